@@ -1,0 +1,163 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// LeaseGuard watches one controller's leader election. It deletes orphaned leader-for-life locks,
+// stretches the renew deadline after repeated timeouts, and says why an election fails.
+// Without proof that an action is safe, it only reports.
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=lg
+// +kubebuilder:printcolumn:name="Target",type=string,JSONPath=`.spec.targetRef.name`
+// +kubebuilder:printcolumn:name="Mode",type=string,JSONPath=`.spec.mode`,priority=1
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Election",type=string,JSONPath=`.status.conditions[?(@.type=="LeaderElected")].reason`
+// +kubebuilder:printcolumn:name="Stability",type=string,JSONPath=`.status.conditions[?(@.type=="ElectionStable")].reason`
+// +kubebuilder:printcolumn:name="Timeouts",type=integer,JSONPath=`.status.timeouts`
+// +kubebuilder:printcolumn:name="Stretch",type=string,JSONPath=`.status.conditions[?(@.type=="Stretched")].reason`
+// +kubebuilder:printcolumn:name="Holder",type=string,JSONPath=`.status.locks[0].holder`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type LeaseGuard struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec names the controller and sets what LeaseGuard may do to it.
+	Spec LeaseGuardSpec `json:"spec"`
+
+	// Status is what LeaseGuard sees and has done.
+	// +kubebuilder:default={"observedGeneration":-1}
+	// +optional
+	Status LeaseGuardStatus `json:"status,omitzero"`
+}
+
+// LeaseGuardList is a list of guards.
+// +kubebuilder:object:root=true
+type LeaseGuardList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []LeaseGuard `json:"items"`
+}
+
+// LeaseGuardSpec names a controller and its locks.
+type LeaseGuardSpec struct {
+	// TargetRef is the controller's workload, in the guard's namespace. It cannot be changed.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="targetRef is immutable; create another guard"
+	TargetRef TargetReference `json:"targetRef"`
+
+	// Profile names the built-in profile that describes the controller. Unset, it is matched by image.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	Profile string `json:"profile,omitempty"`
+
+	// Locks are the objects on which the controller elects its leader. They may be left out where
+	// a profile knows them. LeaseGuard never touches a lock that neither names.
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.kind == b.kind && a.name == b.name && (has(a.__namespace__) ? a.__namespace__ : '') == (has(b.__namespace__) ? b.__namespace__ : '')))",message="a lock is listed twice"
+	// +listType=atomic
+	// +optional
+	Locks []LockReference `json:"locks,omitempty"`
+
+	// Mode is Enforce to repair, or Observe to decide in the same way and only report.
+	// +kubebuilder:default=Enforce
+	// +optional
+	Mode Mode `json:"mode,omitempty"`
+
+	// StabilityWindow is how far back ElectionStable and the findings about lost leadership look.
+	// +kubebuilder:default="1h"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('10s')",message="must be at least 10s"
+	// +optional
+	StabilityWindow Duration `json:"stabilityWindow,omitempty"`
+
+	// Stretch sets when and how the controller's deadlines are lengthened.
+	// +kubebuilder:default={}
+	// +optional
+	Stretch StretchSpec `json:"stretch,omitzero"`
+
+	// ReleaseLeases clears the holder of a Lease once the kubelet has reported that holder's exit,
+	// so that its successor need not wait for the lease to expire.
+	// +kubebuilder:default=true
+	// +optional
+	ReleaseLeases *bool `json:"releaseLeases,omitempty"`
+
+	// EvictStuckPods lets LeaseGuard evict a pod that is Leaderless or Unauthorized. Evictions
+	// honour disruption budgets, and are at least ten minutes apart.
+	// +optional
+	EvictStuckPods bool `json:"evictStuckPods,omitempty"`
+}
+
+// Mode says whether a guard acts.
+// +kubebuilder:validation:Enum=Enforce;Observe
+type Mode string
+
+// The modes.
+const (
+	ModeEnforce Mode = "Enforce"
+	ModeObserve Mode = "Observe"
+)
+
+// TargetKind is a kind of workload.
+// +kubebuilder:validation:Enum=Deployment;StatefulSet;DaemonSet
+type TargetKind string
+
+// The kinds of workload.
+const (
+	KindDeployment  TargetKind = "Deployment"
+	KindStatefulSet TargetKind = "StatefulSet"
+	KindDaemonSet   TargetKind = "DaemonSet"
+)
+
+// TargetReference names a workload.
+type TargetReference struct {
+	// Kind is Deployment, StatefulSet or DaemonSet.
+	Kind TargetKind `json:"kind"`
+
+	// Name is the workload's name.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	Name string `json:"name"`
+}
+
+func (r TargetReference) String() string { return string(r.Kind) + "/" + r.Name }
+
+// LockKind is the kind of object that a lock is.
+// +kubebuilder:validation:Enum=Lease;ConfigMap
+type LockKind string
+
+// The kinds of lock.
+const (
+	KindLease     LockKind = "Lease"
+	KindConfigMap LockKind = "ConfigMap"
+)
+
+// LockReference names a lock.
+type LockReference struct {
+	// Kind is Lease or ConfigMap. A ConfigMap with the leader annotation expires like a Lease;
+	// one with neither that annotation nor data is a leader-for-life lock.
+	Kind LockKind `json:"kind"`
+
+	// Name is the lock's name.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	Name string `json:"name"`
+
+	// Namespace is the lock's namespace, if not the guard's. A ConfigMap there is only observed.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+
+	// Container is the container that competes for this lock. It is needed only where a pod
+	// has several and their flags do not tell which.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +optional
+	Container string `json:"container,omitempty"`
+}
+
+// Paused reports whether the pause annotation is set. A misspelt value pauses too: that is the safe reading.
+func (g *LeaseGuard) Paused() bool {
+	value, set := g.Annotations[PausedAnnotation]
+	return set && value != "false"
+}

@@ -1,0 +1,62 @@
+package v1alpha1
+
+// Annotations that users set on a guard.
+const (
+	// PausedAnnotation freezes every action, unless its value is "false". Diagnosis goes on.
+	PausedAnnotation = "leaseguard.io/paused"
+	// StretchUntilAnnotation holds an RFC 3339 time until which the target is stretched, losses or not.
+	StretchUntilAnnotation = "leaseguard.io/stretch-until"
+)
+
+// All that LeaseGuard writes on a workload's pod template.
+const (
+	// StretchedLabel, set to "true", sends the workload's new pods to the webhook.
+	StretchedLabel = "leaseguard.io/stretched"
+	// StretchAnnotation tells the webhook which timings to set.
+	StretchAnnotation = "leaseguard.io/stretch"
+)
+
+// UndoFinalizer keeps a guard until its stretch is undone. Only a guard that stretches carries it.
+const UndoFinalizer = "leaseguard.io/undo-stretch"
+
+// Condition types.
+const (
+	ConditionReady          = "Ready"
+	ConditionLeaderElected  = "LeaderElected"
+	ConditionElectionStable = "ElectionStable"
+	ConditionStretched      = "Stretched"
+)
+
+// Reasons of the Ready condition.
+const (
+	ReadyGuarding          = "Guarding"
+	ReadyObserving         = "Observing"
+	ReadyPaused            = "Paused"
+	ReadyTargetNotFound    = "TargetNotFound"
+	ReadyContainerNotFound = "ContainerNotFound"
+	ReadyNoLocks           = "NoLocks"
+	ReadyInvalidSpec       = "InvalidSpec"
+	ReadyPermissionDenied  = "PermissionDenied"
+	ReadyConflict          = "Conflict"
+)
+
+// Reasons of LeaderElected and ElectionStable where no finding supplies one.
+const (
+	ElectionHeld           = "Held"
+	ElectionNoLeaderNeeded = "NoLeaderNeeded"
+	ElectionElecting       = "Electing"
+	ElectionNoCandidates   = "NoCandidates"
+	ElectionStable         = "Stable"
+	// ElectionNotObserved goes with status Unknown, on any condition.
+	ElectionNotObserved = "NotObserved"
+)
+
+// Reasons of the Stretched condition.
+const (
+	StretchedInForce    = "InForce"
+	StretchedNotNeeded  = "NotNeeded"
+	StretchedInProgress = "InProgress"
+	StretchedBlocked    = "Blocked"
+	StretchedNoKnob     = "NoKnob"
+	StretchedRolledBack = "RolledBack"
+)

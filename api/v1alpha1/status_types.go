@@ -1,0 +1,225 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Bounds of the lists in a status. The markers below repeat them for the API server.
+const (
+	MaxFindings = 16
+	MaxTerms    = 32
+	MaxLosses   = 20
+	MaxActions  = 20
+	MaxRejected = 5
+)
+
+// LeaseGuardStatus changes when something happens, never for a routine renewal.
+type LeaseGuardStatus struct {
+	// ObservedGeneration is the generation of the spec that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Conditions are Ready (the guard itself works), LeaderElected (every lock has a live holder, or
+	// none is needed), ElectionStable (no repeated loss of leadership) and Stretched (longer deadlines
+	// are in force on every pod).
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// Findings say what is wrong and how to fix it, worst first.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	Findings []Finding `json:"findings,omitempty"`
+
+	// Locks gives each lock's holder.
+	// +listType=atomic
+	// +optional
+	Locks []LockStatus `json:"locks,omitempty"`
+
+	// Terms lists recent leaders, oldest first.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=atomic
+	// +optional
+	Terms []Term `json:"terms,omitempty"`
+
+	// Losses lists recent losses of leadership, oldest first. A rollout or a handover is not a loss.
+	// +kubebuilder:validation:MaxItems=20
+	// +listType=atomic
+	// +optional
+	Losses []Loss `json:"losses,omitempty"`
+
+	// Timeouts is how many of the losses count toward a stretch.
+	// +optional
+	Timeouts int32 `json:"timeouts"`
+
+	// Stretch is the state of the stretch.
+	// +optional
+	Stretch StretchStatus `json:"stretch,omitzero"`
+
+	// Actions lists what LeaseGuard did recently, oldest first.
+	// +kubebuilder:validation:MaxItems=20
+	// +listType=atomic
+	// +optional
+	Actions []Action `json:"actions,omitempty"`
+}
+
+// LockStatus describes one lock.
+type LockStatus struct {
+	// Kind is Lease or ConfigMap.
+	Kind LockKind `json:"kind"`
+	// Namespace is the lock's namespace.
+	Namespace string `json:"namespace"`
+	// Name is the lock's name.
+	Name string `json:"name"`
+
+	// Holder is the identity that the lock names, live or not.
+	// +optional
+	Holder string `json:"holder,omitempty"`
+
+	// LeaseDurationSeconds is the duration that the holder recorded.
+	// +optional
+	LeaseDurationSeconds int32 `json:"leaseDurationSeconds,omitempty"`
+
+	// Transitions is the lock's own count of changes of holder.
+	// +optional
+	Transitions int32 `json:"transitions,omitempty"`
+
+	// InReach is true if this guard may write the lock: it is in the guard's namespace, or it is
+	// a Lease that the target's ServiceAccount may update. Only such guards compete for a lock.
+	// +optional
+	InReach bool `json:"inReach,omitempty"`
+
+	// LastSeen is where the holder of a leader-for-life lock last ran.
+	// +optional
+	LastSeen *Sighting `json:"lastSeen,omitempty"`
+}
+
+// Sighting remembers a running holder, whose pod may later be deleted while its process lives on.
+type Sighting struct {
+	// LockUID is the UID of the lock that it held.
+	LockUID types.UID `json:"lockUID"`
+	// Pod is the pod's name.
+	Pod string `json:"pod"`
+	// PodUID is the pod's UID.
+	PodUID types.UID `json:"podUID"`
+	// Node is the node that it ran on.
+	// +optional
+	Node string `json:"node,omitempty"`
+}
+
+// Candidate identifies a container that competes for a lock.
+type Candidate struct {
+	// Pod is the pod's name.
+	// +optional
+	Pod string `json:"pod,omitempty"`
+	// PodUID is the pod's UID.
+	// +optional
+	PodUID types.UID `json:"podUID,omitempty"`
+	// Node is the pod's node.
+	// +optional
+	Node string `json:"node,omitempty"`
+	// Container is the container's name.
+	// +optional
+	Container string `json:"container,omitempty"`
+}
+
+// Term is one process's time as leader.
+type Term struct {
+	// Lock is the lock, as Kind/namespace/name.
+	Lock string `json:"lock"`
+	// Holder is the identity on the lock.
+	Holder string `json:"holder"`
+	// Since is when it led, by its own clock.
+	Since metav1.Time `json:"since"`
+
+	// Candidate is empty for a holder that is not one of the target's pods.
+	Candidate `json:",inline"`
+
+	// Ended is true once the end of the term is accounted for, as a loss or as a handover.
+	// +optional
+	Ended bool `json:"ended,omitempty"`
+}
+
+// LossCause is the reason of a finding, or one of OOMKilled, Crashed and Unexplained.
+type LossCause string
+
+// Causes of a loss that are no fault of the election.
+const (
+	CauseOOMKilled   LossCause = "OOMKilled"
+	CauseCrashed     LossCause = "Crashed"
+	CauseUnexplained LossCause = "Unexplained"
+)
+
+// StallScope is how far a failure to reach the API server extended.
+type StallScope string
+
+// The scopes.
+const (
+	ScopePod          StallScope = "Pod"
+	ScopeNode         StallScope = "Node"
+	ScopeControlPlane StallScope = "ControlPlane"
+)
+
+// Loss is one involuntary end of a term.
+type Loss struct {
+	// Time is when leadership was lost.
+	Time metav1.Time `json:"time"`
+	// Lock is the lock, as Kind/namespace/name.
+	Lock string `json:"lock"`
+
+	// Candidate is who lost it.
+	Candidate `json:",inline"`
+
+	// Run is the container's restart count at the time.
+	// +optional
+	Run int32 `json:"run,omitempty"`
+
+	// Cause is the reason of a finding, such as APITimeout or Forbidden, or else OOMKilled, Crashed or Unexplained.
+	Cause LossCause `json:"cause"`
+
+	// Scope says whether a stall hit the Pod, its Node or the ControlPlane. It is empty where nothing tells.
+	// +optional
+	Scope StallScope `json:"scope,omitempty"`
+
+	// PeerHealthy is true if another replica could take over while this one was cut off.
+	// +optional
+	PeerHealthy bool `json:"peerHealthy,omitempty"`
+
+	// Evidence lists what the cause and scope rest on.
+	// +listType=atomic
+	// +optional
+	Evidence []string `json:"evidence,omitempty"`
+
+	// HonorsRecordImage is the container's image, if its log shows a client that waits the recorded lease duration.
+	// +optional
+	HonorsRecordImage string `json:"honorsRecordImage,omitempty"`
+}
+
+// ActionType names something that LeaseGuard does. It is also the reason of the action's Event.
+type ActionType string
+
+// The actions.
+const (
+	ActionLockDeleted       ActionType = "LockDeleted"
+	ActionLeaseReleased     ActionType = "LeaseReleased"
+	ActionStretchApplied    ActionType = "StretchApplied"
+	ActionStretchRolledBack ActionType = "StretchRolledBack"
+	ActionStretchUndone     ActionType = "StretchUndone"
+	ActionPodReplaced       ActionType = "PodReplaced"
+	ActionPodEvicted        ActionType = "PodEvicted"
+)
+
+// Action is one change that LeaseGuard made.
+type Action struct {
+	// Time is when it was made.
+	Time metav1.Time `json:"time"`
+	// Type says what was done.
+	Type ActionType `json:"type"`
+	// Object is what it was done to, as Kind/namespace/name.
+	Object string `json:"object"`
+	// Message says why.
+	Message string `json:"message"`
+}

@@ -1,0 +1,230 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// StretchSpec sets when and how deadlines are lengthened.
+// +kubebuilder:validation:XValidation:rule="duration(self.leaseDuration) > duration(self.renewDeadline) + duration(self.renewDeadline)",message="must be more than twice renewDeadline, or a leader that is cut off could outlive its lease",fieldPath=".leaseDuration"
+type StretchSpec struct {
+	// Method is Settings to use the controller's own flags or environment, Bridge to inject
+	// a sidecar that needs neither, or None never to stretch.
+	// +kubebuilder:default=Settings
+	// +optional
+	Method StretchMethod `json:"method,omitempty"`
+
+	// LeaseDuration is the stretched lease: how long standbys wait for a silent leader.
+	// +kubebuilder:default="137s"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('10s') && duration(self) <= duration('1h')",message="must be between 10s and 1h"
+	// +optional
+	LeaseDuration Duration `json:"leaseDuration,omitempty"`
+
+	// RenewDeadline is the stretched deadline: the longest API stall that the leader survives.
+	// It is lowered where the controller's retry period leaves no room for it within the lease.
+	// +kubebuilder:default="65s"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('3s')",message="must be at least 3s"
+	// +optional
+	RenewDeadline Duration `json:"renewDeadline,omitempty"`
+
+	// AfterTimeouts is how many losses of leadership to a timeout, within window, start a stretch.
+	// +kubebuilder:default=3
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=10
+	// +optional
+	AfterTimeouts int32 `json:"afterTimeouts,omitempty"`
+
+	// Window is how long a timeout counts.
+	// +kubebuilder:default="72h"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('10s')",message="must be at least 10s"
+	// +optional
+	Window Duration `json:"window,omitempty"`
+
+	// RelaxAfter undoes the stretch once this long has passed with no gap in renewals that the
+	// original deadline would not have survived.
+	// +kubebuilder:default="168h"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('10s')",message="must be at least 10s"
+	// +optional
+	RelaxAfter Duration `json:"relaxAfter,omitempty"`
+
+	// Pinned stretches the controller now and for good, whether or not it has timed out.
+	// +optional
+	Pinned bool `json:"pinned,omitempty"`
+
+	// Knobs names the controller's timing settings. It is not needed where the pod already
+	// carries a --leader-elect-* or --leader-election-* timing flag.
+	// +optional
+	Knobs *Knobs `json:"knobs,omitempty"`
+
+	// Standbys says how a stock pod behaves beside a stretched leader, as it must during any rollout.
+	// HonorRecordedDuration states that it waits as long as the Lease says, as client-go does from v0.27.
+	// AcceptTwoLeaderRisk stretches although it may not: then a leader that stalls during a rollout can
+	// overlap with its successor. Unset, LeaseGuard stretches only where it can tell that this is safe.
+	// +optional
+	Standbys StandbyPolicy `json:"standbys,omitempty"`
+}
+
+// StretchMethod is how deadlines are lengthened.
+// +kubebuilder:validation:Enum=Settings;Bridge;None
+type StretchMethod string
+
+// The methods.
+const (
+	MethodSettings StretchMethod = "Settings"
+	MethodBridge   StretchMethod = "Bridge"
+	MethodNone     StretchMethod = "None"
+)
+
+// StandbyPolicy is the user's word on how standbys behave.
+// +kubebuilder:validation:Enum=HonorRecordedDuration;AcceptTwoLeaderRisk
+type StandbyPolicy string
+
+// The standby policies.
+const (
+	StandbysHonorRecord StandbyPolicy = "HonorRecordedDuration"
+	StandbysAcceptRisk  StandbyPolicy = "AcceptTwoLeaderRisk"
+)
+
+// Knobs names the flags or environment variables that set a controller's timings.
+// +kubebuilder:validation:XValidation:rule="self.leaseDuration != self.renewDeadline",message="must differ from leaseDuration",fieldPath=".renewDeadline"
+type Knobs struct {
+	// LeaseDuration sets the lease duration, for example --leader-elect-lease-duration.
+	LeaseDuration KnobName `json:"leaseDuration"`
+
+	// RenewDeadline sets the renew deadline, for example --leader-elect-renew-deadline.
+	RenewDeadline KnobName `json:"renewDeadline"`
+
+	// RetryPeriod sets the retry period. It is read and never changed.
+	// +optional
+	RetryPeriod KnobName `json:"retryPeriod,omitempty"`
+
+	// Format is how the values are written: Duration (137s), Seconds (137) or Milliseconds (137000).
+	// +kubebuilder:default=Duration
+	// +optional
+	Format KnobFormat `json:"format,omitempty"`
+}
+
+// KnobName is a flag with its dashes, or the name of an environment variable.
+// +kubebuilder:validation:MaxLength=100
+// +kubebuilder:validation:Pattern=`^(--?[A-Za-z][-A-Za-z0-9_.]*|[A-Za-z][A-Za-z0-9]*_[A-Za-z0-9_]*)$`
+type KnobName string
+
+// KnobFormat is how a knob's value is written.
+// +kubebuilder:validation:Enum=Duration;Seconds;Milliseconds
+type KnobFormat string
+
+// The formats.
+const (
+	FormatDuration     KnobFormat = "Duration"
+	FormatSeconds      KnobFormat = "Seconds"
+	FormatMilliseconds KnobFormat = "Milliseconds"
+)
+
+// StretchPhase is a step in the life of a stretch.
+type StretchPhase string
+
+// The phases. A target that is not stretched has none.
+const (
+	PhaseApplying StretchPhase = "Applying"
+	PhaseInForce  StretchPhase = "InForce"
+	PhaseUndoing  StretchPhase = "Undoing"
+)
+
+// StretchBasis is why stock pods are safe beside a stretched leader.
+type StretchBasis string
+
+// The bases.
+const (
+	BasisDeclared     StretchBasis = "Declared"
+	BasisProfile      StretchBasis = "Profile"
+	BasisLogWording   StretchBasis = "LogWording"
+	BasisSinglePod    StretchBasis = "SinglePod"
+	BasisRiskAccepted StretchBasis = "RiskAccepted"
+)
+
+// StretchStatus is what a stretch must remember across restarts of LeaseGuard.
+type StretchStatus struct {
+	// Phase is Applying, InForce or Undoing. It is recorded before the workload is changed.
+	// +optional
+	Phase StretchPhase `json:"phase,omitempty"`
+
+	// Since is when the phase began.
+	// +optional
+	Since metav1.Time `json:"since,omitzero"`
+
+	// Setting is the value of the annotation on the pod template.
+	// +optional
+	Setting string `json:"setting,omitempty"`
+
+	// Revision is a hash of the images, flags and environment that the setting was worked out for.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+
+	// Basis is why stock pods are safe beside a stretched leader.
+	// +optional
+	Basis StretchBasis `json:"basis,omitempty"`
+
+	// Written identifies the version of the workload that this phase's change produced.
+	// It is absent until that change is made.
+	// +optional
+	Written *WorkloadVersion `json:"written,omitempty"`
+
+	// Original holds each lock's timings from before the stretch.
+	// +listType=atomic
+	// +optional
+	Original []OriginalTimings `json:"original,omitempty"`
+
+	// LastNeeded is the last time that the original deadline would not have been enough.
+	// +optional
+	LastNeeded metav1.Time `json:"lastNeeded,omitzero"`
+
+	// CountFrom is when deadlines last changed. Earlier timeouts no longer count.
+	// +optional
+	CountFrom metav1.Time `json:"countFrom,omitzero"`
+
+	// Rejected lists settings that were rolled back. None is tried again on the same revision.
+	// +kubebuilder:validation:MaxItems=5
+	// +listType=atomic
+	// +optional
+	Rejected []RejectedSetting `json:"rejected,omitempty"`
+
+	// Reverts counts how often someone else removed the label. A change to the guard's spec resets it.
+	// +optional
+	Reverts int32 `json:"reverts,omitempty"`
+
+	// Replacements counts the pods replaced in a row because the webhook missed them.
+	// +optional
+	Replacements int32 `json:"replacements,omitempty"`
+
+	// LastReplacement is when the last of those was replaced.
+	// +optional
+	LastReplacement metav1.Time `json:"lastReplacement,omitzero"`
+}
+
+// WorkloadVersion identifies one version of a workload's spec.
+type WorkloadVersion struct {
+	// UID is the workload's UID.
+	UID types.UID `json:"uid"`
+	// Generation is the workload's generation.
+	Generation int64 `json:"generation"`
+}
+
+// OriginalTimings is how a lock was timed before a stretch.
+type OriginalTimings struct {
+	// Lock is the lock, as Kind/namespace/name.
+	Lock string `json:"lock"`
+	// LeaseDuration is the duration that the lock recorded.
+	LeaseDuration metav1.Duration `json:"leaseDuration"`
+	// RetryPeriod is the time between its renewals.
+	RetryPeriod metav1.Duration `json:"retryPeriod"`
+}
+
+// RejectedSetting is a stretch that failed.
+type RejectedSetting struct {
+	// Setting is the annotation that was tried.
+	Setting string `json:"setting"`
+	// Revision is the hash of what it was tried on.
+	Revision string `json:"revision"`
+	// Why says how it failed.
+	Why string `json:"why"`
+}

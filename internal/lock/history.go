@@ -1,0 +1,86 @@
+package lock
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	maxSilences = 8
+	// minSilence is the shortest gap between renewals that is worth remembering.
+	minSilence = 5 * time.Second
+)
+
+// History is what LeaseGuard has seen of a lock. Its times are on LeaseGuard's own clock,
+// so a holder's wrong clock makes nobody stale.
+type History struct {
+	// Changed is when the lock was last seen to change, or else when it was first seen.
+	Changed time.Time
+	// RenewedAt estimates when the holder sent its last renewal. It differs from Changed when a stall delayed the news.
+	RenewedAt time.Time
+	// Moving means that the current holder has been seen to write.
+	Moving bool
+	// Period is the shortest time seen between two renewals: the holder's retry period, or a little more.
+	Period time.Duration
+	// Silences are the latest gaps in renewals and changes of holder, oldest first.
+	Silences []Silence
+}
+
+// Silence is a time in which a holder did not renew.
+type Silence struct {
+	Holder string
+	// LastRenewal is the holder's last renewal before it, on the holder's clock.
+	LastRenewal time.Time
+	// From and To are on LeaseGuard's clock. To is zero while the silence lasts.
+	From, To time.Time
+	// Resumed means that the same term went on afterwards.
+	Resumed bool
+	// Unwatched means that LeaseGuard's watch broke, so renewals may have gone unseen.
+	Unwatched bool
+}
+
+// FirstSight starts a history.
+func FirstSight(now time.Time) History { return History{Changed: now, RenewedAt: now} }
+
+// Next returns the history once the lock has gone from before to after. Contiguous says that no version was skipped.
+func (h History) Next(before, after Lock, now time.Time, contiguous bool) History {
+	if before.UID == after.UID && before.Record.Equal(after.Record) {
+		return h
+	}
+	silence := h.Ongoing(before)
+	silence.To, silence.Unwatched = now, !contiguous
+	silence.Resumed = before.Record.SameTerm(after.Record)
+	gap := after.Record.Renewed.Sub(before.Record.Renewed)
+
+	next := History{Changed: now, RenewedAt: now, Moving: after.Record.Holder != "", Period: h.Period, Silences: h.Silences}
+	if silence.Resumed && gap > 0 {
+		// The extra percent lets the estimate catch up with a holder whose clock runs slow.
+		if sent := h.RenewedAt.Add(gap + gap/100); sent.Before(now) {
+			next.RenewedAt, silence.To = sent, sent
+		}
+		// An elector renews once right after it acquires, which says nothing about its period.
+		if contiguous && gap > 250*time.Millisecond && (h.Period == 0 || gap < h.Period) {
+			next.Period = gap
+		}
+	}
+	if before.Record.Holder != "" && (!silence.Resumed || gap >= next.Patience()) {
+		next.Silences = append(slices.Clone(h.Silences[max(0, len(h.Silences)-maxSilences+1):]), silence)
+	}
+	return next
+}
+
+// Patience is how long a holder may be silent before that means something.
+func (h History) Patience() time.Duration { return max(minSilence, h.Period*5/2) }
+
+// Ongoing is the time since the current holder's last renewal.
+func (h History) Ongoing(current Lock) Silence {
+	return Silence{Holder: current.Record.Holder, LastRenewal: current.Record.Renewed, From: h.RenewedAt}
+}
+
+// AllSilences is Silences and the ongoing one.
+func (h History) AllSilences(current Lock) []Silence {
+	return append(slices.Clone(h.Silences), h.Ongoing(current))
+}
+
+// Expiry is when standbys may take the lock, unless it changes first.
+func (h History) Expiry(current Lock) time.Time { return h.Changed.Add(current.Record.Duration) }

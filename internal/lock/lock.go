@@ -1,0 +1,157 @@
+// Package lock gives one view of a Lease, an annotation lock and a leader-for-life lock,
+// and decides when a holder is proven dead. It does no I/O.
+package lock
+
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/utils/ptr"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+)
+
+// Key names a lock.
+type Key struct {
+	Kind      v1alpha1.LockKind
+	Namespace string
+	Name      string
+}
+
+// KeyOf resolves a reference made by a guard in the given namespace.
+func KeyOf(ref v1alpha1.LockReference, guardNamespace string) Key {
+	return Key{Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, guardNamespace), Name: ref.Name}
+}
+
+func (k Key) String() string { return string(k.Kind) + "/" + k.Path() }
+
+// Path is the lock as the election libraries log it.
+func (k Key) Path() string { return k.Namespace + "/" + k.Name }
+
+// Resource is the lock's API group and resource, as RBAC names them.
+func (k Key) Resource() metav1.GroupResource {
+	if k.Kind == v1alpha1.KindConfigMap {
+		return metav1.GroupResource{Resource: "configmaps"}
+	}
+	return metav1.GroupResource{Group: coordinationv1.GroupName, Resource: "leases"}
+}
+
+// Shape is the election scheme that an object belongs to.
+type Shape int
+
+// The shapes.
+const (
+	// Absent is a lock that does not exist.
+	Absent Shape = iota
+	// Expiring is a Lease, or a ConfigMap with the leader annotation.
+	Expiring
+	// ForLife is a ConfigMap with neither data nor the leader annotation.
+	ForLife
+	// Unrecognized is a ConfigMap with data, or with a leader annotation that cannot be read.
+	Unrecognized
+)
+
+// Record is what the holder of an expiring lock wrote. Its times are on the holder's clock.
+type Record struct {
+	Holder      string
+	Duration    time.Duration
+	Acquired    time.Time
+	Renewed     time.Time
+	Transitions int32
+}
+
+// Equal compares records as a standby does.
+func (r Record) Equal(other Record) bool {
+	return r.SameTerm(other) && r.Renewed.Equal(other.Renewed)
+}
+
+// SameTerm reports whether the records differ at most by a renewal.
+func (r Record) SameTerm(other Record) bool {
+	return r.Holder == other.Holder && r.Duration == other.Duration &&
+		r.Acquired.Equal(other.Acquired) && r.Transitions == other.Transitions
+}
+
+// Lock is all that LeaseGuard keeps of a lock object. In particular it holds no ConfigMap data.
+type Lock struct {
+	Key
+	Shape           Shape
+	UID             types.UID
+	ResourceVersion string
+	Created         time.Time
+	Deleting        bool
+	Owners          []metav1.OwnerReference
+	Record          Record
+	// Coordinated marks a Lease whose holder the control plane picks.
+	Coordinated bool
+}
+
+func fromMeta(kind v1alpha1.LockKind, meta *metav1.ObjectMeta) Lock {
+	return Lock{
+		Key:             Key{Kind: kind, Namespace: meta.Namespace, Name: meta.Name},
+		UID:             meta.UID,
+		ResourceVersion: meta.ResourceVersion,
+		Created:         meta.CreationTimestamp.Time,
+		Deleting:        meta.DeletionTimestamp != nil,
+		Owners:          meta.OwnerReferences,
+	}
+}
+
+// FromLease views a Lease.
+func FromLease(lease *coordinationv1.Lease) Lock {
+	l := fromMeta(v1alpha1.KindLease, &lease.ObjectMeta)
+	l.Shape = Expiring
+	l.Record = recordOf(resourcelock.LeaseSpecToLeaderElectionRecord(&lease.Spec))
+	l.Coordinated = ptr.Deref(lease.Spec.Strategy, "") != ""
+	return l
+}
+
+// FromConfigMap views a ConfigMap, telling the two schemes apart by shape.
+func FromConfigMap(configMap *corev1.ConfigMap) Lock {
+	l := fromMeta(v1alpha1.KindConfigMap, &configMap.ObjectMeta)
+	annotation, annotated := configMap.Annotations[resourcelock.LeaderElectionRecordAnnotationKey]
+	var record resourcelock.LeaderElectionRecord
+	switch {
+	case annotated && json.Unmarshal([]byte(annotation), &record) == nil:
+		l.Shape, l.Record = Expiring, recordOf(&record)
+	case annotated || len(configMap.Data)+len(configMap.BinaryData) > 0:
+		l.Shape = Unrecognized
+	default:
+		l.Shape = ForLife
+	}
+	return l
+}
+
+// maxDuration keeps a malformed record from overflowing the arithmetic on it.
+const maxDuration = 365 * 24 * time.Hour
+
+func recordOf(record *resourcelock.LeaderElectionRecord) Record {
+	return Record{
+		Holder:      record.HolderIdentity,
+		Duration:    time.Duration(min(max(record.LeaseDurationSeconds, 0), int(maxDuration.Seconds()))) * time.Second,
+		Acquired:    record.AcquireTime.Time,
+		Renewed:     record.RenewTime.Time,
+		Transitions: int32(record.LeaderTransitions), //nolint:gosec // Only displayed.
+	}
+}
+
+// OwnerPod returns the owner of a lock that has exactly one, a Pod.
+func (l Lock) OwnerPod() (metav1.OwnerReference, bool) {
+	if len(l.Owners) == 1 && l.Owners[0].Kind == "Pod" && l.Owners[0].APIVersion == "v1" {
+		return l.Owners[0], true
+	}
+	return metav1.OwnerReference{}, false
+}
+
+// Holder is the identity that the lock names, live or not.
+func (l Lock) Holder() string {
+	if owner, ok := l.OwnerPod(); ok && l.Shape == ForLife {
+		return owner.Name
+	}
+	return l.Record.Holder
+}

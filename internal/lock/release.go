@@ -1,0 +1,86 @@
+package lock
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/workload"
+)
+
+// BridgeContainer is the name of the sidecar that the webhook injects.
+const BridgeContainer = "leaseguard-bridge"
+
+// Bridged reports whether the pod has the bridge.
+func Bridged(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == BridgeContainer })
+}
+
+// Tenure is everything that bears on whether the holder of a Lease has exited.
+type Tenure struct {
+	Lock Lock
+	// Container is the container that competes for the Lease, and is known to.
+	Container string
+	// Pods are all the pods that the target's selector matches.
+	Pods []*corev1.Pod
+	// Departed are such pods that were deleted a moment ago, as last reported.
+	Departed []*corev1.Pod
+}
+
+// ProveExit returns the kubelet's proof that the process that holds a Lease has exited.
+// It compares only times from one node's clock.
+func ProveExit(t Tenure) (why string, proven bool) {
+	record, id := t.Lock.Record, ParseIdentity(t.Lock.Record.Holder)
+	if t.Lock.Kind != v1alpha1.KindLease || t.Lock.Coordinated || t.Lock.Deleting || record.Acquired.IsZero() || record.Renewed.IsZero() {
+		return "", false
+	}
+	matches := id.Pods(t.Pods)
+	for _, departed := range id.Pods(t.Departed) {
+		if !slices.ContainsFunc(matches, func(pod *corev1.Pod) bool { return pod.UID == departed.UID }) {
+			matches = append(matches, departed)
+		}
+	}
+	// A second pod that could produce the identity may be on a node with another clock.
+	if len(matches) != 1 {
+		return "", false
+	}
+	pod := matches[0]
+	run, exited := workload.LastExit(pod, t.Container)
+	if !exited || !coversRecord(pod, run, record, id) {
+		return "", false
+	}
+	return fmt.Sprintf("the kubelet reported that its holder, container %s of pod %s, exited with code %d at %s",
+		t.Container, pod.Name, run.Exit.ExitCode, run.Exit.FinishedAt.UTC().Format(time.RFC3339)), true
+}
+
+// coversRecord reports whether the record was written by the run that exited or an earlier one, and by nobody who came after.
+func coversRecord(pod *corev1.Pod, run workload.Run, record Record, id Identity) bool {
+	finished := run.Exit.FinishedAt.Time
+	// A renewal after the exit, or from before the pod, is another process's, whatever the identity suggests.
+	if !record.Renewed.Before(run.EndedBy()) || pod.Status.StartTime != nil && record.Renewed.Before(pod.Status.StartTime.Time) {
+		return false
+	}
+	switch {
+	case id.Unique:
+		return record.Acquired.Before(finished) || KubeletConfirmedEnd(pod)
+	case Bridged(pod):
+		// The bridge outlives the process, and would take its successor for the leader.
+		return false
+	}
+	return record.Renewed.Before(finished) || KubeletConfirmedEnd(pod)
+}
+
+// Released returns the spec that a clean shutdown writes.
+func Released(record Record, now time.Time) coordinationv1.LeaseSpec {
+	stamp := metav1.NewMicroTime(now)
+	return coordinationv1.LeaseSpec{
+		HolderIdentity: ptr.To(""), LeaseDurationSeconds: ptr.To[int32](1),
+		AcquireTime: &stamp, RenewTime: &stamp, LeaseTransitions: ptr.To(record.Transitions),
+	}
+}

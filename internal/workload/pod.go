@@ -1,0 +1,88 @@
+package workload
+
+import (
+	"cmp"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/knob"
+)
+
+// TrimPod drops, in place, the bulky parts of a pod that no rule reads.
+func TrimPod(pod *corev1.Pod) *corev1.Pod {
+	pod.ManagedFields = nil
+	delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
+	pod.Spec.Volumes, pod.Spec.Affinity, pod.Spec.Tolerations, pod.Spec.TopologySpreadConstraints = nil, nil, nil, nil
+	for i := range pod.Spec.Containers {
+		c := &pod.Spec.Containers[i]
+		c.VolumeMounts, c.Resources, c.SecurityContext = nil, corev1.ResourceRequirements{}, nil
+	}
+	for i := range pod.Status.ContainerStatuses {
+		status := &pod.Status.ContainerStatuses[i]
+		status.VolumeMounts, status.Resources, status.AllocatedResources = nil, nil, nil
+	}
+	return pod
+}
+
+// Terminal reports whether the pod's phase is Succeeded or Failed. That alone is no proof that it stopped.
+func Terminal(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// Active reports whether the pod is meant to go on running.
+func Active(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !Terminal(pod) }
+
+// Ready reports whether the pod passes its readiness checks.
+func Ready(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// Revision is the version of the template that the pod was made from.
+func Revision(pod *corev1.Pod) string {
+	return cmp.Or(pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey], pod.Labels[appsv1.ControllerRevisionHashLabelKey])
+}
+
+// ServiceAccount is the account that the pod runs as.
+func ServiceAccount(spec *corev1.PodSpec) string { return cmp.Or(spec.ServiceAccountName, "default") }
+
+// Container returns the named container, or nil.
+func Container(spec *corev1.PodSpec, name string) *corev1.Container {
+	if i := slices.IndexFunc(spec.Containers, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
+		return &spec.Containers[i]
+	}
+	return nil
+}
+
+// CandidateOf identifies a pod's container in a status.
+func CandidateOf(pod *corev1.Pod, container string) v1alpha1.Candidate {
+	return v1alpha1.Candidate{Pod: pod.Name, PodUID: pod.UID, Node: pod.Spec.NodeName, Container: container}
+}
+
+// ElectingContainer picks the container that competes for a lock that names none.
+// A guess is good enough to choose a log to read, and never to act on.
+func ElectingContainer(template *corev1.PodTemplateSpec) (name string, certain bool) {
+	var all, electing []string
+	for i := range template.Spec.Containers {
+		c := &template.Spec.Containers[i]
+		if all = append(all, c.Name); knob.Elects(c) {
+			electing = append(electing, c.Name)
+		}
+	}
+	switch {
+	case len(all) == 1:
+		return all[0], true
+	case len(electing) > 0:
+		return electing[0], len(electing) == 1
+	}
+	for _, usual := range slices.Concat([]string{template.Annotations["kubectl.kubernetes.io/default-container"], "manager", "controller"}, all) {
+		if slices.Contains(all, usual) {
+			return usual, false
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,132 @@
+// Package workload gives one view of a Deployment, a StatefulSet and a DaemonSet, and of their pods.
+package workload
+
+import (
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+)
+
+// Workload is a controller's workload.
+type Workload struct {
+	Ref             v1alpha1.TargetReference
+	Namespace       string
+	UID             types.UID
+	ResourceVersion string
+	Generation      int64
+	Deleting        bool
+	Owner           Owner
+	Selector        *metav1.LabelSelector
+	Template        corev1.PodTemplateSpec
+	Replicas        int32
+	// NeverTwoPods means that a rollout stops the only pod before it starts the next.
+	NeverTwoPods bool
+	RollingOut   bool
+	// WaitsFor says what a change to the template would wait for before every pod is replaced.
+	WaitsFor string
+	// Claims are the volumes that a StatefulSet adds to its template.
+	Claims       []string
+	firstOrdinal int32
+}
+
+func newWorkload(kind v1alpha1.TargetKind, meta *metav1.ObjectMeta, selector *metav1.LabelSelector, template corev1.PodTemplateSpec) *Workload {
+	return &Workload{
+		Ref:             v1alpha1.TargetReference{Kind: kind, Name: meta.Name},
+		Namespace:       meta.Namespace,
+		UID:             meta.UID,
+		ResourceVersion: meta.ResourceVersion,
+		Generation:      meta.Generation,
+		Deleting:        meta.DeletionTimestamp != nil,
+		Owner:           ownerOf(meta),
+		Selector:        selector,
+		Template:        template,
+	}
+}
+
+// FromDeployment views a Deployment.
+func FromDeployment(d *appsv1.Deployment) *Workload {
+	w := newWorkload(v1alpha1.KindDeployment, &d.ObjectMeta, d.Spec.Selector, d.Spec.Template)
+	w.Replicas = ptr.Deref(d.Spec.Replicas, 1)
+	w.NeverTwoPods = w.Replicas <= 1 && d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType
+	w.RollingOut = d.Status.ObservedGeneration < d.Generation || d.Status.Replicas > d.Status.UpdatedReplicas
+	if d.Spec.Paused {
+		w.WaitsFor = "the Deployment to be resumed"
+	}
+	return w
+}
+
+// FromStatefulSet views a StatefulSet.
+func FromStatefulSet(s *appsv1.StatefulSet) *Workload {
+	w := newWorkload(v1alpha1.KindStatefulSet, &s.ObjectMeta, s.Spec.Selector, s.Spec.Template)
+	w.Replicas = ptr.Deref(s.Spec.Replicas, 1)
+	w.NeverTwoPods = w.Replicas <= 1
+	w.RollingOut = s.Status.ObservedGeneration < s.Generation || s.Status.Replicas > s.Status.UpdatedReplicas
+	switch strategy := s.Spec.UpdateStrategy; {
+	case strategy.Type == appsv1.OnDeleteStatefulSetStrategyType:
+		w.WaitsFor = waitsForDeletes
+	case strategy.RollingUpdate != nil && ptr.Deref(strategy.RollingUpdate.Partition, 0) > 0:
+		w.WaitsFor = "the StatefulSet's partition to be lowered to 0"
+	}
+	if s.Spec.Ordinals != nil {
+		w.firstOrdinal = s.Spec.Ordinals.Start
+	}
+	for i := range s.Spec.VolumeClaimTemplates {
+		w.Claims = append(w.Claims, s.Spec.VolumeClaimTemplates[i].Name)
+	}
+	return w
+}
+
+// FromDaemonSet views a DaemonSet.
+func FromDaemonSet(d *appsv1.DaemonSet) *Workload {
+	w := newWorkload(v1alpha1.KindDaemonSet, &d.ObjectMeta, d.Spec.Selector, d.Spec.Template)
+	w.Replicas = d.Status.DesiredNumberScheduled
+	w.RollingOut = d.Status.ObservedGeneration < d.Generation || d.Status.UpdatedNumberScheduled < w.Replicas
+	if d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
+		w.WaitsFor = waitsForDeletes
+	}
+	return w
+}
+
+const waitsForDeletes = "its pods to be deleted, since the update strategy is OnDelete"
+
+func (w *Workload) String() string { return string(w.Ref.Kind) + "/" + w.Namespace + "/" + w.Ref.Name }
+
+// KubectlArgs names the workload on a kubectl command line.
+func (w *Workload) KubectlArgs() string {
+	return "-n " + w.Namespace + " " + strings.ToLower(string(w.Ref.Kind)) + "/" + w.Ref.Name
+}
+
+// Owns tells the workload's pods from those of another workload whose labels its selector also matches.
+func (w *Workload) Owns(pod *corev1.Pod) bool {
+	controller := metav1.GetControllerOf(pod)
+	if controller == nil {
+		return true
+	}
+	if w.Ref.Kind != v1alpha1.KindDeployment {
+		return controller.Kind == string(w.Ref.Kind) && controller.Name == w.Ref.Name
+	}
+	hash, named := strings.CutPrefix(controller.Name, w.Ref.Name+"-")
+	return controller.Kind == "ReplicaSet" && named && !strings.Contains(hash, "-")
+}
+
+// SplitOrdinal returns the StatefulSet and the ordinal that a pod of this name would have.
+func SplitOrdinal(podName string) (statefulSet string, ordinal int32, ok bool) {
+	dash := strings.LastIndexByte(podName, '-')
+	number, err := strconv.ParseInt(podName[dash+1:], 10, 32)
+	if dash <= 0 || err != nil {
+		return "", 0, false
+	}
+	return podName[:dash], int32(number), true
+}
+
+// WantsOrdinal reports whether a StatefulSet will make a pod with this ordinal.
+func (w *Workload) WantsOrdinal(ordinal int32) bool {
+	return !w.Deleting && ordinal >= w.firstOrdinal && ordinal-w.firstOrdinal < w.Replicas
+}
