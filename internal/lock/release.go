@@ -5,9 +5,11 @@ import (
 	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
@@ -31,6 +33,8 @@ type Tenure struct {
 	Pods []*corev1.Pod
 	// Departed are such pods that were deleted a moment ago, as last reported.
 	Departed []*corev1.Pod
+	// FirstSeenIn is the pod that bore this identity when its term was first seen, if it was.
+	FirstSeenIn types.UID
 }
 
 // ProveExit returns the kubelet's proof that the process that holds a Lease has exited.
@@ -51,6 +55,9 @@ func ProveExit(t Tenure) (why string, proven bool) {
 		return "", false
 	}
 	pod := matches[0]
+	if t.FirstSeenIn != "" && t.FirstSeenIn != pod.UID {
+		return "", false
+	}
 	run, exited := workload.LastExit(pod, t.Container)
 	if !exited || !coversRecord(pod, run, record, id) {
 		return "", false
@@ -67,6 +74,9 @@ func coversRecord(pod *corev1.Pod, run workload.Run, record Record, id Identity)
 		return false
 	}
 	switch {
+	case id.Unique && record.Acquired.Before(run.Started) && !namedOnce(pod, id):
+		// An earlier pod with the same hostname may have acquired it, and may still run.
+		return false
 	case id.Unique:
 		return record.Acquired.Before(finished) || KubeletConfirmedEnd(pod)
 	case Bridged(pod):
@@ -74,6 +84,12 @@ func coversRecord(pod *corev1.Pod, run workload.Run, record Record, id Identity)
 		return false
 	}
 	return record.Renewed.Before(finished) || KubeletConfirmedEnd(pod)
+}
+
+// namedOnce reports whether the identity holds a random pod name, which no other pod has had.
+func namedOnce(pod *corev1.Pod, id Identity) bool {
+	_, ordinal := pod.Labels[appsv1.StatefulSetPodNameLabel]
+	return id.Host == pod.Name && pod.GenerateName != "" && !ordinal
 }
 
 // Released returns the spec that a clean shutdown writes.
