@@ -1,0 +1,104 @@
+package electionlog
+
+import "bytes"
+
+// entry is one call to a logger, as plain text on one line.
+type entry struct {
+	prefix
+	text []byte
+	matches
+}
+
+// after returns the text that follows a term, or nothing if the entry lacks it.
+func (e *entry) after(t term) []byte {
+	if !e.has(t) {
+		return nil
+	}
+	return e.text[e.spans[t].end:]
+}
+
+// assembler joins the lines of an entry that has several: a line that the runtime split, indented JSON,
+// a multi-line klog value, or a Java exception below its message.
+type assembler struct {
+	matcher *matcher
+	emit    func(*entry)
+
+	// fragments is a line that the runtime split, so far.
+	fragments []byte
+	// joined is the entry that later lines may continue.
+	joined           []byte
+	joinedIndent     int
+	joinedHasMessage bool
+
+	line, whole entry
+}
+
+func (a *assembler) add(line []byte) {
+	line = plain(line)
+	p := splitPrefix(line)
+	if len(a.fragments) > 0 {
+		line = appendBounded(a.fragments, p.body)
+	}
+	if p.partial {
+		if len(a.fragments) == 0 {
+			line = append(a.fragments, line...)
+		}
+		a.fragments = line
+		return
+	}
+	if len(a.fragments) > 0 {
+		a.fragments, p = line[:0], splitPrefix(line)
+	}
+	a.addWhole(line, p)
+}
+
+func (a *assembler) addWhole(line []byte, p prefix) {
+	indent := len(leading(p.body, isBlank))
+	content := p.body[indent:]
+	opensObject := string(content) == "{"
+	continues := len(a.joined) > 0 && !opensObject && (indent > a.joinedIndent || startsException(content))
+	if continues && hasPrefix(content, "at ") {
+		return // A stack frame would only use up the entry's room.
+	}
+
+	a.load(&a.line, line, p)
+	hasMessage := a.line.hasAny(messageTerms)
+	if continues && (!hasMessage || !a.joinedHasMessage) {
+		a.joined = appendBounded(appendBounded(a.joined, []byte(" ")), content)
+		a.joinedHasMessage = a.joinedHasMessage || hasMessage
+		return
+	}
+	a.flush()
+	if opensObject || a.line.hasAny(errorMessageTerms) && !a.line.hasAny(causeTerms) {
+		a.joined, a.joinedIndent, a.joinedHasMessage = append(a.joined, line...), indent, hasMessage
+		return
+	}
+	a.emit(&a.line)
+}
+
+func (a *assembler) load(e *entry, text []byte, p prefix) {
+	e.text, e.prefix = text, p
+	a.matcher.find(text, &e.matches)
+}
+
+func (a *assembler) flush() {
+	if len(a.joined) == 0 {
+		return
+	}
+	a.load(&a.whole, a.joined, splitPrefix(a.joined))
+	a.emit(&a.whole)
+	a.joined = a.joined[:0]
+}
+
+func (a *assembler) finish() {
+	if len(a.fragments) > 0 {
+		a.addWhole(a.fragments, splitPrefix(a.fragments))
+	}
+	a.flush()
+}
+
+// startsException recognises the lines of a Java stack trace that are not indented.
+func startsException(content []byte) bool {
+	class := leading(content, func(c byte) bool { return isLetter(c) || isNameByte(c) || c == '$' })
+	return hasPrefix(content, "Caused by: ") || hasSuffix(class, "Exception") && bytes.IndexByte(class, '.') > 0
+}

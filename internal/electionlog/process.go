@@ -1,0 +1,250 @@
+package electionlog
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// lossWindow is how long before a loss an error can have caused it. A failing leader logs one every retry period,
+	// and the longest in common use is 26 s.
+	lossWindow = 40 * time.Second
+	// recoveryWindow is the silence that shows recovery. A standby retries within 2.2 retry periods.
+	recoveryWindow = 150 * time.Second
+	// shutdownWindow is how long a graceful shutdown may take.
+	shutdownWindow = 2 * time.Minute
+	// persistent is the number of repeats that is no longer a blip.
+	persistent = 3
+)
+
+type standing int
+
+const (
+	candidate standing = iota
+	leader
+	// deposed follows a failed renewal, and ended the program's own exit message.
+	deposed
+	ended
+)
+
+// process follows the election of one container, through its restarts.
+type process struct {
+	source  string
+	history *history
+
+	standing standing
+	// lock is the last one named, unless several have been.
+	lock         lockName
+	severalLocks bool
+	// open holds the failures that have no outcome yet.
+	open []streak
+	// sinceAcquired holds those that have one.
+	sinceAcquired history
+
+	now, stoppingAt, contendedAt, lostAt position
+	waits                                int
+
+	lost, shuttingDown bool
+	// verdict explains the last loss or, after finish, the end of a log with no loss.
+	verdict []streak
+}
+
+func (p *process) apply(e *event, at position) {
+	p.now = at
+	p.noteLock(e)
+	switch e.kind {
+	case attempting:
+		p.standing, p.stoppingAt, p.waits = candidate, position{}, 0
+	case acquired:
+		p.acquire(e.lock)
+	case failed:
+		p.fail(e)
+	case contended:
+		p.contendedAt = at
+	case cancelled, stopping:
+		p.stoppingAt = at
+	case renewalFailed, exited:
+		p.lose(e)
+	case waitingForLife:
+		p.wait()
+	case unrelated, harmless:
+	}
+}
+
+// carryOn notes a line about something else, which shows that the program is still running.
+func (p *process) carryOn(at position) {
+	if at.time.period != 0 || p.now.time.period == 0 {
+		p.now = at
+	}
+}
+
+// noteLock completes the lock of a line that gives part of its name or none.
+func (p *process) noteLock(e *event) {
+	switch {
+	case e.lock.complete():
+		p.severalLocks = p.severalLocks || !p.lock.mayBe(e.lock)
+		p.lock = e.lock
+	case !p.severalLocks:
+		e.lock = e.lock.filledFrom(p.lock)
+	}
+}
+
+func (p *process) acquire(lock lockName) {
+	p.pass(func(s *streak) bool { return s.lock.mayBe(lock) })
+	p.standing, p.lost, p.shuttingDown, p.waits = leader, false, false, 0
+	p.stoppingAt, p.contendedAt = position{}, position{}
+	p.sinceAcquired, p.verdict = p.sinceAcquired[:0], p.verdict[:0]
+}
+
+func (p *process) fail(e *event) {
+	p.waits = 0
+	latest := streak{fault: e.fault, count: 1, first: p.now, last: p.now}
+	latest.followsLoss = p.standing >= deposed && p.now.within(lossWindow, p.lostAt)
+	p.pass(func(s *streak) bool { return !s.current(p.now) })
+	for i := range p.open {
+		if s := &p.open[i]; s.absorbs(&latest, len(p.open)) {
+			s.extend(&latest)
+			return
+		}
+	}
+	p.open = append(p.open, latest)
+}
+
+// wait handles "Not the leader. Waiting.", which operator-lib logs when the lock's owner is a pod that exists.
+func (p *process) wait() {
+	p.waits++
+	p.pass(func(s *streak) bool { return s.aboutHolder() && (!s.ownerless || p.waits >= persistent) })
+}
+
+func (p *process) lose(e *event) {
+	repeatsLoss := e.kind == exited && p.standing == deposed ||
+		p.standing == ended && p.now.within(lossWindow, p.lostAt) && len(p.open) == 0
+	p.standing = deposed
+	if e.kind == exited {
+		p.standing = ended
+	}
+	if repeatsLoss {
+		return
+	}
+	p.lost, p.lostAt = true, p.now
+
+	concerns := func(s *streak) bool { return s.lock.mayBe(e.lock) }
+	p.pass(func(s *streak) bool {
+		return concerns(s) && (!p.now.within(lossWindow, s.last) || outdoneByRival(s, p.contendedAt, p.now))
+	})
+	p.shuttingDown = p.endsInShutdown(e, slices.ContainsFunc(p.open, func(s streak) bool { return concerns(&s) }))
+	p.verdict = p.verdict[:0]
+	if p.shuttingDown {
+		return
+	}
+	p.verdict = p.conclude(p.verdict, concerns, CostLeadership)
+	if len(p.verdict) == 0 {
+		p.history.add(&record{
+			streak:    streak{fault: fault{lock: e.lock, line: e.line}, count: 1},
+			outcome:   CostLeadership,
+			losses:    1,
+			contended: p.now.within(lossWindow, p.contendedAt),
+		})
+	}
+}
+
+func (p *process) endsInShutdown(e *event, hasErrors bool) bool {
+	if e.has(errCancelled) || e.has(saysStopping) {
+		return true
+	}
+	// A renewal that ran into its deadline amid errors was not cancelled, whatever else was being stopped.
+	return p.now.within(shutdownWindow, p.stoppingAt) && (!hasErrors || !e.has(errDeadline))
+}
+
+func (p *process) finish() {
+	p.pass(func(s *streak) bool { return !s.current(p.now) || p.wasBlip(s) })
+	ongoing := p.conclude(nil, func(*streak) bool { return true }, Ongoing)
+	if !p.lost {
+		p.verdict = ongoing
+	}
+}
+
+// wasBlip says that a streak near the end of the log is too slight to call ongoing.
+func (p *process) wasBlip(s *streak) bool {
+	if s.retried || s.followsLoss && s.count == 1 {
+		return true
+	}
+	ledOn := p.standing == leader && p.now.entry > s.last.entry
+	handedOver := p.shuttingDown && p.standing >= deposed
+	return s.count < persistent && (ledOn && s.transient() || handedOver)
+}
+
+// pass ends the chosen streaks as having done no harm.
+func (p *process) pass(chosen func(*streak) bool) {
+	p.remove(func(s *streak) bool {
+		if !chosen(s) {
+			return false
+		}
+		if !s.aboutHolder() { // A lock that was freed is an ordinary handover.
+			p.settle(&record{streak: *s, outcome: Passed})
+		}
+		return true
+	})
+}
+
+// conclude ends the chosen streaks, and appends those that explain the outcome to verdict, the most telling first.
+func (p *process) conclude(verdict []streak, chosen func(*streak) bool, outcome Outcome) []streak {
+	p.remove(func(s *streak) bool {
+		if !chosen(s) {
+			return false
+		}
+		verdict = append(verdict, *s)
+		return true
+	})
+	telling, incidental := weigh(verdict)
+	for i := range incidental {
+		p.settle(&record{streak: incidental[i], outcome: Passed})
+	}
+	for i := range telling {
+		r := record{streak: telling[i], outcome: outcome}
+		if outcome == CostLeadership {
+			r.losses = 1
+		}
+		p.settle(&r)
+	}
+	return telling
+}
+
+func (p *process) remove(chosen func(*streak) bool) {
+	kept := 0
+	for i := range p.open {
+		if chosen(&p.open[i]) {
+			continue
+		}
+		if kept != i {
+			p.open[kept] = p.open[i]
+		}
+		kept++
+	}
+	p.open = p.open[:kept]
+}
+
+func (p *process) settle(r *record) {
+	p.history.add(r)
+	p.sinceAcquired.add(r)
+}
+
+// describe fills in how the log of a finished process ends.
+func (p *process) describe(summary *Summary) {
+	summary.Lost, summary.ShuttingDown = p.lost, p.shuttingDown
+	summary.WaitingForLife = p.waits >= persistent
+	summary.decided = len(p.verdict) > 0 && p.verdict[0].reason != ""
+
+	streaks := slices.Clone(p.verdict)
+	slices.SortStableFunc(p.sinceAcquired, func(a, b record) int { return int(b.outcome - a.outcome) })
+	for _, r := range p.sinceAcquired {
+		if !slices.ContainsFunc(streaks, func(s streak) bool { return s.sameAs(&r.streak) }) {
+			streaks = append(streaks, r.streak)
+		}
+	}
+	for _, s := range streaks {
+		if s.reason != "" {
+			summary.Failures = append(summary.Failures, s.failure())
+		}
+	}
+}

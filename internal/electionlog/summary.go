@@ -1,0 +1,88 @@
+// Package electionlog reads a controller's log and says how its leader election went.
+//
+// It knows the wording of client-go, operator-lib and fabric8. It finds that wording wherever it stands in a line,
+// so it needs no parser for each logger and collector.
+package electionlog
+
+import "leaseguard.io/leaseguard/api/v1alpha1"
+
+// Summary is what a log says about an election. Where a log holds several pods, Lost, ShuttingDown and Failures
+// describe the one that wrote the last election line.
+type Summary struct {
+	// Lines counts election lines; 0 means that the log says nothing about an election.
+	Lines int
+	// Acquired says that it led at some point.
+	Acquired bool
+	// Lost says that the last term ended in a failed renewal or in an exit message such as "leader election lost".
+	Lost bool
+	// ShuttingDown says that this end followed a shutdown signal or a cancelled context: an ordinary handover.
+	ShuttingDown bool
+	// HonorsRecord says that the log has wording that only client-go v0.30 and later produce.
+	HonorsRecord bool
+	// WaitingForLife says that the log ends in a long wait for a leader-for-life lock whose holder's pod exists.
+	WaitingForLife bool
+	// Failures are the causes since the last successful acquisition, the most telling first.
+	Failures []Failure
+	// Incidents cover the whole log, over every term and restart.
+	Incidents []Incident
+
+	// decided says that Failures[0] explains the end of the log.
+	decided bool
+}
+
+// Cause is the failure that explains the end of the log, if the evidence decides: errors that it recovered from
+// long before do not. After a loss, it is the cause of that loss.
+func (s Summary) Cause() (Failure, bool) {
+	if !s.decided {
+		return Failure{}, false
+	}
+	return s.Failures[0], true
+}
+
+// Failure is one kind of error on one lock.
+type Failure struct {
+	Reason v1alpha1.FindingReason
+	Count  int
+	// Line is the last such line, made safe, at most 400 bytes.
+	Line string
+	// Lock is "namespace/name" where known.
+	Lock string
+	// Denial is what RBAC refused, for Forbidden.
+	Denial Denial
+	// Webhook is the admission webhook that failed or refused, if any.
+	Webhook string
+}
+
+// Denial is a request that RBAC refused. A field is empty unless the log gave a valid value for it.
+type Denial struct {
+	User string
+	// Verbs is sorted, and holds only verbs that an election uses.
+	Verbs []string
+	// Resource is leases, configmaps or endpoints.
+	Resource  string
+	Namespace string
+	Name      string
+}
+
+// Outcome is what came of a failure. A greater one is worse.
+type Outcome int
+
+// The outcomes.
+const (
+	// Passed means that the election went on, or that another failure explains this one.
+	Passed Outcome = iota
+	// CostLeadership means that a term ended over it.
+	CostLeadership
+	// Ongoing means that the log ends with no sign of recovery.
+	Ongoing
+)
+
+// Incident is a failure with its outcome. Reason is empty where the log does not give the cause.
+type Incident struct {
+	Failure
+	Outcome Outcome
+	// Losses counts the terms that ended over it.
+	Losses int
+	// Contended says that someone else wrote the lock just before a loss.
+	Contended bool
+}
