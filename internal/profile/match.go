@@ -1,0 +1,91 @@
+// Package profile knows third-party controllers: their images, locks, knobs and habits.
+// The facts are data, under data/.
+package profile
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/knob"
+	"leaseguard.io/leaseguard/internal/workload"
+)
+
+// Match is a profile resolved for one container of one workload: its version, flags and env applied.
+type Match struct {
+	Name      string
+	Container string
+	// Locks leaves out those whose name or namespace cannot be told from the pod spec.
+	Locks []v1alpha1.LockReference
+	// LeasePrefix begins the names of Leases that the pod spec does not give in full.
+	// Another workload's Lease may begin the same way, so only its holder tells whose it is.
+	LeasePrefix string
+	// Knobs is nil where this version has none, or may have none.
+	Knobs   *v1alpha1.Knobs
+	Derived *Derived
+	// Defaults are the timings of a container that sets none.
+	Defaults knob.Timings
+	// Advice is the change to make where the setting is out of the pod spec's reach.
+	// It has the placeholders {lease} and {renew}, for Go durations.
+	Advice string
+	// HonorsRecord means that standbys wait the recorded duration. It is false where the version cannot be told.
+	HonorsRecord bool
+	// NeverReleases means that it does not try to release its lock on exit.
+	NeverReleases bool
+	// CarriesTraffic means that a longer lease is a longer outage.
+	CarriesTraffic bool
+	// NeedsNoLeader means that it runs no election.
+	NeedsNoLeader bool
+	// KeepsLeading means that its Lease is idle by design, or does not bound what a process does as leader.
+	KeepsLeading bool
+	// Fix names a later release that fixes or eases lost leadership.
+	Fix string
+	// BootstrapTokenTTL is set for Cluster API's kubeadm bootstrap controller.
+	BootstrapTokenTTL v1alpha1.KnobName
+	// RefreshesTokens means that this controller extends the token of a Machine that has yet to join.
+	RefreshesTokens bool
+}
+
+// HoldsLease reports whether a Lease of this name fits the controller.
+func (m Match) HoldsLease(name string) bool {
+	return m.LeasePrefix != "" && strings.HasPrefix(name, m.LeasePrefix) ||
+		slices.ContainsFunc(m.Locks, func(lock v1alpha1.LockReference) bool {
+			return lock.Kind == v1alpha1.KindLease && lock.Name == name
+		})
+}
+
+// For returns one Match for each container that a profile knows.
+// With a name, that profile is used whatever the image.
+func For(w *workload.Workload, name string) ([]Match, error) {
+	entries, err := catalog()
+	if err != nil {
+		return nil, err
+	}
+	var matches []Match
+	for i := range w.Template.Spec.Containers {
+		c := &w.Template.Spec.Containers[i]
+		for j := range entries {
+			if e := &entries[j]; e.Name == name || name == "" && slices.ContainsFunc(e.Images, parseImage(c.Image).is) {
+				matches = append(matches, e.resolve(w, c))
+			}
+		}
+	}
+	return matches, nil
+}
+
+func (e *entry) resolve(w *workload.Workload, c *corev1.Container) Match {
+	r := parseRelease(cmp.Or(parseImage(c.Image).tag, w.Template.Labels["app.kubernetes.io/version"]))
+	m := Match{Name: e.Name, Container: c.Name, HonorsRecord: e.HonorsRecord.covers(r), Defaults: e.Defaults[0].value(), BootstrapTokenTTL: e.BootstrapTokenTTL}
+	if e.Knobs != nil && e.Knobs.covers(r) {
+		m.Knobs = e.Knobs.DeepCopy()
+	}
+	for _, rule := range e.Locks {
+		if lock, ok := rule.resolve(c, w.Namespace); ok {
+			m.Locks = append(m.Locks, lock)
+		}
+	}
+	return m
+}
