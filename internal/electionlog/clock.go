@@ -1,6 +1,7 @@
 package electionlog
 
 import (
+	"slices"
 	"strconv"
 	"time"
 )
@@ -54,6 +55,9 @@ func (p position) within(limit time.Duration, earlier position) bool {
 	return p.entry-earlier.entry <= nearbyEntries
 }
 
+// epochKeys end the JSON keys whose value is a Unix time, or a collected line that may start with one.
+var epochKeys = []string{`"ts"`, `"time"`, `timestamp"`, `"log"`, `"message"`}
+
 // timestampOf finds the first time in an entry.
 func timestampOf(e *entry) timestamp {
 	if t, found := epoch(e.body); found {
@@ -67,7 +71,7 @@ func timestampOf(e *entry) timestamp {
 		if t, found := clockTime(before, after); found {
 			return t
 		}
-		if hasSuffix(before, `"ts"`) || hasSuffix(before, `"time"`) || hasSuffix(before, `timestamp"`) {
+		if hasSuffix(before, `"`) && slices.ContainsFunc(epochKeys, func(key string) bool { return hasSuffix(before, key) }) {
 			if t, found := epoch(value(after)); found {
 				return t
 			}

@@ -29,30 +29,33 @@ type assembler struct {
 	joined           []byte
 	joinedIndent     int
 	joinedHasMessage bool
+	// matchedBytes is how much of joined the matches in whole cover. Most entries never grow, and are matched once.
+	matchedBytes int
 
 	line, whole entry
 }
 
 func (a *assembler) add(line []byte) {
 	line = plain(line)
-	p := splitPrefix(line)
-	if len(a.fragments) > 0 {
-		line = appendBounded(a.fragments, p.body)
-	}
-	if p.partial {
-		if len(a.fragments) == 0 {
-			line = append(a.fragments, line...)
+	switch p := splitPrefix(line); {
+	case len(a.fragments) > 0:
+		if a.fragments = appendBounded(a.fragments, p.body); !p.partial {
+			a.addFragments()
 		}
-		a.fragments = line
-		return
+	case p.partial:
+		a.fragments = append(a.fragments, line...)
+	default:
+		a.addWhole(line, &p)
 	}
-	if len(a.fragments) > 0 {
-		a.fragments, p = line[:0], splitPrefix(line)
-	}
-	a.addWhole(line, p)
 }
 
-func (a *assembler) addWhole(line []byte, p prefix) {
+func (a *assembler) addFragments() {
+	p := splitPrefix(a.fragments)
+	a.addWhole(a.fragments, &p)
+	a.fragments = a.fragments[:0]
+}
+
+func (a *assembler) addWhole(line []byte, p *prefix) {
 	indent := len(leading(p.body, isBlank))
 	content := p.body[indent:]
 	opensObject := string(content) == "{"
@@ -61,7 +64,8 @@ func (a *assembler) addWhole(line []byte, p prefix) {
 		return // A stack frame would only use up the entry's room.
 	}
 
-	a.load(&a.line, line, p)
+	a.line.text, a.line.prefix = line, *p
+	a.matcher.find(line, &a.line.matches)
 	hasMessage := a.line.hasAny(messageTerms)
 	if continues && (!hasMessage || !a.joinedHasMessage) {
 		a.joined = appendBounded(appendBounded(a.joined, []byte(" ")), content)
@@ -69,30 +73,29 @@ func (a *assembler) addWhole(line []byte, p prefix) {
 		return
 	}
 	a.flush()
-	if opensObject || a.line.hasAny(errorMessageTerms) && !a.line.hasAny(causeTerms) {
+	if opensObject || a.line.hasAny(errorMessageTerms) {
 		a.joined, a.joinedIndent, a.joinedHasMessage = append(a.joined, line...), indent, hasMessage
+		a.whole.matches, a.matchedBytes = a.line.matches, len(line)
 		return
 	}
 	a.emit(&a.line)
-}
-
-func (a *assembler) load(e *entry, text []byte, p prefix) {
-	e.text, e.prefix = text, p
-	a.matcher.find(text, &e.matches)
 }
 
 func (a *assembler) flush() {
 	if len(a.joined) == 0 {
 		return
 	}
-	a.load(&a.whole, a.joined, splitPrefix(a.joined))
+	a.whole.text, a.whole.prefix = a.joined, splitPrefix(a.joined)
+	if len(a.joined) > a.matchedBytes {
+		a.matcher.find(a.joined, &a.whole.matches)
+	}
 	a.emit(&a.whole)
 	a.joined = a.joined[:0]
 }
 
 func (a *assembler) finish() {
 	if len(a.fragments) > 0 {
-		a.addWhole(a.fragments, splitPrefix(a.fragments))
+		a.addFragments()
 	}
 	a.flush()
 }

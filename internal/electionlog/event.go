@@ -78,7 +78,7 @@ var messages = []message{
 }
 
 func parseEvent(e *entry) event {
-	if !e.hasAny(messageTerms) || e.has(otherSubject) {
+	if e.has(otherSubject) {
 		return event{}
 	}
 	for i := range messages {

@@ -51,12 +51,22 @@ func appendBounded(line, more []byte) []byte {
 	return append(line, more[:min(len(more), maxLineBytes-len(line))]...)
 }
 
-// plain undoes, in place, the quoting and colour that loggers and collectors add. A whole run of backslashes
-// counts as one, which undoes any depth of JSON within JSON.
+var noBreakSpace = []byte("\u00a0")
+
+// plain undoes what loggers, collectors and a copy from a web page do to text. It overwrites line.
 func plain(line []byte) []byte {
+	line = safetext.StripEscapes(unquote(line))
+	if bytes.Contains(line, noBreakSpace) {
+		return bytes.ReplaceAll(line, noBreakSpace, []byte(" "))
+	}
+	return line
+}
+
+// unquote takes a whole run of backslashes as one, which undoes any depth of JSON within JSON.
+func unquote(line []byte) []byte {
 	next := bytes.IndexByte(line, '\\')
 	if next < 0 {
-		return safetext.StripEscapes(line)
+		return line
 	}
 	kept := line[:next]
 	for next < len(line) {
@@ -72,7 +82,7 @@ func plain(line []byte) []byte {
 			next += length
 		}
 	}
-	return safetext.StripEscapes(kept)
+	return kept
 }
 
 // escaped decodes what follows a backslash. Its length is 0 where that stands for itself.

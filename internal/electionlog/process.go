@@ -137,12 +137,13 @@ func (p *process) lose(e *event) {
 	if p.shuttingDown {
 		return
 	}
-	p.verdict = p.conclude(p.verdict, concerns, CostLeadership)
+	p.verdict = p.conclude(p.verdict, e.lock, CostLeadership)
 	if len(p.verdict) == 0 {
 		p.history.add(&record{
 			streak:    streak{fault: fault{lock: e.lock, line: e.line}, count: 1},
 			outcome:   CostLeadership,
 			losses:    1,
+			silent:    true,
 			contended: p.now.within(lossWindow, p.contendedAt),
 		})
 	}
@@ -158,7 +159,7 @@ func (p *process) endsInShutdown(e *event, hasErrors bool) bool {
 
 func (p *process) finish() {
 	p.pass(func(s *streak) bool { return !s.current(p.now) || p.wasBlip(s) })
-	ongoing := p.conclude(nil, func(*streak) bool { return true }, Ongoing)
+	ongoing := p.conclude(nil, lockName{}, Ongoing)
 	if !p.lost {
 		p.verdict = ongoing
 	}
@@ -169,9 +170,10 @@ func (p *process) wasBlip(s *streak) bool {
 	if s.retried || s.followsLoss && s.count == 1 {
 		return true
 	}
-	ledOn := p.standing == leader && p.now.entry > s.last.entry
-	handedOver := p.shuttingDown && p.standing >= deposed
-	return s.count < persistent && (ledOn && s.transient() || handedOver)
+	if p.standing == leader && s.transient() && p.now.entry > s.last.entry {
+		return s.count < persistent || !p.now.within(lossWindow, s.last)
+	}
+	return p.shuttingDown && p.standing >= deposed && s.count < persistent
 }
 
 // pass ends the chosen streaks as having done no harm.
@@ -187,12 +189,14 @@ func (p *process) pass(chosen func(*streak) bool) {
 	})
 }
 
-// conclude ends the chosen streaks, and appends those that explain the outcome to verdict, the most telling first.
-func (p *process) conclude(verdict []streak, chosen func(*streak) bool, outcome Outcome) []streak {
+// conclude ends the streaks on a lock, and returns those that explain the outcome, the most telling first.
+// It reuses the storage of verdict.
+func (p *process) conclude(verdict []streak, lock lockName, outcome Outcome) []streak {
 	p.remove(func(s *streak) bool {
-		if !chosen(s) {
+		if !s.lock.mayBe(lock) {
 			return false
 		}
+		s.lock = s.lock.filledFrom(lock)
 		verdict = append(verdict, *s)
 		return true
 	})

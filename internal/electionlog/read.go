@@ -39,17 +39,22 @@ type reader struct {
 func (r *reader) observe(e *entry) {
 	r.entries++
 	p := r.find(e.source)
-	happened := parseEvent(e)
-	if happened.kind == unrelated || !r.wants(happened.lock) {
-		if p != nil && len(p.open) > 0 {
-			p.carryOn(r.position(e))
+	if e.hasAny(messageTerms) {
+		if happened := parseEvent(e); happened.kind != unrelated && r.wants(happened.lock) {
+			if p == nil {
+				p = r.follow(e.source)
+			}
+			p.apply(&happened, r.position(e))
+			r.count(&happened, p)
+			return
 		}
-		return
 	}
-	if p == nil {
-		p = r.follow(e.source)
+	if p != nil && len(p.open) > 0 {
+		p.carryOn(r.position(e))
 	}
-	p.apply(&happened, r.position(e))
+}
+
+func (r *reader) count(happened *event, p *process) {
 	if happened.kind == stopping {
 		return
 	}

@@ -75,12 +75,13 @@ type record struct {
 	streak
 	outcome   Outcome
 	losses    int
+	silent    bool
 	contended bool
 }
 
 func (h *history) add(r *record) {
 	for i := range *h {
-		if known := &(*h)[i]; known.outcome == r.outcome && known.absorbs(&r.streak, len(*h)) {
+		if known := &(*h)[i]; known.outcome == r.outcome && known.silent == r.silent && known.absorbs(&r.streak, len(*h)) {
 			known.extend(&r.streak)
 			known.losses += r.losses
 			known.contended = known.contended || r.contended
@@ -93,7 +94,9 @@ func (h *history) add(r *record) {
 func (h *history) incidents() []Incident {
 	var incidents []Incident
 	for _, r := range *h {
-		incidents = append(incidents, Incident{Failure: r.failure(), Outcome: r.outcome, Losses: r.losses, Contended: r.contended})
+		incidents = append(incidents, Incident{
+			Failure: r.failure(), Outcome: r.outcome, Losses: r.losses, Silent: r.silent, Contended: r.contended,
+		})
 	}
 	return incidents
 }

@@ -83,6 +83,8 @@ type Incident struct {
 	Outcome Outcome
 	// Losses counts the terms that ended over it.
 	Losses int
+	// Silent says that no error came before the loss, so that Line is the loss itself.
+	Silent bool
 	// Contended says that someone else wrote the lock just before a loss.
 	Contended bool
 }

@@ -64,12 +64,9 @@ const (
 )
 
 var (
-	messageTerms      = termsBetween(saysAttempting, saysHolderUnknown)
+	messageTerms      = termSet(1<<(saysHolderUnknown+1) - 1)
 	errorMessageTerms = setOf(saysCallFailed, saysUpdateFailed, saysFastPathFailed)
-	causeTerms        = termsBetween(errConflict, errDeadline)
 )
-
-func termsBetween(first, last term) termSet { return 1<<(last+1) - 1<<first }
 
 var wording = sync.OnceValue(func() *matcher { return newMatcher(&phrases) })
 
@@ -139,7 +136,8 @@ var phrases = [termCount][]string{
 	errLimiterFull:     {"would exceed context deadline"},
 	errLimiter:         {"client rate limiter wait returned an error"},
 	errServer: {
-		"etcdserver: ", "rpc error: code = unavailable", "rpc error: code = deadlineexceeded", "rpc error: code = unknown",
+		"etcdserver: ", "etcd cluster is unavailable",
+		"rpc error: code = unavailable", "rpc error: code = deadlineexceeded", "rpc error: code = unknown",
 		"too many requests", "apiserver is shutting down", "apiserver not ready", "not yet ready to handle request",
 		"currently unable to handle the request", "unable to return a response in the time allotted",
 		"request did not complete within", "could not be completed at this time", "an error on the server (",
