@@ -1,0 +1,14 @@
+// Command kubectl-leaseguard is the kubectl plugin that says why a leader election fails.
+package main
+
+import (
+	"os"
+
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"leaseguard.io/leaseguard/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Run(os.Args, genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
+}
