@@ -1,0 +1,84 @@
+package inject
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/ptr"
+
+	"leaseguard.io/leaseguard/internal/bridge"
+	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/internal/workload"
+)
+
+const (
+	sidecarName     = lock.BridgeContainer
+	clusterCAVolume = sidecarName + "-cluster-ca"
+	sharedVolume    = sidecarName + "-shared"
+	privateVolume   = sidecarName + "-private"
+	// imageUser is the user of LeaseGuard's image.
+	imageUser = 65532
+)
+
+func sidecar(spec *corev1.PodSpec, config Config, options bridge.Options) corev1.Container {
+	controller := workload.Container(spec, config.Containers[0])
+	return corev1.Container{
+		Name:            sidecarName,
+		Image:           config.Image,
+		ImagePullPolicy: config.PullPolicy,
+		Command:         []string{bridge.Binary, bridge.CommandServe},
+		Args:            options.Args(),
+		RestartPolicy:   ptr.To(corev1.ContainerRestartPolicyAlways),
+		// The kubelet starts the next container only after this hook, and a probe could not reach loopback.
+		Lifecycle: &corev1.Lifecycle{PostStart: &corev1.LifecycleHandler{
+			Exec: &corev1.ExecAction{Command: append([]string{bridge.Binary, bridge.CommandWait}, options.Args()...)},
+		}},
+		VolumeMounts: []corev1.VolumeMount{
+			// A mount here also keeps the ServiceAccount admission plugin from adding a token.
+			{Name: clusterCAVolume, MountPath: bridge.InPod.Account, ReadOnly: true},
+			{Name: sharedVolume, MountPath: bridge.InPod.Shared},
+			{Name: privateVolume, MountPath: bridge.InPod.Private},
+		},
+		Resources:                resources(controller),
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+		SecurityContext: &corev1.SecurityContext{
+			RunAsUser:                user(spec, controller),
+			RunAsNonRoot:             new(true),
+			AllowPrivilegeEscalation: new(false),
+			ReadOnlyRootFilesystem:   new(true),
+			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+			SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		},
+	}
+}
+
+// user prefers a UID that the namespace's policy has already allowed. Nil leaves it to the pod or the image.
+func user(spec *corev1.PodSpec, controller *corev1.Container) *int64 {
+	if own := controller.SecurityContext; own != nil && ptr.Deref(own.RunAsUser, 0) != 0 {
+		return new(*own.RunAsUser)
+	}
+	if pod := spec.SecurityContext; pod != nil && ptr.Equal(pod.RunAsUser, ptr.To[int64](0)) {
+		return ptr.To[int64](imageUser)
+	}
+	return nil
+}
+
+func resources(controller *corev1.Container) corev1.ResourceRequirements {
+	requests := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")}
+	limits := corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("128Mi")}
+	// A quota may demand a CPU limit. Otherwise one would only slow the controller's calls.
+	if cpu := controller.Resources.Limits.Cpu(); cpu.Cmp(*requests.Cpu()) >= 0 {
+		limits[corev1.ResourceCPU] = cpu.DeepCopy()
+	}
+	return corev1.ResourceRequirements{Requests: requests, Limits: limits}
+}
+
+func volumes(account account) []corev1.Volume {
+	inMemory := func() corev1.VolumeSource {
+		return corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory, SizeLimit: new(resource.MustParse("4Mi"))}}
+	}
+	return []corev1.Volume{
+		{Name: clusterCAVolume, VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{*account.ca}}}},
+		{Name: sharedVolume, VolumeSource: inMemory()},
+		{Name: privateVolume, VolumeSource: inMemory()},
+	}
+}
