@@ -28,8 +28,8 @@ var credentials = []*regexp.Regexp{
 var urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)[^\s/"]+@`)
 
 // Line makes untrusted text one bounded line: no escapes, control or bidi characters, valid UTF-8,
-// credentials (JWTs, bearer and bootstrap tokens, URL passwords, token= parameters) redacted, at most max bytes.
-func Line(s string, max int) string {
+// credentials (JWTs, bearer and bootstrap tokens, URL passwords, token= parameters) redacted, at most limit bytes.
+func Line(s string, limit int) string {
 	// Invisible characters go first, so that they cannot hide a credential; the cut comes last for the same reason.
 	s = strings.Map(visible, string(StripEscapes([]byte(s))))
 	s = strings.Join(strings.Fields(s), " ")
@@ -37,7 +37,7 @@ func Line(s string, max int) string {
 	for _, credential := range credentials {
 		s = credential.ReplaceAllString(s, "${1}"+redacted)
 	}
-	return truncate(s, max)
+	return truncate(s, limit)
 }
 
 func visible(r rune) rune {
