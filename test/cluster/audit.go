@@ -1,0 +1,76 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+)
+
+// Request is one API call by a service account of the operator's namespace.
+type Request struct {
+	Time time.Time
+	// Verb is as in RBAC: get, list, watch, create, update, patch, delete or deletecollection.
+	Verb string
+	// Resource is as in RBAC, such as "leases" or "pods/log", and empty for discovery.
+	Resource  string
+	Namespace string
+	Name      string
+	DryRun    bool
+	// Code is the HTTP status of the answer.
+	Code int32
+}
+
+// IsWrite reports whether the request tried to write, even as a dry run or in vain.
+func (r Request) IsWrite() bool {
+	return !slices.Contains([]string{"get", "list", "watch"}, r.Verb)
+}
+
+// OperatorRequests returns, from the API server's audit log, the operator's answered requests
+// that arrived at or after since. They include the renewals of its own Lease.
+func (c *Cluster) OperatorRequests(ctx context.Context, since time.Time) ([]Request, error) {
+	log, err := output(c.node.command(ctx, "cat", "/var/log/kubernetes/audit.log"))
+	if err != nil {
+		return nil, err
+	}
+	var requests []Request
+	logged := sets.New[types.UID]() // A watch is logged when it starts and again when it ends.
+	for line := range strings.Lines(log) {
+		if !strings.HasSuffix(line, "\n") {
+			break // Still being written.
+		}
+		var event auditv1.Event
+		if err := json.Unmarshal([]byte(line), &event); err != nil {
+			return nil, fmt.Errorf("reading the audit log: %w", err)
+		}
+		if event.RequestReceivedTimestamp.Time.Before(since) || logged.Has(event.AuditID) {
+			continue
+		}
+		logged.Insert(event.AuditID)
+		requests = append(requests, requestOf(&event))
+	}
+	return requests, nil
+}
+
+func requestOf(event *auditv1.Event) Request {
+	request := Request{Time: event.RequestReceivedTimestamp.Time, Verb: event.Verb}
+	if uri, err := url.ParseRequestURI(event.RequestURI); err == nil {
+		request.DryRun = uri.Query().Has("dryRun")
+	}
+	if object := event.ObjectRef; object != nil {
+		request.Resource = path.Join(object.Resource, object.Subresource)
+		request.Namespace, request.Name = object.Namespace, object.Name
+	}
+	if event.ResponseStatus != nil {
+		request.Code = event.ResponseStatus.Code
+	}
+	return request
+}
