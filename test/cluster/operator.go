@@ -43,8 +43,8 @@ func (c *Cluster) InstallOperator(ctx context.Context, extraArgs ...string) erro
 	}
 	for _, args := range [][]string{
 		{"apply", "--kustomize", overlay},
-		{"wait", "--for=condition=Established", "customresourcedefinitions", "--all"},
 		{"rollout", "status", "--timeout=3m", "--namespace", OperatorNamespace, "deployment/" + OperatorDeployment},
+		{"wait", "--for=condition=Established", "customresourcedefinitions", "--all"},
 	} {
 		if _, err := c.Kubectl(ctx, args...); err != nil {
 			return err
