@@ -30,6 +30,9 @@ func Lookup(c *corev1.Container, name v1alpha1.KnobName) (value string, found bo
 	if !IsFlag(name) {
 		return lookupEnv(c.Env, string(name))
 	}
+	if setInScript(c, name) {
+		return "", true, fmt.Errorf("%s: %w", name, ErrScript)
+	}
 	words := commandLine(c)
 	for i, word := range words {
 		if flag, inline, hasInline := splitFlag(*word); sameFlag(flag, name) {
@@ -62,6 +65,9 @@ func Set(c *corev1.Container, name v1alpha1.KnobName, value string) error {
 	if !IsFlag(name) {
 		setEnv(c, string(name), value)
 		return nil
+	}
+	if setInScript(c, name) {
+		return ErrScript
 	}
 	found, words := false, commandLine(c)
 	for i, word := range words {
@@ -117,6 +123,17 @@ func runsScript(c *corev1.Container) bool {
 		return slices.Contains([]string{"sh", "bash", "ash", "dash", "zsh"}, path.Base(word))
 	})
 	return shell >= 0 && slices.ContainsFunc(words[shell:], shellCommandOption.MatchString)
+}
+
+// setInScript reports whether a shell script passes the flag, whose value only the shell can tell.
+func setInScript(c *corev1.Container, name v1alpha1.KnobName) bool {
+	return runsScript(c) && slices.ContainsFunc(commandLine(c), func(word *string) bool {
+		fields := strings.Fields(*word)
+		return len(fields) > 1 && slices.ContainsFunc(fields, func(field string) bool {
+			flag, _, _ := splitFlag(strings.Trim(field, `"'`))
+			return sameFlag(flag, name)
+		})
+	})
 }
 
 // commandLine points at the words of command and args, which the runtime joins.
@@ -183,5 +200,8 @@ func expand(value string, env []corev1.EnvVar) (string, error) {
 	if err == nil && (!found || reference.MatchString(rest)) {
 		err = fmt.Errorf("$(%s): %w", name, ErrIndirect)
 	}
-	return value[:match[0]] + resolved + rest, err
+	if err != nil {
+		return "", err
+	}
+	return value[:match[0]] + resolved + rest, nil
 }

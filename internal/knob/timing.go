@@ -1,6 +1,7 @@
 package knob
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -49,7 +50,7 @@ func Duration(c *corev1.Container, name v1alpha1.KnobName, format v1alpha1.KnobF
 	}
 	d, err := parse(value, format)
 	if err != nil {
-		return 0, fmt.Errorf("%s is not written as %s", name, strings.ToLower(string(format)))
+		return 0, fmt.Errorf("%s is not written as %s", name, strings.ToLower(string(cmp.Or(format, v1alpha1.FormatDuration))))
 	}
 	return d, nil
 }
@@ -107,7 +108,8 @@ func Carried(c *corev1.Container) (v1alpha1.Knobs, bool) {
 			LeaseDuration: prefix + "lease-duration", RenewDeadline: prefix + "renew-deadline", RetryPeriod: prefix + "retry-period",
 			Format: v1alpha1.FormatDuration,
 		}
-		if _, err := Duration(c, v1alpha1.KnobName(flag), v1alpha1.FormatSeconds); err == nil {
+		// A bare 0 is a Go duration too, so it says nothing about the format.
+		if d, err := Duration(c, v1alpha1.KnobName(flag), v1alpha1.FormatSeconds); err == nil && d != 0 {
 			knobs.Format = v1alpha1.FormatSeconds
 		}
 		return knobs, true
