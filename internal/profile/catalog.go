@@ -16,14 +16,19 @@ import (
 // entry is one controller in data/. docs/profiles.md explains the fields.
 type entry struct {
 	Name string `json:"name"`
+	// Since is the oldest release that was checked. An older one does not match.
+	Since release `json:"since"`
 
-	Images      []string          `json:"images"`
-	Runs        string            `json:"runs"`
-	RunsNot     []string          `json:"runsNot"`
-	VersionFrom v1alpha1.KnobName `json:"versionFrom"`
+	Images       []string          `json:"images"`
+	Runs         string            `json:"runs"`
+	RunsNot      []string          `json:"runsNot"`
+	VersionFrom  v1alpha1.KnobName `json:"versionFrom"`
+	VersionLabel bool              `json:"versionLabel"`
 
-	Locks    []lockRule   `json:"locks"`
-	Election electionRule `json:"election"`
+	Locks       []lockRule          `json:"locks"`
+	LeasePrefix string              `json:"leasePrefix"`
+	Election    electionRule        `json:"election"`
+	ConfigFile  []v1alpha1.KnobName `json:"configFile"`
 
 	Defaults []defaultsRule `json:"defaults"`
 	Knobs    *knobsRule     `json:"knobs"`
@@ -50,6 +55,12 @@ type defaultsRule struct {
 type knobsRule struct {
 	span
 	v1alpha1.Knobs
+	// Except lists releases within the span that lack them.
+	Except []release `json:"except"`
+}
+
+func (r *knobsRule) existIn(in release) bool {
+	return r != nil && r.covers(in) && !slices.ContainsFunc(r.Except, in.is)
 }
 
 type derivedRule struct {

@@ -2,8 +2,9 @@ package profile
 
 import (
 	"cmp"
+	"regexp"
 
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/knob"
@@ -15,29 +16,74 @@ type lockRule struct {
 	Kind          v1alpha1.LockKind   `json:"kind"`
 	Name          string              `json:"name"`
 	NameFrom      []v1alpha1.KnobName `json:"nameFrom"`
+	SuffixFrom    []v1alpha1.KnobName `json:"suffixFrom"`
+	RenamedBy     []v1alpha1.KnobName `json:"renamedBy"`
+	PerCSIDriver  bool                `json:"perCSIDriver"`
 	Namespace     string              `json:"namespace"`
 	NamespaceFrom []v1alpha1.KnobName `json:"namespaceFrom"`
 }
 
-// electionRule says when a controller runs no election.
-type electionRule struct {
-	EnabledBy    []v1alpha1.KnobName `json:"enabledBy"`
-	OffByDefault bool                `json:"offByDefault"`
-}
+func (r lockRule) kind() v1alpha1.LockKind { return cmp.Or(r.Kind, v1alpha1.KindLease) }
 
-func (r lockRule) resolve(c *corev1.Container, namespace string) (v1alpha1.LockReference, bool) {
-	lock := v1alpha1.LockReference{Kind: cmp.Or(r.Kind, v1alpha1.KindLease), Name: r.Name, Namespace: r.Namespace, Container: c.Name}
-	for field, names := range map[*string][]v1alpha1.KnobName{&lock.Name: r.NameFrom, &lock.Namespace: r.NamespaceFrom} {
-		for _, name := range names {
-			value, _, err := knob.Lookup(c, name)
-			if err != nil {
-				return lock, false
-			}
-			*field = cmp.Or(value, *field)
+func resolveLocks(rules []lockRule, s subject, hasConfigFile bool) []v1alpha1.LockReference {
+	var locks []v1alpha1.LockReference
+	for _, rule := range rules {
+		if !rule.presumed(s.release) {
+			continue
+		}
+		if lock, known := rule.resolve(s, hasConfigFile); known {
+			locks = append(locks, lock)
 		}
 	}
-	if lock.Namespace == namespace {
+	return locks
+}
+
+func (r lockRule) resolve(s subject, hasConfigFile bool) (lock v1alpha1.LockReference, known bool) {
+	known = s.lacks(r.RenamedBy...)
+	read := func(names []v1alpha1.KnobName, fallback string) string {
+		value, readable := s.setting(names...)
+		// What a flag can set, the config file can too.
+		if !readable || value == "" && len(names) > 0 && hasConfigFile {
+			known = false
+		}
+		return cmp.Or(value, fallback)
+	}
+	lock = v1alpha1.LockReference{
+		Kind:      r.kind(),
+		Name:      read(r.NameFrom, r.Name),
+		Namespace: read(r.NamespaceFrom, r.Namespace),
+		Container: s.container.Name,
+	}
+	if suffix := read(r.SuffixFrom, ""); suffix != "" {
+		lock.Name += "-" + suffix
+	}
+	if r.PerCSIDriver {
+		driver := csiDriver(s)
+		lock.Name, known = lock.Name+driver, known && driver != ""
+	}
+	if lock.Namespace == s.workload.Namespace {
 		lock.Namespace = ""
 	}
-	return lock, true
+	// These names come from the target's flags, and have not passed the checks on a guard's own.
+	return lock, known && len(validation.IsDNS1123Subdomain(lock.Name)) == 0 &&
+		(lock.Namespace == "" || len(validation.IsDNS1123Label(lock.Namespace)) == 0)
+}
+
+var unfitForLeaseName = regexp.MustCompile(`[^a-zA-Z0-9-]`)
+
+// csiDriver returns the driver's name as its sidecars spell it in a Lease, or "". They ask the driver
+// for it, so the pod spec shows it only where the driver takes it from a flag.
+func csiDriver(s subject) string {
+	driver, containers := "", s.workload.Template.Spec.Containers
+	for i := range containers {
+		name, found, err := knob.Lookup(&containers[i], "--drivername")
+		if !found {
+			continue
+		}
+		if err != nil || driver != "" && name != driver {
+			return ""
+		}
+		driver = name
+	}
+	return unfitForLeaseName.ReplaceAllString(driver, "-")
 }

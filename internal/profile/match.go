@@ -2,16 +2,14 @@
 // The facts are data, under data/.
 package profile
 
+//go:generate go run ./gendocs ../../docs/profiles.md
+
 import (
-	"cmp"
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/knob"
-	"leaseguard.io/leaseguard/internal/workload"
 )
 
 // Match is a profile resolved for one container of one workload: its version, flags and env applied.
@@ -55,37 +53,4 @@ func (m Match) HoldsLease(name string) bool {
 		slices.ContainsFunc(m.Locks, func(lock v1alpha1.LockReference) bool {
 			return lock.Kind == v1alpha1.KindLease && lock.Name == name
 		})
-}
-
-// For returns one Match for each container that a profile knows.
-// With a name, that profile is used whatever the image.
-func For(w *workload.Workload, name string) ([]Match, error) {
-	entries, err := catalog()
-	if err != nil {
-		return nil, err
-	}
-	var matches []Match
-	for i := range w.Template.Spec.Containers {
-		c := &w.Template.Spec.Containers[i]
-		for j := range entries {
-			if e := &entries[j]; e.Name == name || name == "" && slices.ContainsFunc(e.Images, parseImage(c.Image).is) {
-				matches = append(matches, e.resolve(w, c))
-			}
-		}
-	}
-	return matches, nil
-}
-
-func (e *entry) resolve(w *workload.Workload, c *corev1.Container) Match {
-	r := parseRelease(cmp.Or(parseImage(c.Image).tag, w.Template.Labels["app.kubernetes.io/version"]))
-	m := Match{Name: e.Name, Container: c.Name, HonorsRecord: e.HonorsRecord.covers(r), Defaults: e.Defaults[0].value(), BootstrapTokenTTL: e.BootstrapTokenTTL}
-	if e.Knobs != nil && e.Knobs.covers(r) {
-		m.Knobs = e.Knobs.DeepCopy()
-	}
-	for _, rule := range e.Locks {
-		if lock, ok := rule.resolve(c, w.Namespace); ok {
-			m.Locks = append(m.Locks, lock)
-		}
-	}
-	return m
 }
