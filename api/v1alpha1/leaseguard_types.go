@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"strings"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -107,6 +109,9 @@ const (
 	KindStatefulSet TargetKind = "StatefulSet"
 	KindDaemonSet   TargetKind = "DaemonSet"
 )
+
+// Resource is the kind's name in URLs and in RBAC.
+func (k TargetKind) Resource() string { return strings.ToLower(string(k)) + "s" }
 
 // TargetReference names a workload.
 type TargetReference struct {

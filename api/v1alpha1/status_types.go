@@ -188,6 +188,10 @@ type Loss struct {
 	// +optional
 	PeerHealthy bool `json:"peerHealthy,omitempty"`
 
+	// Webhook is the admission webhook that the log blames.
+	// +optional
+	Webhook string `json:"webhook,omitempty"`
+
 	// Evidence lists what the cause and scope rest on.
 	// +listType=atomic
 	// +optional

@@ -6,7 +6,7 @@ import (
 )
 
 // StretchSpec sets when and how deadlines are lengthened.
-// +kubebuilder:validation:XValidation:rule="duration(self.leaseDuration) > duration(self.renewDeadline) + duration(self.renewDeadline)",message="must be more than twice renewDeadline, or a leader that is cut off could outlive its lease",fieldPath=".leaseDuration"
+// +kubebuilder:validation:XValidation:rule="!has(self.renewDeadline) || duration(self.leaseDuration) > duration(self.renewDeadline)",message="must be shorter than leaseDuration",fieldPath=".renewDeadline"
 type StretchSpec struct {
 	// Method is Settings to use the controller's own flags or environment, Bridge to inject
 	// a sidecar that needs neither, or None never to stretch.
@@ -21,8 +21,8 @@ type StretchSpec struct {
 	LeaseDuration Duration `json:"leaseDuration,omitempty"`
 
 	// RenewDeadline is the stretched deadline: the longest API stall that the leader survives.
-	// It is lowered where the controller's retry period leaves no room for it within the lease.
-	// +kubebuilder:default="65s"
+	// The default is 65s, or 107s where a profile knows that the controller never releases its lock.
+	// It is lowered as far as needed for a leader that is cut off to stop before its lease ends.
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('3s')",message="must be at least 3s"
 	// +optional
 	RenewDeadline Duration `json:"renewDeadline,omitempty"`
@@ -164,6 +164,10 @@ type StretchStatus struct {
 	// +optional
 	Basis StretchBasis `json:"basis,omitempty"`
 
+	// UndoReason is why the stretch is being undone.
+	// +optional
+	UndoReason string `json:"undoReason,omitempty"`
+
 	// Written identifies the version of the workload that this phase's change produced.
 	// It is absent until that change is made.
 	// +optional
@@ -175,10 +179,19 @@ type StretchStatus struct {
 	Original []OriginalTimings `json:"original,omitempty"`
 
 	// LastNeeded is the last time that the original deadline would not have been enough.
+	// It is absent from a stretch that no timeout caused.
 	// +optional
 	LastNeeded metav1.Time `json:"lastNeeded,omitzero"`
 
-	// CountFrom is when deadlines last changed. Earlier timeouts no longer count.
+	// StallsSurvived counts the stalls that the leader sat through and the original deadline would not have.
+	// +optional
+	StallsSurvived int32 `json:"stallsSurvived,omitempty"`
+
+	// LastStall is the latest of those.
+	// +optional
+	LastStall *Stall `json:"lastStall,omitempty"`
+
+	// CountFrom is when the stretch was last relaxed. Earlier timeouts no longer count.
 	// +optional
 	CountFrom metav1.Time `json:"countFrom,omitzero"`
 
@@ -199,6 +212,14 @@ type StretchStatus struct {
 	// LastReplacement is when the last of those was replaced.
 	// +optional
 	LastReplacement metav1.Time `json:"lastReplacement,omitzero"`
+}
+
+// Stall is a gap in a leader's renewals.
+type Stall struct {
+	// Ended is when renewals resumed.
+	Ended metav1.Time `json:"ended"`
+	// Length is how long the gap was.
+	Length metav1.Duration `json:"length"`
 }
 
 // WorkloadVersion identifies one version of a workload's spec.

@@ -14,6 +14,8 @@ const (
 // History is what LeaseGuard has seen of a lock. Its times are on LeaseGuard's own clock,
 // so a holder's wrong clock makes nobody stale.
 type History struct {
+	// Began is when the lock was first seen.
+	Began time.Time
 	// Changed is when the lock was last seen to change, or else when it was first seen.
 	Changed time.Time
 	// RenewedAt estimates when the holder sent its last renewal. It differs from Changed when a stall delayed the news.
@@ -33,6 +35,8 @@ type Silence struct {
 	LastRenewal time.Time
 	// From and To are on LeaseGuard's clock. To is zero while the silence lasts.
 	From, To time.Time
+	// Timed means that the last renewal was seen to happen, so that From is right.
+	Timed bool
 	// Resumed means that the same term went on afterwards.
 	Resumed bool
 	// Unwatched means that LeaseGuard's watch broke, so renewals may have gone unseen.
@@ -40,7 +44,7 @@ type Silence struct {
 }
 
 // FirstSight starts a history.
-func FirstSight(now time.Time) History { return History{Changed: now, RenewedAt: now} }
+func FirstSight(now time.Time) History { return History{Began: now, Changed: now, RenewedAt: now} }
 
 // Next returns the history once the lock has gone from before to after. Contiguous says that no version was skipped.
 func (h History) Next(before, after Lock, now time.Time, contiguous bool) History {
@@ -52,7 +56,7 @@ func (h History) Next(before, after Lock, now time.Time, contiguous bool) Histor
 	silence.Resumed = before.Record.SameTerm(after.Record)
 	gap := after.Record.Renewed.Sub(before.Record.Renewed)
 
-	next := History{Changed: now, RenewedAt: now, Moving: after.Record.Holder != "", Period: h.Period, Silences: h.Silences}
+	next := History{Began: h.Began, Changed: now, RenewedAt: now, Moving: after.Record.Holder != "", Period: h.Period, Silences: h.Silences}
 	if silence.Resumed && gap > 0 {
 		// The extra percent lets the estimate catch up with a holder whose clock runs slow.
 		if sent := h.RenewedAt.Add(gap + gap/100); sent.Before(now) {
@@ -74,7 +78,7 @@ func (h History) Patience() time.Duration { return max(minSilence, h.Period*5/2)
 
 // Ongoing is the time since the current holder's last renewal.
 func (h History) Ongoing(current Lock) Silence {
-	return Silence{Holder: current.Record.Holder, LastRenewal: current.Record.Renewed, From: h.RenewedAt}
+	return Silence{Holder: current.Record.Holder, LastRenewal: current.Record.Renewed, From: h.RenewedAt, Timed: h.Moving}
 }
 
 // AllSilences is Silences and the ongoing one.

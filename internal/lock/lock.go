@@ -86,6 +86,7 @@ type Lock struct {
 	Created         time.Time
 	Deleting        bool
 	Owners          []metav1.OwnerReference
+	Labels          map[string]string
 	Record          Record
 	// Coordinated marks a Lease whose holder the control plane picks.
 	Coordinated bool
@@ -99,6 +100,7 @@ func fromMeta(kind v1alpha1.LockKind, meta *metav1.ObjectMeta) Lock {
 		Created:         meta.CreationTimestamp.Time,
 		Deleting:        meta.DeletionTimestamp != nil,
 		Owners:          meta.OwnerReferences,
+		Labels:          meta.Labels,
 	}
 }
 

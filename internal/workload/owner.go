@@ -33,6 +33,10 @@ type Owner struct {
 
 // ownerOf tries the outermost tools first: a chart that Flux or Argo CD installs carries Helm's marks too.
 func ownerOf(meta *metav1.ObjectMeta) Owner {
+	// During an upgrade the workload has two such owners, and the label names the newer.
+	if meta.Labels["olm.owner.kind"] == "ClusterServiceVersion" {
+		return Owner{OLM, meta.Labels["olm.owner"]}
+	}
 	for _, ref := range meta.OwnerReferences {
 		switch ref.Kind {
 		case "ClusterServiceVersion":

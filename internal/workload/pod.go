@@ -58,21 +58,25 @@ func Container(spec *corev1.PodSpec, name string) *corev1.Container {
 	return nil
 }
 
+// ContainerNames lists the pod's containers.
+func ContainerNames(spec *corev1.PodSpec) []string {
+	names := make([]string, len(spec.Containers))
+	for i := range spec.Containers {
+		names[i] = spec.Containers[i].Name
+	}
+	return names
+}
+
 // CandidateOf identifies a pod's container in a status.
 func CandidateOf(pod *corev1.Pod, container string) v1alpha1.Candidate {
 	return v1alpha1.Candidate{Pod: pod.Name, PodUID: pod.UID, Node: pod.Spec.NodeName, Container: container}
 }
 
 // ElectingContainer picks the container that competes for a lock that names none.
-// A guess is good enough to choose a log to read, and never to act on.
-func ElectingContainer(template *corev1.PodTemplateSpec) (name string, certain bool) {
-	var all, electing []string
-	for i := range template.Spec.Containers {
-		c := &template.Spec.Containers[i]
-		if all = append(all, c.Name); knob.Elects(c) {
-			electing = append(electing, c.Name)
-		}
-	}
+// Unless it is inferred from flags or stands alone, the name is a guess.
+func ElectingContainer(template *corev1.PodTemplateSpec) (name string, inferred bool) {
+	all := ContainerNames(&template.Spec)
+	electing := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !knob.Elects(Container(&template.Spec, name)) })
 	switch {
 	case len(all) == 1:
 		return all[0], true

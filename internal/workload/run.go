@@ -65,6 +65,16 @@ func CurrentRun(pod *corev1.Pod, container string) (Run, bool) {
 	return Run{}, false
 }
 
+// RunAt returns the run that was under way at a time on the node's clock, if the status still shows it.
+func RunAt(pod *corev1.Pod, container string, t time.Time) (Run, bool) {
+	for _, run := range slices.Backward(Runs(pod, container)) {
+		if !t.Before(run.Started) {
+			return run, run.Exit == nil || t.Before(run.EndedBy())
+		}
+	}
+	return Run{}, false
+}
+
 // LastExit returns the container's latest run that the kubelet reported ended.
 func LastExit(pod *corev1.Pod, container string) (Run, bool) {
 	for _, run := range slices.Backward(Runs(pod, container)) {

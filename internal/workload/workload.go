@@ -4,6 +4,7 @@ package workload
 import (
 	"strconv"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -28,7 +29,11 @@ type Workload struct {
 	Replicas        int32
 	// NeverTwoPods means that a rollout stops the only pod before it starts the next.
 	NeverTwoPods bool
-	RollingOut   bool
+	// Unobserved means that the workload's controller has yet to see its latest spec.
+	Unobserved bool
+	RollingOut bool
+	// MinReady is how long a rollout pauses after each new pod is ready.
+	MinReady time.Duration
 	// WaitsFor says what a change to the template would wait for before every pod is replaced.
 	WaitsFor string
 	// Claims are the volumes that a StatefulSet adds to its template.
@@ -55,7 +60,9 @@ func FromDeployment(d *appsv1.Deployment) *Workload {
 	w := newWorkload(v1alpha1.KindDeployment, &d.ObjectMeta, d.Spec.Selector, d.Spec.Template)
 	w.Replicas = ptr.Deref(d.Spec.Replicas, 1)
 	w.NeverTwoPods = w.Replicas <= 1 && d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType
-	w.RollingOut = d.Status.ObservedGeneration < d.Generation || d.Status.Replicas > d.Status.UpdatedReplicas
+	w.Unobserved = d.Status.ObservedGeneration < d.Generation
+	w.RollingOut = w.Unobserved || d.Status.Replicas > d.Status.UpdatedReplicas
+	w.MinReady = time.Duration(d.Spec.MinReadySeconds) * time.Second
 	if d.Spec.Paused {
 		w.WaitsFor = "the Deployment to be resumed"
 	}
@@ -67,7 +74,9 @@ func FromStatefulSet(s *appsv1.StatefulSet) *Workload {
 	w := newWorkload(v1alpha1.KindStatefulSet, &s.ObjectMeta, s.Spec.Selector, s.Spec.Template)
 	w.Replicas = ptr.Deref(s.Spec.Replicas, 1)
 	w.NeverTwoPods = w.Replicas <= 1
-	w.RollingOut = s.Status.ObservedGeneration < s.Generation || s.Status.Replicas > s.Status.UpdatedReplicas
+	w.Unobserved = s.Status.ObservedGeneration < s.Generation
+	w.RollingOut = w.Unobserved || s.Status.Replicas > s.Status.UpdatedReplicas
+	w.MinReady = time.Duration(s.Spec.MinReadySeconds) * time.Second
 	switch strategy := s.Spec.UpdateStrategy; {
 	case strategy.Type == appsv1.OnDeleteStatefulSetStrategyType:
 		w.WaitsFor = waitsForDeletes
@@ -87,7 +96,9 @@ func FromStatefulSet(s *appsv1.StatefulSet) *Workload {
 func FromDaemonSet(d *appsv1.DaemonSet) *Workload {
 	w := newWorkload(v1alpha1.KindDaemonSet, &d.ObjectMeta, d.Spec.Selector, d.Spec.Template)
 	w.Replicas = d.Status.DesiredNumberScheduled
-	w.RollingOut = d.Status.ObservedGeneration < d.Generation || d.Status.UpdatedNumberScheduled < w.Replicas
+	w.Unobserved = d.Status.ObservedGeneration < d.Generation
+	w.RollingOut = w.Unobserved || d.Status.UpdatedNumberScheduled < w.Replicas
+	w.MinReady = time.Duration(d.Spec.MinReadySeconds) * time.Second
 	if d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
 		w.WaitsFor = waitsForDeletes
 	}

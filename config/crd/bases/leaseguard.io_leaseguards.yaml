@@ -244,10 +244,10 @@ spec:
                     - message: must be at least 10s
                       rule: duration(self) >= duration('10s')
                   renewDeadline:
-                    default: 65s
                     description: |-
                       RenewDeadline is the stretched deadline: the longest API stall that the leader survives.
-                      It is lowered where the controller's retry period leaves no room for it within the lease.
+                      The default is 65s, or 107s where a profile knows that the controller never releases its lock.
+                      It is lowered as far as needed for a leader that is cut off to stop before its lease ends.
                     maxLength: 20
                     pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+$
                     type: string
@@ -275,11 +275,10 @@ spec:
                       rule: duration(self) >= duration('10s')
                 type: object
                 x-kubernetes-validations:
-                - fieldPath: .leaseDuration
-                  message: must be more than twice renewDeadline, or a leader that
-                    is cut off could outlive its lease
-                  rule: duration(self.leaseDuration) > duration(self.renewDeadline)
-                    + duration(self.renewDeadline)
+                - fieldPath: .renewDeadline
+                  message: must be shorter than leaseDuration
+                  rule: '!has(self.renewDeadline) || duration(self.leaseDuration)
+                    > duration(self.renewDeadline)'
               targetRef:
                 description: TargetRef is the controller's workload, in the guard's
                   namespace. It cannot be changed.
@@ -564,6 +563,9 @@ spec:
                       description: Time is when leadership was lost.
                       format: date-time
                       type: string
+                    webhook:
+                      description: Webhook is the admission webhook that the log blames.
+                      type: string
                   required:
                   - cause
                   - lock
@@ -585,19 +587,34 @@ spec:
                       leader.
                     type: string
                   countFrom:
-                    description: CountFrom is when deadlines last changed. Earlier
+                    description: CountFrom is when the stretch was last relaxed. Earlier
                       timeouts no longer count.
                     format: date-time
                     type: string
                   lastNeeded:
-                    description: LastNeeded is the last time that the original deadline
-                      would not have been enough.
+                    description: |-
+                      LastNeeded is the last time that the original deadline would not have been enough.
+                      It is absent from a stretch that no timeout caused.
                     format: date-time
                     type: string
                   lastReplacement:
                     description: LastReplacement is when the last of those was replaced.
                     format: date-time
                     type: string
+                  lastStall:
+                    description: LastStall is the latest of those.
+                    properties:
+                      ended:
+                        description: Ended is when renewals resumed.
+                        format: date-time
+                        type: string
+                      length:
+                        description: Length is how long the gap was.
+                        type: string
+                    required:
+                    - ended
+                    - length
+                    type: object
                   original:
                     description: Original holds each lock's timings from before the
                       stretch.
@@ -670,6 +687,14 @@ spec:
                   since:
                     description: Since is when the phase began.
                     format: date-time
+                    type: string
+                  stallsSurvived:
+                    description: StallsSurvived counts the stalls that the leader
+                      sat through and the original deadline would not have.
+                    format: int32
+                    type: integer
+                  undoReason:
+                    description: UndoReason is why the stretch is being undone.
                     type: string
                   written:
                     description: |-

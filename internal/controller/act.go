@@ -1,0 +1,102 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/remedy"
+	"leaseguard.io/leaseguard/internal/safetext"
+)
+
+// frozen says why the guard may not act, or returns "".
+func (p *pass) frozen() string {
+	guard := p.s.Guard
+	// Deleting a guard undoes the stretch that it made, even if it has since stopped acting.
+	leaving := guard.DeletionTimestamp != nil
+	switch {
+	case p.options.ReadOnly:
+		return "this install of LeaseGuard is read-only"
+	case guard.Paused():
+		return "the guard is paused"
+	case guard.Spec.Mode == v1alpha1.ModeObserve && !leaving:
+		return "the guard only observes"
+	case p.rival != nil && !leaving:
+		return "the older guard " + p.rival.guard + " acts instead"
+	}
+	return ""
+}
+
+// repairLocks deletes orphaned locks and releases dead holders' Leases.
+func (p *pass) repairLocks(ctx context.Context) {
+	if p.frozen() != "" {
+		return
+	}
+	for i, e := range p.s.Elections {
+		if p.s.Deletable(e) {
+			why, err := p.hands.DeleteOrphan(ctx, p.s, e)
+			p.acted(ctx, v1alpha1.ActionLockDeleted, e.Key.String(), why, err)
+		} else if _, proven := p.s.Releasable(e); proven && p.status.Locks[i].InReach {
+			why, err := p.hands.Release(ctx, p.s, e)
+			p.acted(ctx, v1alpha1.ActionLeaseReleased, e.Key.String(), why, err)
+		}
+	}
+}
+
+// evictionInterval is the least time between two evictions of a guard's stuck pods.
+const evictionInterval = 10 * time.Minute
+
+func (p *pass) evictStuck(ctx context.Context) {
+	if !p.s.Guard.Spec.EvictStuckPods || len(p.diagnosis.Stuck) == 0 || p.frozen() != "" || !p.s.APIHealthyFor(p.options.Stretch.SettleTime) {
+		return
+	}
+	for _, action := range slices.Concat(p.status.Actions, p.session.unsaved) {
+		if action.Type == v1alpha1.ActionPodEvicted && !p.s.Clock.Elapsed(action.Time.Time, evictionInterval) {
+			return
+		}
+	}
+	pod := p.diagnosis.Stuck[0].Pod
+	p.acted(ctx, v1alpha1.ActionPodEvicted, podName(pod), "Evicted: "+p.diagnosis.Findings[0].Message, p.hands.Evict(ctx, pod))
+}
+
+func podName(pod *corev1.Pod) string { return "Pod/" + pod.Namespace + "/" + pod.Name }
+
+// acted records an action, or arranges another try if it failed.
+func (p *pass) acted(ctx context.Context, action v1alpha1.ActionType, object, why string, err error) {
+	if err != nil {
+		p.failed(ctx, err)
+		return
+	}
+	p.session.unsaved = append(p.session.unsaved, v1alpha1.Action{
+		Time: metav1.Now().Rfc3339Copy(), Type: action, Object: object, Message: safetext.Line(why, maxMessage),
+	})
+	p.announce(ctx, corev1.EventTypeNormal, string(action), object+": "+why)
+	p.metrics.Acted(p.s.Guard, action)
+}
+
+func (p *pass) failed(ctx context.Context, err error) {
+	if errors.Is(err, remedy.ErrOvertaken) && !lacksPermission(err) {
+		p.s.Clock.Recheck(retryDelay)
+		return
+	}
+	if lacksPermission(err) && p.refused == nil {
+		p.refused = err
+	}
+	p.session.complain(logr.FromContextOrDiscard(ctx), err)
+	p.s.Clock.Recheck(refusalDelay)
+}
+
+// authorizerRefusal tells a missing permission from the 403s of quotas and admission policies.
+var authorizerRefusal = regexp.MustCompile(`User "[^"]*" cannot `)
+
+func lacksPermission(err error) bool {
+	return apierrors.IsForbidden(err) && authorizerRefusal.MatchString(err.Error())
+}

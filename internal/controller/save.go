@@ -1,0 +1,118 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/safetext"
+	"leaseguard.io/leaseguard/internal/stretch"
+)
+
+// save writes the status if it changed. The finalizer is there before an intent is recorded, and goes only after the undo is.
+func (p *pass) save(ctx context.Context) error {
+	guard := p.s.Guard.DeepCopy()
+	p.status.Actions = append(p.status.Actions, p.session.unsaved...)
+	p.status.Actions = p.status.Actions[max(0, len(p.status.Actions)-v1alpha1.MaxActions):]
+	holds := stretch.Holds(&p.status.Stretch) && !p.options.ReadOnly
+
+	var err error
+	if holds && guard.DeletionTimestamp == nil {
+		err = p.changeFinalizer(ctx, guard, controllerutil.AddFinalizer)
+	}
+	if err == nil && !equality.Semantic.DeepEqual(guard.Status, p.status) {
+		guard.Status = p.status
+		if err = p.wrote(guard, p.guards.Status().Update(ctx, guard)); err == nil {
+			p.session.unsaved = nil
+			p.announceChanges(ctx)
+		}
+	}
+	if err == nil && !stretch.Holds(&p.status.Stretch) {
+		err = p.changeFinalizer(ctx, guard, controllerutil.RemoveFinalizer)
+	}
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		// The guard has changed, which brings another pass.
+		p.session.written = nil
+		p.s.Clock.Recheck(retryDelay)
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("saving the guard: %w", err)
+	}
+	return nil
+}
+
+func (p *pass) changeFinalizer(ctx context.Context, guard *v1alpha1.LeaseGuard, change func(client.Object, string) bool) error {
+	before := guard.DeepCopy()
+	if !change(guard, v1alpha1.UndoFinalizer) {
+		return nil
+	}
+	return p.wrote(guard, p.guards.Patch(ctx, guard, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
+}
+
+// wrote lets the next pass start from a write at once, whether or not the cache has seen it.
+func (p *pass) wrote(guard *v1alpha1.LeaseGuard, err error) error {
+	if err == nil {
+		p.session.written = guard
+		p.session.wake()
+	}
+	return err
+}
+
+// announceChanges follows a status write, so that each change is announced once.
+func (p *pass) announceChanges(ctx context.Context) {
+	stored := &p.s.Guard.Status
+	for _, loss := range p.ledger.NewLosses {
+		p.metrics.Lost(p.s.Guard, loss.Cause)
+		p.announce(ctx, corev1.EventTypeWarning, "LeadershipLost",
+			fmt.Sprintf("Pod %s lost %s: %s. %s", loss.Pod, loss.Lock, loss.Cause, strings.Join(loss.Evidence, " ")))
+	}
+	for _, term := range p.ledger.NewTerms {
+		if len(stored.Terms) > 0 {
+			p.announce(ctx, corev1.EventTypeNormal, "LeaderChanged", fmt.Sprintf("%s is now held by %s.", term.Lock, term.Holder))
+		}
+	}
+	for _, finding := range p.status.Findings {
+		known := slices.ContainsFunc(stored.Findings, func(f v1alpha1.Finding) bool {
+			return f.Reason == finding.Reason && f.Severity != v1alpha1.SeverityInfo
+		})
+		if !known && finding.Severity != v1alpha1.SeverityInfo {
+			p.announce(ctx, corev1.EventTypeWarning, string(finding.Reason), finding.Message)
+		}
+	}
+	for _, condition := range p.status.Conditions {
+		// A new guard that finds all well has no news.
+		before := meta.FindStatusCondition(stored.Conditions, condition.Type)
+		if before == nil && !troubling(condition) || before != nil && before.Status == condition.Status && before.Reason == condition.Reason {
+			continue
+		}
+		kind := corev1.EventTypeNormal
+		if troubling(condition) {
+			kind = corev1.EventTypeWarning
+		}
+		p.announce(ctx, kind, condition.Type, fmt.Sprintf("%s (%s): %s", condition.Status, condition.Reason, condition.Message))
+	}
+}
+
+func troubling(condition metav1.Condition) bool {
+	ordinary := []string{v1alpha1.StretchedNotNeeded, v1alpha1.StretchedInProgress, v1alpha1.ElectionElecting}
+	return condition.Status == metav1.ConditionFalse && !slices.Contains(ordinary, condition.Reason)
+}
+
+// announce emits an Event on the guard, and logs the same.
+func (p *pass) announce(ctx context.Context, kind, reason, note string) {
+	note = safetext.Line(note, maxMessage)
+	p.events.Eventf(p.s.Guard, nil, kind, reason, "Guard", "%s", note)
+	logr.FromContextOrDiscard(ctx).Info(note, "reason", reason)
+}

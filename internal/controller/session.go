@@ -1,0 +1,108 @@
+package controller
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/observe"
+	"leaseguard.io/leaseguard/internal/snapshot"
+)
+
+// session is what LeaseGuard holds in memory for one guard. All of it can be rebuilt after a restart.
+// The work queue gives a guard to one worker at a time, so only trackers is shared.
+type session struct {
+	uid          types.UID
+	target       v1alpha1.TargetReference
+	source       *observe.Watched
+	investigator *observe.Investigator
+	wake         func()
+	end          context.CancelFunc
+	trackers     atomic.Pointer[[]*observe.Tracker]
+
+	// written is the guard as last written, until the cache has caught up with it.
+	written *v1alpha1.LeaseGuard
+	// unsaved are actions that no status write has recorded yet.
+	unsaved   []v1alpha1.Action
+	complaint string
+}
+
+// newest keeps a lagging cache from making a pass repeat the last one's step.
+func (s *session) newest(cached *v1alpha1.LeaseGuard) *v1alpha1.LeaseGuard {
+	if s.written != nil {
+		if order, err := resourceversion.CompareResourceVersion(cached.ResourceVersion, s.written.ResourceVersion); err == nil && order < 0 {
+			return s.written.DeepCopy()
+		}
+	}
+	s.written = nil
+	return cached
+}
+
+// follow publishes the guard's locks, and ends the watches that it no longer needs.
+func (s *session) follow(elections []*snapshot.Election) {
+	trackers := make([]*observe.Tracker, len(elections))
+	for i, e := range elections {
+		trackers[i] = s.source.Tracker(e.Key)
+	}
+	s.trackers.Store(&trackers)
+	s.source.Sweep()
+}
+
+// complain logs a failure once, however often it is retried.
+func (s *session) complain(log logr.Logger, err error) {
+	if err.Error() != s.complaint {
+		s.complaint = err.Error()
+		log.Info("Will try again", "error", s.complaint)
+	}
+}
+
+type sessions struct {
+	life context.Context //nolint:containedctx // Watches outlive the pass that starts them.
+	live observe.Live
+	logs *observe.LogReader
+	// enqueue asks for a pass over a guard.
+	enqueue func(types.NamespacedName)
+
+	mu  sync.RWMutex
+	all map[types.NamespacedName]*session
+}
+
+func (ss *sessions) get(key types.NamespacedName) *session {
+	ss.mu.RLock()
+	defer ss.mu.RUnlock()
+	return ss.all[key]
+}
+
+func (ss *sessions) open(guard *v1alpha1.LeaseGuard) *session {
+	key := client.ObjectKeyFromObject(guard)
+	if existing := ss.get(key); existing != nil && existing.uid == guard.UID {
+		return existing
+	}
+	ss.close(key)
+	life, end := context.WithCancel(ss.life)
+	wake := func() { ss.enqueue(key) }
+	opened := &session{
+		uid: guard.UID, target: guard.Spec.TargetRef, wake: wake, end: end,
+		source: observe.NewWatched(life, ss.live, wake), investigator: observe.NewInvestigator(life, ss.live, ss.logs, wake),
+	}
+	opened.trackers.Store(new([]*observe.Tracker))
+	ss.mu.Lock()
+	defer ss.mu.Unlock()
+	ss.all[key] = opened
+	return opened
+}
+
+func (ss *sessions) close(key types.NamespacedName) {
+	ss.mu.Lock()
+	defer ss.mu.Unlock()
+	if existing := ss.all[key]; existing != nil {
+		existing.end()
+		delete(ss.all, key)
+	}
+}

@@ -1,0 +1,95 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/apihealth"
+	"leaseguard.io/leaseguard/internal/leadership"
+	"leaseguard.io/leaseguard/internal/metrics"
+	"leaseguard.io/leaseguard/internal/observe"
+	"leaseguard.io/leaseguard/internal/remedy"
+)
+
+// workers is high because a pass that takes long is waiting for the API server, not computing.
+const workers = 32
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// Parts are what the controller shares with the rest of the operator.
+type Parts struct {
+	Client  kubernetes.Interface
+	Seat    *leadership.Seat
+	API     *apihealth.Monitor
+	Metrics *metrics.Metrics
+}
+
+// Setup adds the controller to the manager. Its watches end with ctx.
+func Setup(ctx context.Context, mgr manager.Manager, parts Parts, options Options) error {
+	direct, err := client.New(mgr.GetConfig(), client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient()})
+	if err != nil {
+		return err
+	}
+	if err := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.LeaseGuard{}, claimIndex, storedClaims); err != nil {
+		return fmt.Errorf("is the LeaseGuard CRD installed? %w", err)
+	}
+
+	// Sessions exist only once the queue runs.
+	var work atomic.Pointer[queue]
+	enqueue := func(key types.NamespacedName) { (*work.Load()).Add(reconcile.Request{NamespacedName: key}) }
+	live := observe.Live{Client: parts.Client}
+	r := &Reconciler{
+		guards: mgr.GetClient(), hands: remedy.Hands{Live: live, Direct: direct}, seat: parts.Seat, api: parts.API,
+		events: mgr.GetEventRecorder("leaseguard"), metrics: parts.Metrics, options: options,
+		sessions: &sessions{life: ctx, live: live, logs: observe.NewLogReader(parts.Client), enqueue: enqueue, all: map[types.NamespacedName]*session{}},
+		brake:    newBrake(options.MaxRollouts),
+	}
+	parts.Metrics.Follow(func() []metrics.Guard {
+		// A standby's view is stale, and would contradict the leader's.
+		if _, leading := r.seat.Term(); !leading {
+			return nil
+		}
+		fleet, _ := r.fleet(ctx)
+		return fleet
+	})
+
+	return builder.ControllerManagedBy(mgr).
+		For(&v1alpha1.LeaseGuard{}).
+		Watches(&v1alpha1.LeaseGuard{}, handler.EnqueueRequestsFromMapFunc(r.sharers)).
+		WatchesRawSource(source.Func(func(ctx context.Context, q queue) error {
+			work.Store(&q)
+			go r.visitAllOnLeading(ctx, enqueue)
+			return nil
+		})).
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers, SkipNameValidation: ptr.To(true)}).
+		Complete(r)
+}
+
+func (r *Reconciler) visitAllOnLeading(ctx context.Context, enqueue func(types.NamespacedName)) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.seat.Taken:
+			// The cache fails only while it stops.
+			fleet, _ := r.fleet(ctx)
+			for _, guard := range fleet {
+				enqueue(client.ObjectKeyFromObject(guard.LeaseGuard))
+			}
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/internal/snapshot"
+)
+
+// foreignHolder reports a live holder that is not one of the target's pods.
+func foreignHolder(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Finding {
+	if e.State != snapshot.Led || e.HolderPod != nil {
+		return nil
+	}
+	id := lock.ParseIdentity(e.Holder())
+	if term := s.StoredTerm(e); len(id.Pods(s.Pods)) > 0 || term != nil && term.PodUID != "" {
+		return nil
+	}
+	var evidence string
+	switch {
+	case e.Shape == lock.ForLife || len(id.Pods(s.Selected)) > 0:
+		evidence = "The holder is a pod of another workload."
+	case len(s.Pods) == 0:
+		evidence = "The lock is renewed although the target has no pods."
+	case slices.ContainsFunc(s.Guard.Status.Terms, func(t v1alpha1.Term) bool { return t.Lock == e.Key.String() && t.PodUID != "" }):
+		evidence = "The target's own leaders are named after its pods, and this one is not."
+	case id.Unique && !s.Workload.Template.Spec.HostNetwork:
+		evidence = "The identity begins with a hostname that none of the target's pods has."
+	default:
+		// The identity is in a format of the controller's own, and may well be the target's.
+		return nil
+	}
+	return one(v1alpha1.Finding{
+		Reason: v1alpha1.ReasonForeignHolder, Severity: v1alpha1.SeverityWarning, Evidence: []string{evidence},
+		Message: fmt.Sprintf("%s is held by %s, which is not a pod of %s.", e.Key, snapshot.HolderText(e.Holder()), s.Workload.Ref),
+		Remedy: v1alpha1.Remedy{
+			Summary: "Find the other install. Remove it if it is a leftover; if both should run, give one another election ID. " +
+				"Do not delete the lock: that gives two leaders.",
+			Command: findPod(id.Host),
+		},
+	})
+}
+
+const (
+	// electionSlack is how long a candidate may take to claim a lock that is free.
+	electionSlack = 20 * time.Second
+	defaultRenew  = 10 * time.Second
+)
+
+// freeSince is when a running candidate could first have taken the lock. A new candidate waits out
+// a whole lease however old the record is, and nobody can take anything during an outage.
+func freeSince(s *snapshot.Snapshot, e *snapshot.Election) (time.Time, bool) {
+	candidates := s.Candidates(e)
+	if len(candidates) == 0 || !s.APIHealthyFor(0) {
+		return time.Time{}, false
+	}
+	since := snapshot.Latest(e.History.Changed, candidates[0].Started, s.API.HealthySince)
+	if e.Record.Holder != "" {
+		since = since.Add(e.Record.Duration)
+	}
+	return since, true
+}
+
+// overdue reports whether the lock has been free for longer than a healthy candidate takes to poll it.
+func overdue(s *snapshot.Snapshot, e *snapshot.Election) bool {
+	since, waiting := freeSince(s, e)
+	return !waiting || s.Clock.Elapsed(since, e.History.Patience())
+}
+
+// leaderless is what is left when candidates run, nobody leads and no rule says why.
+func leaderless(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Finding {
+	since, waiting := freeSince(s, e)
+	if e.State != snapshot.Vacant || e.Shape == lock.ForLife || !waiting || s.ProfileOf(e.Container).KeepsLeading ||
+		!s.Clock.Elapsed(since, max(electionSlack, e.History.Patience())) {
+		return nil
+	}
+	evidence := fmt.Sprintf("The last holder, %s, no longer renews.", snapshot.HolderText(e.Record.Holder))
+	summary := "Restart the candidates, which may hang. If that does not help, read their logs."
+	switch {
+	case e.Shape == lock.Absent:
+		evidence = "The lock does not exist."
+		summary = "Check that leader election is switched on, and that the lock has the name that the guard gives. If so, restart the candidates."
+	case e.Record.Holder == "":
+		evidence = "The lock was released, and nobody has taken it."
+	}
+	finding := v1alpha1.Finding{
+		Reason: v1alpha1.ReasonLeaderless, Severity: v1alpha1.SeverityCritical,
+		Message:  fmt.Sprintf("Pods of %s run, but none holds %s.", s.Workload.Ref, e.Key),
+		Evidence: []string{evidence},
+		Remedy:   v1alpha1.Remedy{Summary: summary, Command: deletePods(podsOf(s.Candidates(e))...)},
+	}
+	if _, checked := s.Evidence.Access[e.Key]; checked {
+		finding.Evidence = append(finding.Evidence, "RBAC allows the election.")
+	}
+	for _, webhook := range s.Evidence.Webhooks[e.Key] {
+		finding.Evidence = append(finding.Evidence, inPath(webhook))
+	}
+	finding.Evidence = finding.Evidence[:min(len(finding.Evidence), maxEvidence)]
+	return one(finding)
+}
+
+// stuck returns the candidates that a restart could help, given an election's findings.
+func stuck(s *snapshot.Snapshot, e *snapshot.Election, findings []v1alpha1.Finding) []snapshot.Process {
+	candidates := s.Candidates(e)
+	switch account := s.Evidence.Account; {
+	case s.Evidence.Pending:
+	case has(findings, v1alpha1.ReasonLeaderless) && e.Shape != lock.Absent:
+		// Where there never was a lock, the guard may simply name the wrong one.
+		return candidates
+	case has(findings, v1alpha1.ReasonUnauthorized) && account != nil && !account.Missing:
+		// A pod that exits on a 401 is between restarts most of the time.
+		var processes []snapshot.Process
+		for _, pod := range s.ActivePods() {
+			if account.Invalidates(pod) || len(tokenless(s)) == 0 {
+				processes = append(processes, snapshot.Process{Pod: pod, Container: e.Container})
+			}
+		}
+		return processes
+	}
+	return nil
+}

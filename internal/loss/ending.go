@@ -1,0 +1,141 @@
+package loss
+
+import (
+	"slices"
+	"time"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/workload"
+)
+
+type endingKind int
+
+const (
+	// handedOver: the pod was replaced or removed, or was never the target's.
+	handedOver endingKind = iota
+	// exited: the pod's status shows the exit.
+	exited
+	// buried: the container has restarted so often since that the status no longer shows the exit.
+	buried
+	// overtaken: another holder took the lock, and the process runs on.
+	overtaken
+)
+
+// ending is how a term ended, before its cause is known.
+type ending struct {
+	kind endingKind
+	// Process has no Pod for a handover.
+	snapshot.Process
+	election *snapshot.Election
+	// term is nil where only the process's log says that it led.
+	term *v1alpha1.Term
+	// silence follows the process's last renewal, if the lock's history has it.
+	silence *lock.Silence
+}
+
+func (l *Ledger) endings(s *snapshot.Snapshot, e *snapshot.Election) []ending {
+	var endings []ending
+	for _, exit := range slices.Backward(s.RecentExits(e)) {
+		end := ending{kind: exited, Process: exit, election: e, term: l.termOf(e, exit)}
+		if e.Shape != lock.ForLife && (end.term != nil || s.Evidence.Logs[exit.ID()].Lost) {
+			endings = append(endings, end.withSilence(exit.Started, exit.EndedBy()))
+		}
+	}
+	for i := range l.Terms {
+		term := &l.Terms[i]
+		if term.Lock != e.Key.String() || term.Ended || slices.ContainsFunc(endings, func(end ending) bool { return end.term == term }) {
+			continue
+		}
+		current := snapshot.LastTerm(l.Terms, e.Key) == term && term.Holder == snapshot.HolderText(e.Holder())
+		if end, over := unseenEnding(s, e, term, current); over {
+			endings = append(endings, end)
+		}
+	}
+	return endings
+}
+
+// termOf returns the term that began while the process ran.
+func (l *Ledger) termOf(e *snapshot.Election, process snapshot.Process) *v1alpha1.Term {
+	for i, term := range slices.Backward(l.Terms) {
+		if term.Lock != e.Key.String() || term.PodUID != process.Pod.UID {
+			continue
+		}
+		if run, found := workload.RunAt(process.Pod, process.Container, term.Since.Time); found && run.Index == process.Index &&
+			term.Since.Before(&process.Exit.FinishedAt) {
+			return &l.Terms[i]
+		}
+	}
+	return nil
+}
+
+// unseenEnding handles a term that no reported exit accounts for.
+func unseenEnding(s *snapshot.Snapshot, e *snapshot.Election, term *v1alpha1.Term, current bool) (ending, bool) {
+	end := ending{election: e, term: term}
+	pod := s.Pod(term.PodUID)
+	if pod == nil || !workload.Active(pod) || e.Shape == lock.ForLife {
+		return end, !current
+	}
+	runs := workload.Runs(pod, term.Container)
+	if len(runs) > 0 && runs[0].Index > 0 && term.Since.Time.Before(runs[0].Started) && !(current && e.State == snapshot.Led) {
+		end.kind, end.Process = buried, snapshot.Process{Pod: pod, Container: term.Container, Run: workload.Run{Index: runs[0].Index - 1}}
+		end = end.withSilence(term.Since.Time, runs[0].Started)
+		if end.silence != nil {
+			end.silence.To = earlier(end.silence.To, end.silence.From.Add(runs[0].Started.Sub(end.silence.LastRenewal)))
+		}
+		return end, true
+	}
+	for _, process := range s.Usurped(e) {
+		if process.Pod.UID == pod.UID && !current {
+			end.kind, end.Process = overtaken, process
+			return end.withSilence(term.Since.Time, snapshot.Never), true
+		}
+	}
+	return end, false
+}
+
+func earlier(a, b time.Time) time.Time {
+	if !a.IsZero() && a.Before(b) {
+		return a
+	}
+	return b
+}
+
+func (end ending) withSilence(from, to time.Time) ending {
+	if end.term != nil {
+		if silence, found := end.election.LastSilence(end.term.Holder, from, to); found {
+			end.silence = &silence
+		}
+	}
+	return end
+}
+
+// unrenewed is how long the process went on after its last renewal. It is zero if that is not known.
+func (end ending) unrenewed() time.Duration {
+	switch {
+	case end.silence == nil || end.silence.Unwatched:
+		return 0
+	case end.kind == exited:
+		// Both times are from the holder's node, so neither skew nor a late report matters.
+		return end.Exit.FinishedAt.Sub(end.silence.LastRenewal)
+	}
+	return end.silence.To.Sub(end.silence.From)
+}
+
+// assumedStall stands in for a stall whose start was not seen: the usual renew deadline.
+const assumedStall = 10 * time.Second
+
+// window is when the process failed to renew, on LeaseGuard's clock where the history allows.
+func (end ending) window(s *snapshot.Snapshot) snapshot.Interval {
+	to := s.Clock.Now
+	switch length := end.unrenewed(); {
+	case length > 0 && end.silence.Timed:
+		return snapshot.Interval{From: end.silence.From, To: earlier(end.silence.From.Add(length), to)}
+	case end.kind == exited:
+		to = earlier(end.Exit.FinishedAt.Time, to)
+	case end.kind == buried:
+		to = earlier(workload.Runs(end.Pod, end.Container)[0].Started, to)
+	}
+	return snapshot.Interval{From: to.Add(-assumedStall), To: to}
+}

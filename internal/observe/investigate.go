@@ -1,0 +1,161 @@
+package observe
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/electionlog"
+	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/workload"
+)
+
+const (
+	// maxLiveLogs bounds the running candidates whose logs are read.
+	maxLiveLogs = 2
+	// handoverTime is how long a lock may be vacant before running candidates' logs are worth reading.
+	handoverTime = 5 * time.Second
+	// reachLifetime is how long the answer lasts to whether a target may write a Lease in another namespace.
+	reachLifetime = 10 * time.Minute
+)
+
+// Investigator gathers one guard's evidence, and only after a symptom: a healthy target costs no request.
+type Investigator struct {
+	live    Live
+	logs    *LogReader
+	wake    func()
+	fetches *retained
+}
+
+// NewInvestigator returns one whose reads end with ctx. It calls wake when a read finishes.
+func NewInvestigator(ctx context.Context, live Live, logs *LogReader, wake func()) *Investigator {
+	return &Investigator{live: live, logs: logs, wake: wake, fetches: newRetained(ctx)}
+}
+
+// Gather fills in the evidence that has arrived, and asks for the rest. While some is
+// Pending, call it again on a new snapshot after the next wake.
+func (in *Investigator) Gather(s *snapshot.Snapshot) {
+	defer in.fetches.sweep()
+	s.Evidence = snapshot.Evidence{
+		Logs: map[snapshot.ProcessID]electionlog.Summary{}, Access: map[lock.Key]snapshot.Access{},
+		Namespaces: map[string]snapshot.NamespaceState{}, FullQuotas: map[lock.Key]*snapshot.Quota{},
+		Webhooks: map[lock.Key][]snapshot.Webhook{}, ProbeKills: map[snapshot.ContainerID]string{},
+	}
+	// What is read in an outage is the outage.
+	if !s.APIHealthyFor(0) {
+		s.Evidence.Pending = true
+		return
+	}
+	for _, e := range s.Elections {
+		if e.State == snapshot.Idle {
+			continue
+		}
+		exits := s.RecentExits(e)
+		for _, exit := range exits {
+			in.gatherExit(s, exit)
+		}
+		for _, usurped := range s.Usurped(e) {
+			in.gatherLog(s, usurped, forever)
+		}
+		switch {
+		case e.State != snapshot.Led && len(s.ActivePods()) > 0:
+			// A fault that lasts is looked into less and less often.
+			lifetime := min(max(s.Clock.Now.Sub(e.History.Changed)/10, 3*time.Second), time.Minute)
+			in.gatherPath(s, e, lifetime)
+			in.gatherVacancy(s, e, lifetime)
+		case len(exits) > 0 && !s.Clock.Elapsed(exits[0].EndedBy(), s.Guard.Spec.Stability()):
+			in.gatherPath(s, e, max(s.Guard.Spec.Stability()/12, 3*time.Second))
+		case e.Namespace != s.Guard.Namespace && e.Kind == v1alpha1.KindLease:
+			// This answer sets no timer: it is refreshed when something else happens.
+			quiet := *s
+			quiet.Clock = &snapshot.Clock{Now: s.Clock.Now}
+			in.gatherAccess(&quiet, e, reachLifetime)
+			s.Evidence = quiet.Evidence
+		}
+	}
+}
+
+func (in *Investigator) gatherExit(s *snapshot.Snapshot, exit snapshot.Process) {
+	in.gatherLog(s, exit, forever)
+	if c := workload.Container(&exit.Pod.Spec, exit.Container); c == nil || c.LivenessProbe == nil && c.StartupProbe == nil {
+		return
+	}
+	if kill, _ := fetch(in, s, exit.ID(), forever, timed(func(ctx context.Context) (string, error) { return in.live.probeKill(ctx, exit) })); kill != "" {
+		s.Evidence.ProbeKills[snapshot.ContainerID{Pod: exit.Pod.UID, Container: exit.Container}] = kill
+	}
+}
+
+func (in *Investigator) gatherLog(s *snapshot.Snapshot, process snapshot.Process, lifetime time.Duration) {
+	var locks []string
+	for _, e := range s.Elections {
+		if e.Container == process.Container {
+			locks = append(locks, e.Path())
+		}
+	}
+	if summary, _ := fetch(in, s, process.ID(), lifetime, func(ctx context.Context) (*electionlog.Summary, error) {
+		return in.logs.Read(ctx, process, locks)
+	}); summary != nil {
+		s.Evidence.Logs[process.ID()] = *summary
+	} else if summary, found := terminationLog(process, locks); found {
+		s.Evidence.Logs[process.ID()] = summary
+	}
+}
+
+// pathKey identifies one look at a lock. A Lease that appears or is led again makes an earlier look stale.
+type pathKey struct {
+	lock.Key
+	uid     types.UID
+	led     bool
+	account string
+}
+
+func pathKeyOf(s *snapshot.Snapshot, e *snapshot.Election) pathKey {
+	return pathKey{e.Key, e.UID, e.State == snapshot.Led, workload.ServiceAccount(&s.Workload.Template.Spec)}
+}
+
+func (in *Investigator) gatherAccess(s *snapshot.Snapshot, e *snapshot.Election, lifetime time.Duration) {
+	target, current := s.Workload, e.Lock
+	if access, ok := fetch(in, s, pathKeyOf(s, e), lifetime, timed(func(ctx context.Context) (snapshot.Access, error) {
+		return in.live.Access(ctx, target, current)
+	})); ok {
+		s.Evidence.Access[e.Key] = access
+	}
+}
+
+// gatherPath looks at what stands between a candidate and its lock.
+func (in *Investigator) gatherPath(s *snapshot.Snapshot, e *snapshot.Election, lifetime time.Duration) {
+	in.gatherAccess(s, e, lifetime)
+	current := e.Lock
+	if webhooks, ok := fetch(in, s, pathKeyOf(s, e), lifetime, timed(func(ctx context.Context) ([]snapshot.Webhook, error) {
+		return in.live.webhooks(ctx, current)
+	})); ok {
+		s.Evidence.Webhooks[e.Key] = webhooks
+	}
+}
+
+// gatherVacancy looks for why nobody takes the lock.
+func (in *Investigator) gatherVacancy(s *snapshot.Snapshot, e *snapshot.Election, lifetime time.Duration) {
+	key, target := e.Key, s.Workload
+	if account, ok := fetch(in, s, workload.ServiceAccount(&target.Template.Spec), lifetime, timed(func(ctx context.Context) (snapshot.Account, error) {
+		return in.live.account(ctx, target)
+	})); ok {
+		s.Evidence.Account = &account
+	}
+	if e.Shape == lock.Absent {
+		s.Evidence.Namespaces[key.Namespace], _ = fetch(in, s, key, lifetime, timed(func(ctx context.Context) (snapshot.NamespaceState, error) {
+			return in.live.namespaceState(ctx, key.Namespace)
+		}))
+		s.Evidence.FullQuotas[key], _ = fetch(in, s, key, lifetime, timed(func(ctx context.Context) (*snapshot.Quota, error) {
+			return in.live.fullQuota(ctx, key)
+		}))
+	}
+	if e.State == snapshot.Vacant && e.Shape != lock.ForLife && s.Clock.Elapsed(e.History.Changed, handoverTime) {
+		candidates := s.Candidates(e)
+		for _, candidate := range candidates[:min(len(candidates), maxLiveLogs)] {
+			in.gatherLog(s, candidate, 2*lifetime)
+		}
+	}
+}

@@ -1,0 +1,130 @@
+package observe
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/utils/ptr"
+
+	"leaseguard.io/leaseguard/internal/electionlog"
+	"leaseguard.io/leaseguard/internal/snapshot"
+)
+
+// Bounds on reading logs, shared by all guards.
+const (
+	maxLogBytes     = 2 << 20
+	maxLogStreams   = 8
+	maxLogsInSecond = 20
+)
+
+// logTails are tried in turn. The first reaches past a dump of every goroutine; the
+// second is for lines so long that the byte limit cut off the end, which matters most.
+var logTails = []int64{4000, 100}
+
+// LogReader reads the ends of containers' logs.
+type LogReader struct {
+	client  kubernetes.Interface
+	streams *semaphore.Weighted
+	rate    *rate.Limiter
+}
+
+// NewLogReader returns a reader to share among guards.
+func NewLogReader(client kubernetes.Interface) *LogReader {
+	return &LogReader{client: client, streams: semaphore.NewWeighted(maxLogStreams), rate: rate.NewLimiter(maxLogsInSecond, maxLogsInSecond)}
+}
+
+var (
+	errOtherRun  = errors.New("the log is another run's")
+	errTruncated = errors.New("the end of the log was cut off")
+)
+
+// Read summarises a process's log. It returns nil if the kubelet no longer has it.
+func (r *LogReader) Read(ctx context.Context, process snapshot.Process, locks []string) (*electionlog.Summary, error) {
+	if err := r.streams.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer r.streams.Release(1)
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+
+	// The kubelet calls an exited run current until the next one starts, which may happen at any moment.
+	choices := []bool{false}
+	if process.Exit != nil {
+		choices = []bool{true, false, true}
+	}
+	var empty *electionlog.Summary
+	for _, previous := range choices {
+		summary, err := r.readTail(ctx, process, previous, locks)
+		switch {
+		case err == nil:
+			return &summary, nil
+		case errors.Is(err, io.EOF):
+			empty = &summary
+		case !errors.Is(err, errOtherRun) && !apierrors.IsBadRequest(err) && !apierrors.IsNotFound(err):
+			return nil, err
+		}
+	}
+	return empty, nil
+}
+
+func (r *LogReader) readTail(ctx context.Context, process snapshot.Process, previous bool, locks []string) (summary electionlog.Summary, err error) {
+	for _, lines := range logTails {
+		options := &corev1.PodLogOptions{
+			Container: process.Container, Previous: previous, Timestamps: true, TailLines: &lines, LimitBytes: ptr.To[int64](maxLogBytes),
+		}
+		if summary, err = r.stream(ctx, process, options, locks); !errors.Is(err, errTruncated) {
+			break
+		}
+	}
+	return summary, err
+}
+
+func (r *LogReader) stream(ctx context.Context, process snapshot.Process, options *corev1.PodLogOptions, locks []string) (electionlog.Summary, error) {
+	if err := r.rate.Wait(ctx); err != nil {
+		return electionlog.Summary{}, err
+	}
+	stream, err := r.client.CoreV1().Pods(process.Pod.Namespace).GetLogs(process.Pod.Name, options).Stream(ctx)
+	if err != nil {
+		return electionlog.Summary{}, err
+	}
+	defer func() { _ = stream.Close() }()
+
+	limited := &io.LimitedReader{R: stream, N: maxLogBytes}
+	log := bufio.NewReader(limited)
+	if head, err := log.Peek(len(time.RFC3339Nano) + 1); len(head) == 0 {
+		return electionlog.Summary{}, err
+	} else if !writtenBy(process, string(head)) {
+		return electionlog.Summary{}, errOtherRun
+	}
+	summary, err := electionlog.Read(log, locks...)
+	if err == nil && limited.N == 0 {
+		err = errTruncated
+	}
+	return summary, err
+}
+
+// writtenBy checks the runtime's timestamp on a log's first line.
+func writtenBy(process snapshot.Process, head string) bool {
+	stamp, _, _ := strings.Cut(head, " ")
+	written, err := time.Parse(time.RFC3339Nano, stamp)
+	// The runtime notes a start a moment after the process may first write.
+	return err == nil && !written.Before(process.Started.Add(-time.Second)) && (process.Exit == nil || written.Before(process.EndedBy()))
+}
+
+// terminationLog reads the end of a log that the kubelet copied into the pod's status.
+func terminationLog(process snapshot.Process, locks []string) (electionlog.Summary, bool) {
+	if process.Exit == nil || process.Exit.Message == "" {
+		return electionlog.Summary{}, false
+	}
+	summary, err := electionlog.Read(strings.NewReader(process.Exit.Message), locks...)
+	return summary, err == nil
+}

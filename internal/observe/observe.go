@@ -1,0 +1,117 @@
+// Package observe turns the cluster into a snapshot. It only reads.
+package observe
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/workload"
+)
+
+// Source reads objects, from watches or live. Nil or Absent means that the API server said so: any doubt is an error.
+type Source interface {
+	Workload(ctx context.Context, namespace string, ref v1alpha1.TargetReference) (*workload.Workload, error)
+	Pods(ctx context.Context, namespace string, selector labels.Selector) (current, departed []*corev1.Pod, err error)
+	Pod(ctx context.Context, namespace, name string) (*corev1.Pod, error)
+	Node(ctx context.Context, name string) (workload.NodeState, error)
+	Lock(ctx context.Context, key lock.Key) (lock.Lock, lock.History, error)
+	// Leases lists a namespace's Leases, for a profile that knows only part of a name.
+	Leases(ctx context.Context, namespace string) ([]lock.Lock, error)
+}
+
+// Take looks at a guard's target. Given keys, it looks at those of its locks alone.
+func Take(ctx context.Context, source Source, guard *v1alpha1.LeaseGuard, now func() time.Time, only ...lock.Key) (*snapshot.Snapshot, error) {
+	s := &snapshot.Snapshot{Guard: guard, Clock: &snapshot.Clock{Now: now()}}
+	var err error
+	if s.Workload, err = source.Workload(ctx, guard.Namespace, guard.Spec.TargetRef); err != nil {
+		return nil, fmt.Errorf("reading %s: %w", guard.Spec.TargetRef, err)
+	}
+	if s.Workload == nil {
+		s.Problem = &snapshot.Problem{
+			Reason: v1alpha1.ReadyTargetNotFound, Message: fmt.Sprintf("%s does not exist in namespace %s.", guard.Spec.TargetRef, guard.Namespace),
+		}
+		return s, nil
+	}
+	// A guard on its way out needs only the workload, so that nothing else can hold up its undo.
+	if guard.DeletionTimestamp == nil {
+		if s.Elections, err = resolveElections(ctx, source, s); err != nil {
+			return nil, err
+		}
+	}
+	if len(only) > 0 {
+		s.Elections = slices.DeleteFunc(s.Elections, func(e *snapshot.Election) bool { return !slices.Contains(only, e.Key) })
+	}
+	// Locks are read before pods, so that a pod is never older news than the lock that names it.
+	for _, e := range s.Elections {
+		key := e.Key
+		if e.Lock, e.History, err = source.Lock(ctx, key); err != nil {
+			return nil, fmt.Errorf("reading %s: %w", key, err)
+		}
+	}
+	if err := readPods(ctx, source, s); err != nil {
+		return nil, err
+	}
+	for _, e := range s.Elections {
+		if e.Shape == lock.ForLife {
+			if e.Claim, err = readClaim(ctx, source, s, e.Lock); err != nil {
+				return nil, fmt.Errorf("reading the holder of %s: %w", e.Key, err)
+			}
+		}
+	}
+	s.Clock.Now = now()
+	s.Assess()
+	return s, nil
+}
+
+func readPods(ctx context.Context, source Source, s *snapshot.Snapshot) error {
+	selector, err := metav1.LabelSelectorAsSelector(s.Workload.Selector)
+	if err == nil {
+		s.Selected, s.Departed, err = source.Pods(ctx, s.Workload.Namespace, selector)
+	}
+	if err != nil {
+		return fmt.Errorf("reading the pods of %s: %w", s.Workload.Ref, err)
+	}
+	s.Pods = slices.DeleteFunc(slices.Clone(s.Selected), func(pod *corev1.Pod) bool { return !s.Workload.Owns(pod) })
+	return nil
+}
+
+func readClaim(ctx context.Context, source Source, s *snapshot.Snapshot, l lock.Lock) (claim lock.Claim, err error) {
+	claim = lock.Claim{Lock: l, Candidates: s.Selected}
+	for _, stored := range s.Guard.Status.Locks {
+		if stored.LastSeen != nil && stored.LastSeen.LockUID == l.UID {
+			claim.LastSeen = stored.LastSeen
+		}
+	}
+	if claim.LastSeen != nil && claim.LastSeen.Node != "" {
+		if claim.LastSeenNode, err = source.Node(ctx, claim.LastSeen.Node); err != nil {
+			return claim, err
+		}
+	}
+	name := claim.HolderName()
+	if name == "" {
+		return claim, nil
+	}
+	// The StatefulSet is read before the pod: scaled down in between, it may have made the pod first.
+	if set, ordinal, ok := workload.SplitOrdinal(name); ok {
+		owner, err := source.Workload(ctx, l.Namespace, v1alpha1.TargetReference{Kind: v1alpha1.KindStatefulSet, Name: set})
+		if err != nil {
+			return claim, err
+		}
+		claim.OrdinalWanted = owner != nil && owner.WantsOrdinal(ordinal)
+	}
+	// The holder is read by name, since the selector may no longer match it.
+	if claim.Pod, err = source.Pod(ctx, l.Namespace, name); err != nil || claim.Pod == nil || claim.Pod.Spec.NodeName == "" {
+		return claim, err
+	}
+	claim.PodNode, err = source.Node(ctx, claim.Pod.Spec.NodeName)
+	return claim, err
+}

@@ -1,0 +1,116 @@
+package observe
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/internal/profile"
+	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/workload"
+)
+
+// searchInterval is how often a profile's Lease of unknown name is looked for.
+const searchInterval = 15 * time.Second
+
+// resolveElections says which locks the guard is about, and which container competes for each.
+// Where it cannot, it sets the snapshot's Problem.
+func resolveElections(ctx context.Context, source Source, s *snapshot.Snapshot) ([]*snapshot.Election, error) {
+	problem := func(reason, message string) ([]*snapshot.Election, error) {
+		s.Problem = &snapshot.Problem{Reason: reason, Message: message}
+		return nil, nil
+	}
+	var badProfile error
+	if s.Profiles, badProfile = profile.For(s.Workload, s.Guard.Spec.Profile); badProfile != nil {
+		return problem(v1alpha1.ReadyInvalidSpec, "spec.profile: "+badProfile.Error())
+	}
+	refs := s.Guard.Spec.Locks
+	if len(refs) == 0 {
+		var err error
+		if refs, err = profileLocks(ctx, source, s); err != nil {
+			return nil, err
+		}
+	}
+	if len(refs) == 0 && !slices.ContainsFunc(s.Profiles, func(m profile.Match) bool { return m.NeedsNoLeader }) {
+		return problem(v1alpha1.ReadyNoLocks, fmt.Sprintf(
+			"No profile knows the locks of %s. Name them in spec.locks; `kubectl leaseguard discover` finds them.", s.Workload.Ref))
+	}
+
+	var elections []*snapshot.Election
+	for _, ref := range refs {
+		e := &snapshot.Election{Lock: lock.Lock{Key: lock.KeyOf(ref, s.Guard.Namespace)}}
+		e.Container, e.Certainty = electingContainer(s, ref)
+		if workload.Container(&s.Workload.Template.Spec, e.Container) == nil {
+			return problem(v1alpha1.ReadyContainerNotFound, fmt.Sprintf("%s has no container %q; it has %s.",
+				s.Workload.Ref, e.Container, strings.Join(workload.ContainerNames(&s.Workload.Template.Spec), ", ")))
+		}
+		if !slices.ContainsFunc(elections, func(other *snapshot.Election) bool { return other.Key == e.Key }) {
+			elections = append(elections, e)
+		}
+	}
+	return elections, nil
+}
+
+func electingContainer(s *snapshot.Snapshot, ref v1alpha1.LockReference) (string, snapshot.Certainty) {
+	if ref.Container != "" {
+		return ref.Container, snapshot.Known
+	}
+	for _, match := range s.Profiles {
+		if match.HoldsLease(ref.Name) || slices.ContainsFunc(match.Locks, func(known v1alpha1.LockReference) bool { return known.Name == ref.Name }) {
+			return match.Container, snapshot.Known
+		}
+	}
+	spec := &s.Workload.Template.Spec
+	name, inferred := workload.ElectingContainer(&s.Workload.Template)
+	switch {
+	case len(spec.Containers) == 1 && !slices.ContainsFunc(spec.InitContainers, func(c corev1.Container) bool { return c.RestartPolicy != nil }):
+		return name, snapshot.Known
+	case inferred:
+		return name, snapshot.Inferred
+	}
+	return name, snapshot.Guessed
+}
+
+func profileLocks(ctx context.Context, source Source, s *snapshot.Snapshot) ([]v1alpha1.LockReference, error) {
+	var refs []v1alpha1.LockReference
+	for _, match := range s.Profiles {
+		refs = append(refs, match.Locks...)
+		if len(match.Locks) > 0 || match.NeedsNoLeader {
+			continue
+		}
+		name, err := findLease(ctx, source, s, match)
+		if err != nil {
+			return nil, fmt.Errorf("looking for the Lease of container %s: %w", match.Container, err)
+		}
+		if name != "" {
+			refs = append(refs, v1alpha1.LockReference{Kind: v1alpha1.KindLease, Name: name, Container: match.Container})
+		}
+	}
+	return refs, nil
+}
+
+// findLease returns a Lease that fits the profile and that one of the target's pods holds, or has held.
+func findLease(ctx context.Context, source Source, s *snapshot.Snapshot, match profile.Match) (string, error) {
+	for _, stored := range s.Guard.Status.Locks {
+		if stored.Kind == v1alpha1.KindLease && stored.Namespace == s.Guard.Namespace && match.HoldsLease(stored.Name) {
+			return stored.Name, nil
+		}
+	}
+	if err := readPods(ctx, source, s); err != nil {
+		return "", err
+	}
+	leases, err := source.Leases(ctx, s.Guard.Namespace)
+	for _, lease := range leases {
+		if match.HoldsLease(lease.Name) && len(lock.ParseIdentity(lease.Record.Holder).Pods(s.Pods)) > 0 {
+			return lease.Name, nil
+		}
+	}
+	s.Clock.Recheck(searchInterval)
+	return "", err
+}

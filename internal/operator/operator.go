@@ -1,0 +1,145 @@
+// Package operator wires LeaseGuard's parts into one process.
+package operator
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	crmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/apihealth"
+	"leaseguard.io/leaseguard/internal/controller"
+	"leaseguard.io/leaseguard/internal/leadership"
+	"leaseguard.io/leaseguard/internal/metrics"
+	"leaseguard.io/leaseguard/internal/podwebhook"
+)
+
+// LeaseName is the operator's own Lease.
+const LeaseName = "leaseguard"
+
+// Its own election.
+// +kubebuilder:rbac:groups=coordination.k8s.io,namespace=leaseguard-system,resources=leases,verbs=create
+// +kubebuilder:rbac:groups=coordination.k8s.io,namespace=leaseguard-system,resources=leases,resourceNames=leaseguard,verbs=get;update
+
+// Checking who scrapes the metrics.
+// +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
+
+// Run is the operator. It returns when ctx ends.
+func Run(ctx context.Context, config *rest.Config, settings Settings) error {
+	if err := settings.validate(); err != nil {
+		return err
+	}
+	settings.Webhooks = settings.Webhooks && !settings.ReadOnly
+	settings.Stretch.NoWebhook, settings.Stretch.NoBridge = !settings.Webhooks, settings.BridgeImage.Name == ""
+
+	// The API server's priority and fairness does the limiting: a client-side queue would delay repairs.
+	config = rest.CopyConfig(config)
+	config.QPS = -1
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	mgr, err := newManager(ctx, config, settings)
+	if err != nil {
+		return err
+	}
+	monitor := apihealth.NewMonitor(time.Now)
+	parts := controller.Parts{Client: client, Seat: leadership.NewSeat(), API: monitor, Metrics: metrics.New(monitor.Report)}
+	if err := controller.Setup(ctx, mgr, parts, settings.Options); err != nil {
+		return err
+	}
+	if err := crmetrics.Registry.Register(parts.Metrics); err != nil {
+		return err
+	}
+	defer crmetrics.Registry.Unregister(parts.Metrics)
+
+	// Neither probe asks the API server, so an outage restarts nothing and leaves the webhook in service.
+	if err := errors.Join(
+		mgr.AddHealthzCheck("alive", healthz.Ping),
+		mgr.AddReadyzCheck("alive", healthz.Ping),
+		mgr.Add(campaign(config, parts, settings)),
+		addWebhook(ctx, mgr, client, settings),
+	); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+func newManager(ctx context.Context, config *rest.Config, settings Settings) (manager.Manager, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	options := manager.Options{
+		Scheme: scheme, Logger: logr.FromContextOrDiscard(ctx), HealthProbeBindAddress: settings.ProbeAddress,
+		Metrics: metricsserver.Options{BindAddress: settings.MetricsAddress, SecureServing: settings.SecureMetrics},
+		// The manager caches guards alone. Everything else is watched by name, per guard.
+		Cache: cache.Options{DefaultTransform: cache.TransformStripManagedFields(), ReaderFailOnMissingInformer: true},
+	}
+	if settings.SecureMetrics {
+		options.Metrics.FilterProvider = filters.WithAuthenticationAndAuthorization
+	}
+	if len(settings.Watched) > 0 {
+		options.Cache.DefaultNamespaces = map[string]cache.Config{}
+		for _, namespace := range settings.Watched {
+			options.Cache.DefaultNamespaces[namespace] = cache.Config{}
+		}
+	}
+	return manager.New(config, options)
+}
+
+// campaign wins and keeps the seat. Its steady calls are also how LeaseGuard knows of an outage.
+func campaign(config *rest.Config, parts controller.Parts, settings Settings) manager.RunnableFunc {
+	config = rest.CopyConfig(config)
+	config.Wrap(parts.API.Wrap)
+	return func(ctx context.Context) error {
+		if settings.LeaderElect {
+			return parts.Seat.Campaign(ctx, config, types.NamespacedName{Namespace: settings.Namespace, Name: LeaseName})
+		}
+		config.Timeout = 2 * apihealth.Heartbeat
+		client, err := kubernetes.NewForConfig(config)
+		if err != nil {
+			return err
+		}
+		parts.Seat.Take(ctx)
+		apihealth.Poll(ctx, client.RESTClient())
+		return nil
+	}
+}
+
+func addWebhook(ctx context.Context, mgr manager.Manager, client kubernetes.Interface, settings Settings) error {
+	if !settings.Webhooks {
+		return nil
+	}
+	options := webhook.Options{Host: settings.WebhookHost, Port: settings.WebhookPort, CertDir: settings.CertDir}
+	if settings.CertSecret != "" {
+		certificate := podwebhook.WatchCertificate(ctx, client, types.NamespacedName{Namespace: settings.Namespace, Name: settings.CertSecret})
+		options.TLSOpts = []func(*tls.Config){certificate.Serve}
+		if err := errors.Join(certificate.Rotate(mgr, settings.CertDir), mgr.AddReadyzCheck("certificate", certificate.Ready)); err != nil {
+			return err
+		}
+	} else if _, err := os.Stat(filepath.Join(settings.CertDir, corev1.TLSCertKey)); err != nil {
+		return fmt.Errorf("the webhook has no certificate; set ENABLE_WEBHOOKS=false to run without stretching: %w", err)
+	}
+	server := webhook.NewServer(options)
+	server.Register(podwebhook.Path, &webhook.Admission{Handler: podwebhook.Handler{Bridge: settings.BridgeImage}})
+	return errors.Join(mgr.Add(server), mgr.AddReadyzCheck("webhook", server.StartedChecker()))
+}

@@ -1,0 +1,116 @@
+// Package remedy is the only code that writes to anything that is not LeaseGuard's own.
+package remedy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-logr/logr"
+	"gomodules.xyz/jsonpatch/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/internal/observe"
+	"leaseguard.io/leaseguard/internal/snapshot"
+)
+
+// fieldManager owns the label and the annotation.
+const fieldManager = "leaseguard"
+
+// Hands makes changes.
+type Hands struct {
+	Live observe.Live
+	// Direct reads and writes without a cache.
+	Direct client.Client
+}
+
+// ErrOvertaken means that what a decision rested on changed before it was carried out. Nothing was written.
+var ErrOvertaken = errors.New("the cluster changed since the decision")
+
+// overtaken recognises a failed precondition.
+func overtaken(err error) error {
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return fmt.Errorf("%w: %w", ErrOvertaken, err)
+	}
+	return err
+}
+
+// proofLifetime bounds the time from the first live read to the write. It is
+// far less than a new pod of the holder's name would need to start and adopt the lock.
+const proofLifetime = 2 * time.Second
+
+// lookAgain repeats the observation of one lock with live reads, the guard included.
+func (h Hands) lookAgain(ctx context.Context, cached *snapshot.Snapshot, decided *snapshot.Election) (*snapshot.Snapshot, *snapshot.Election, error) {
+	guard := &v1alpha1.LeaseGuard{}
+	if err := h.Direct.Get(ctx, client.ObjectKeyFromObject(cached.Guard), guard); err != nil {
+		return nil, nil, overtaken(err)
+	}
+	if guard.UID != cached.Guard.UID || guard.Generation != cached.Guard.Generation || guard.Paused() {
+		return nil, nil, ErrOvertaken
+	}
+	s, err := observe.Take(ctx, h.Live, guard, time.Now, decided.Key)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(s.Elections) != 1 || s.Elections[0].UID != decided.UID {
+		return nil, nil, ErrOvertaken
+	}
+	s.Departed = cached.Departed
+	return s, s.Elections[0], nil
+}
+
+// DeleteOrphan deletes a leader-for-life lock if live reads prove it orphaned, and returns the proof.
+func (h Hands) DeleteOrphan(ctx context.Context, cached *snapshot.Snapshot, decided *snapshot.Election) (why string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, proofLifetime)
+	defer cancel()
+	s, e, err := h.lookAgain(ctx, cached, decided)
+	if err != nil {
+		return "", err
+	}
+	if !s.Deletable(e) {
+		return "", ErrOvertaken
+	}
+	err = h.Live.Client.CoreV1().ConfigMaps(e.Namespace).Delete(ctx, e.Name, metav1.DeleteOptions{
+		Preconditions: &metav1.Preconditions{UID: &e.UID, ResourceVersion: &e.ResourceVersion},
+	})
+	if err != nil {
+		return "", overtaken(err)
+	}
+	logr.FromContextOrDiscard(ctx).Info("Deleted an orphaned lock", "evidence", e.Verdict.Why, "was", e.Lock)
+	return "Deleted, as " + e.Verdict.Why + ".", nil
+}
+
+// Release clears a Lease's holder if live reads prove that it has exited, and returns the proof.
+func (h Hands) Release(ctx context.Context, cached *snapshot.Snapshot, decided *snapshot.Election) (why string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, proofLifetime)
+	defer cancel()
+	if decided.Namespace != cached.Guard.Namespace {
+		if allowed, err := h.Live.MayUpdate(ctx, cached.Workload, decided.Key); err != nil || !allowed {
+			return "", errors.Join(ErrOvertaken, err)
+		}
+	}
+	s, e, err := h.lookAgain(ctx, cached, decided)
+	if err != nil {
+		return "", err
+	}
+	why, proven := s.Releasable(e)
+	if !proven {
+		return "", ErrOvertaken
+	}
+	patch, err := guardedPatch(e.UID, e.ResourceVersion, jsonpatch.NewOperation("replace", "/spec", lock.Released(e.Record, time.Now())))
+	if err != nil {
+		return "", err
+	}
+	_, err = h.Live.Client.CoordinationV1().Leases(e.Namespace).Patch(ctx, e.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+	if err != nil {
+		return "", overtaken(err)
+	}
+	logr.FromContextOrDiscard(ctx).Info("Released a Lease", "evidence", why, "was", e.Lock)
+	return "Released, as " + why + ".", nil
+}

@@ -1,0 +1,199 @@
+package snapshot
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/internal/safetext"
+	"leaseguard.io/leaseguard/internal/workload"
+)
+
+// Certainty is how well it is known which container competes for a lock.
+type Certainty int
+
+// The certainties.
+const (
+	// Guessed is enough to choose a log to read.
+	Guessed Certainty = iota
+	// Inferred from its flags is enough for a stretch, which is verified.
+	Inferred
+	// Known, because it is named or alone, is needed to release a Lease.
+	Known
+)
+
+// State is whether an election has a leader.
+type State int
+
+// The states.
+const (
+	// Vacant has no live holder.
+	Vacant State = iota
+	// Undecided names a holder that has neither renewed nor expired since LeaseGuard first looked.
+	Undecided
+	// Led has a live holder.
+	Led
+	// Idle rightly has no leader.
+	Idle
+)
+
+// Election is one lock and what is known of its holder.
+type Election struct {
+	lock.Lock
+	History   lock.History
+	Container string
+	Certainty Certainty
+	// Claim and Verdict are set for a leader-for-life lock.
+	Claim   lock.Claim
+	Verdict lock.Verdict
+
+	State State
+	// HolderPod is the target's pod that the lock names, live or not.
+	HolderPod *corev1.Pod
+}
+
+// Leader is the target's pod that leads, or nil.
+func (e *Election) Leader() *corev1.Pod {
+	if e.State == Led {
+		return e.HolderPod
+	}
+	return nil
+}
+
+// HolderText is an identity as a status may show it.
+func HolderText(holder string) string { return safetext.Line(holder, 300) }
+
+// LastTerm returns the latest term on a lock, or nil.
+func LastTerm(terms []v1alpha1.Term, key lock.Key) *v1alpha1.Term {
+	for i := range slices.Backward(terms) {
+		if terms[i].Lock == key.String() {
+			return &terms[i]
+		}
+	}
+	return nil
+}
+
+// StoredTerm is the term of the lock's present holder, if the status already has it.
+func (s *Snapshot) StoredTerm(e *Election) *v1alpha1.Term {
+	if term := LastTerm(s.Guard.Status.Terms, e.Key); term != nil && term.Holder == HolderText(e.Holder()) {
+		return term
+	}
+	return nil
+}
+
+// Assess sets each election's state.
+func (s *Snapshot) Assess() {
+	for _, e := range s.Elections {
+		switch e.Shape {
+		case lock.ForLife:
+			s.assessForLife(e)
+		case lock.Expiring:
+			e.HolderPod = s.holderPod(e)
+			e.State = s.expiringState(e)
+		case lock.Absent, lock.Unrecognized:
+		}
+		needsNone := s.Workload.Replicas == 0 && len(s.ActivePods()) == 0 || s.ProfileOf(e.Container).NeedsNoLeader
+		if needsNone && (e.State != Led || e.Shape == lock.Expiring && !e.History.Moving) {
+			e.State = Idle
+		}
+	}
+}
+
+func (s *Snapshot) assessForLife(e *Election) {
+	e.Verdict = lock.Judge(e.Claim)
+	if e.Claim.Pod != nil {
+		e.HolderPod = s.Pod(e.Claim.Pod.UID)
+	}
+	if e.Verdict.Standing == lock.Held {
+		e.State = Led
+	}
+}
+
+func (s *Snapshot) holderPod(e *Election) *corev1.Pod {
+	matches := lock.ParseIdentity(e.Record.Holder).Pods(s.Pods)
+	if len(matches) > 1 {
+		matches = slices.DeleteFunc(matches, func(pod *corev1.Pod) bool {
+			_, ran := workload.RunAt(pod, e.Container, e.Record.Renewed)
+			return !ran
+		})
+	}
+	if len(matches) != 1 {
+		return nil
+	}
+	return matches[0]
+}
+
+func (s *Snapshot) expiringState(e *Election) State {
+	// The lock's own timer announces expiry, so that routine renewals need no recheck.
+	if e.Record.Holder == "" || !s.Clock.Now.Before(e.History.Expiry(e.Lock)) {
+		return Vacant
+	}
+	if e.HolderPod != nil {
+		if e.Certainty != Guessed && holderExited(e) {
+			// Pod status may lag behind a restarted process that already renews.
+			s.Clock.Recheck(2 * time.Second)
+			return Vacant
+		}
+		return Led
+	}
+	if term := s.StoredTerm(e); term != nil && term.PodUID != "" {
+		// Its pod is gone. Only fresh renewals show that a force-deleted process lives on.
+		if !e.History.Moving || s.Clock.Elapsed(e.History.Changed, e.History.Patience()) {
+			return Vacant
+		}
+	}
+	if e.History.Moving {
+		return Led
+	}
+	return Undecided
+}
+
+// holderExited reports whether the process that last renewed is no longer the container's current one.
+func holderExited(e *Election) bool {
+	runs := workload.Runs(e.HolderPod, e.Container)
+	if len(runs) == 0 {
+		return e.HolderPod.Status.Phase == corev1.PodPending && e.Record.Renewed.Before(e.HolderPod.CreationTimestamp.Time)
+	}
+	latest := runs[len(runs)-1]
+	if latest.Exit != nil {
+		return e.Record.Renewed.Before(latest.EndedBy())
+	}
+	return e.Record.Renewed.Before(latest.Started)
+}
+
+// Usurped returns the processes that still run although their term, not yet accounted for, is over.
+// Some controllers rejoin the election instead of exiting.
+func (s *Snapshot) Usurped(e *Election) []Process {
+	var usurped []Process
+	for _, term := range s.Guard.Status.Terms {
+		pod := s.Pod(term.PodUID)
+		if term.Lock != e.Key.String() || term.Ended || term.Holder == HolderText(e.Holder()) || pod == nil || !workload.Active(pod) {
+			continue
+		}
+		if run, found := workload.RunAt(pod, term.Container, term.Since.Time); found && run.Exit == nil && s.overtaken(e, term) {
+			usurped = append(usurped, Process{pod, term.Container, run})
+		}
+	}
+	return usurped
+}
+
+// ExitReportDelay is how long the kubelet may take to report the exit of a process that lost its lock.
+const ExitReportDelay = 30 * time.Second
+
+func (s *Snapshot) overtaken(e *Election, term v1alpha1.Term) bool {
+	silence, found := e.LastSilence(term.Holder, time.Time{}, Never)
+	return !found || s.Clock.Elapsed(silence.To, ExitReportDelay) && s.APIHealthyFor(ExitReportDelay)
+}
+
+// LastSilence returns the holder's silence after its last renewal within the bounds, which are on its own clock.
+func (e *Election) LastSilence(holderText string, from, to time.Time) (lock.Silence, bool) {
+	for _, silence := range slices.Backward(e.History.AllSilences(e.Lock)) {
+		if HolderText(silence.Holder) == holderText && !silence.LastRenewal.Before(from) && silence.LastRenewal.Before(to) {
+			return silence, true
+		}
+	}
+	return lock.Silence{}, false
+}

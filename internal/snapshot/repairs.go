@@ -1,0 +1,25 @@
+package snapshot
+
+import (
+	"k8s.io/utils/ptr"
+
+	"leaseguard.io/leaseguard/internal/lock"
+)
+
+// Deletable reports whether the lock is an orphan that this guard may delete.
+func (s *Snapshot) Deletable(e *Election) bool {
+	return e.Shape == lock.ForLife && e.Verdict.Standing == lock.Orphaned && e.Namespace == s.Guard.Namespace
+}
+
+// Releasable returns the proof that a Lease's holder has exited, if this guard may act on it.
+func (s *Snapshot) Releasable(e *Election) (why string, proven bool) {
+	// The exit of some other container would prove nothing.
+	if !ptr.Deref(s.Guard.Spec.ReleaseLeases, true) || e.Certainty != Known || e.Record.Holder == "" || s.ProfileOf(e.Container).KeepsLeading {
+		return "", false
+	}
+	tenure := lock.Tenure{Lock: e.Lock, Container: e.Container, Pods: s.Selected, Departed: s.Departed}
+	if term := s.StoredTerm(e); term != nil {
+		tenure.FirstSeenIn = term.PodUID
+	}
+	return lock.ProveExit(tenure)
+}

@@ -1,0 +1,197 @@
+package stretch
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/snapshot"
+)
+
+// Options are the operator's settings that bear on a stretch.
+type Options struct {
+	// SettleTime is how long LeaseGuard's own API calls must have been healthy before a rollout starts.
+	SettleTime time.Duration
+	// NoWebhook and NoBridge say what this install lacks.
+	NoWebhook, NoBridge bool
+}
+
+// Input is what the other rules concluded.
+type Input struct {
+	// Losses are all that are remembered, and Timeouts those that count.
+	Losses, Timeouts []v1alpha1.Loss
+	// ProbeNeedsLeader means that a probe kills standbys.
+	ProbeNeedsLeader bool
+	// Frozen says why the guard may not act, if it may not.
+	Frozen string
+}
+
+// Step is the one thing to do next.
+type Step int
+
+// The steps.
+const (
+	Nothing Step = iota
+	// Reserve proves that the webhook works and takes a place among the rollouts, before the intent is recorded.
+	Reserve
+	// ReserveUndo takes a place among the rollouts, before the intent to undo is recorded.
+	ReserveUndo
+	// Label sets the label and the annotation.
+	Label
+	// Unlabel removes them.
+	Unlabel
+	// ReplaceMissed evicts a pod that the webhook missed.
+	ReplaceMissed
+	// DeleteStuck deletes a failed pod that its StatefulSet would wait on for ever.
+	DeleteStuck
+)
+
+// Plan is a decision.
+type Plan struct {
+	Step Step
+	// Setting is what Reserve, Label and ReplaceMissed are about, and Pod what the last two steps remove.
+	Setting Setting
+	Pod     *corev1.Pod
+	// Action and Why describe a step that changes the target.
+	Action v1alpha1.ActionType
+	Why    string
+
+	// Status holds whether or not the step succeeds. Done replaces it if it does.
+	Status, Done v1alpha1.StretchStatus
+	Condition    metav1.Condition
+}
+
+type planner struct {
+	s       *snapshot.Snapshot
+	spec    *v1alpha1.StretchSpec
+	input   Input
+	options Options
+	status  v1alpha1.StretchStatus
+
+	// annotation and labelled are the state of the pod template, and revision its hash.
+	annotation string
+	labelled   bool
+	revision   string
+}
+
+// writeDelay is how long a change may take to show on the workload. Under OLM it passes through another operator.
+const writeDelay = 90 * time.Second
+
+// Decide returns the next step in the life of a target's stretch.
+func Decide(s *snapshot.Snapshot, input Input, options Options) Plan {
+	p := &planner{s: s, spec: &s.Guard.Spec.Stretch, input: input, options: options, status: *s.Guard.Status.Stretch.DeepCopy(), revision: revisionOf(s.Workload)}
+	p.annotation, p.labelled = AnnotationOf(&s.Workload.Template.ObjectMeta)
+	if s.Guard.Generation != s.Guard.Status.ObservedGeneration {
+		p.status.Reverts = 0
+	}
+	if written := p.status.Written; written != nil && written.UID == s.Workload.UID && s.Workload.Generation < written.Generation &&
+		!s.Clock.Elapsed(p.status.Since.Time, writeDelay) {
+		return p.progress("Waiting for the change to reach %s.", s.Workload.Ref)
+	}
+	p.followTemplate()
+	switch p.status.Phase {
+	case v1alpha1.PhaseApplying:
+		return p.applying()
+	case v1alpha1.PhaseInForce:
+		return p.inForce()
+	case v1alpha1.PhaseUndoing:
+		return p.undoing()
+	}
+	return p.idle()
+}
+
+// maxReverts is how often someone else may change the label before LeaseGuard stops.
+const maxReverts = 3
+
+// followTemplate brings the phase in line with a template that someone else has changed.
+func (p *planner) followTemplate() {
+	status := &p.status
+	var expected string
+	switch {
+	case status.Phase != "" && status.Written == nil:
+		// The intent is recorded, and the change may or may not have been made.
+		return
+	case status.Phase == v1alpha1.PhaseApplying, status.Phase == v1alpha1.PhaseInForce:
+		expected = status.Setting
+	}
+	if p.annotation == expected && p.labelled == (status.Phase != "" && status.Phase != v1alpha1.PhaseUndoing) {
+		return
+	}
+	// An upgrade that replaces the template is no fight, and neither is a change after a long peace.
+	if status.Phase == v1alpha1.PhaseInForce && p.s.Clock.Now.Sub(status.Since.Time) > 6*time.Hour {
+		status.Reverts = 0
+	}
+	if status.Revision == p.revision {
+		status.Reverts++
+	}
+	if !p.labelled {
+		p.status = p.entering("")
+		return
+	}
+	// A restored backup, a recreated guard or `rollout undo` leaves a stretch that the status does not know.
+	p.status = p.entering(v1alpha1.PhaseApplying)
+	p.status.Setting, p.status.Revision, p.status.Written = p.annotation, p.revision, p.written()
+	p.status.LastNeeded = stamp(p.s.Clock.Now)
+}
+
+func (p *planner) written() *v1alpha1.WorkloadVersion {
+	return &v1alpha1.WorkloadVersion{UID: p.s.Workload.UID, Generation: p.s.Workload.Generation}
+}
+
+// entering returns the status at the start of a phase.
+func (p *planner) entering(phase v1alpha1.StretchPhase) v1alpha1.StretchStatus {
+	status := *p.status.DeepCopy()
+	status.Phase, status.Since, status.Written = phase, stamp(p.s.Clock.Now), nil
+	if phase == "" {
+		status.Setting = ""
+	}
+	return status
+}
+
+func (p *planner) leaving() bool { return p.s.Guard.DeletionTimestamp != nil }
+
+// rejection returns how a setting failed on this revision, if it did.
+func (p *planner) rejection(setting string) (why string, rejected bool) {
+	i := slices.IndexFunc(p.status.Rejected, func(r v1alpha1.RejectedSetting) bool { return r.Setting == setting && r.Revision == p.revision })
+	if i < 0 {
+		return "", false
+	}
+	return p.status.Rejected[i].Why, true
+}
+
+// report is a plan to do nothing.
+func (p *planner) report(reason, format string, args ...any) Plan {
+	condition := metav1.Condition{Type: v1alpha1.ConditionStretched, Status: metav1.ConditionFalse, Reason: reason, Message: fmt.Sprintf(format, args...)}
+	if reason == v1alpha1.StretchedInForce {
+		condition.Status = metav1.ConditionTrue
+	}
+	return Plan{Status: p.status, Done: p.status, Condition: condition}
+}
+
+func (p *planner) progress(format string, args ...any) Plan {
+	return p.report(v1alpha1.StretchedInProgress, format, args...)
+}
+
+func (p *planner) blocked(format string, args ...any) Plan {
+	return p.report(v1alpha1.StretchedBlocked, format, args...)
+}
+
+// waitFor says what a rollout must wait for, or returns "".
+func (p *planner) waitFor() string {
+	switch {
+	case p.input.Frozen != "":
+		return p.input.Frozen
+	case !p.s.APIHealthyFor(p.options.SettleTime):
+		return fmt.Sprintf("the API server has not yet been healthy for %s", p.options.SettleTime)
+	}
+	return ""
+}
+
+// Holds reports whether the guard must outlive a deletion, to undo its stretch.
+func Holds(status *v1alpha1.StretchStatus) bool {
+	return status.Phase != "" && (status.Phase != v1alpha1.PhaseUndoing || status.Written == nil)
+}

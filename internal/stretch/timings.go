@@ -1,0 +1,69 @@
+package stretch
+
+import (
+	"fmt"
+	"time"
+
+	"leaseguard.io/leaseguard/internal/knob"
+	"leaseguard.io/leaseguard/internal/profile"
+)
+
+// margin is kept between the moment that a leader stops and the end of its lease.
+const margin = time.Second
+
+// Goal is what a stretch aims for.
+type Goal struct {
+	Lease time.Duration
+	// Renew is zero for the default.
+	Renew time.Duration
+	// NeverReleases means that the leader does not spend a second renew deadline on releasing its lock.
+	NeverReleases bool
+}
+
+// deadlines is how many renew deadlines a leader that is cut off may work through.
+func (g Goal) deadlines() time.Duration {
+	if g.NeverReleases {
+		return 1
+	}
+	return 2
+}
+
+func (g Goal) renew() time.Duration {
+	switch {
+	case g.Renew > 0:
+		return g.Renew
+	case g.NeverReleases:
+		return 107 * time.Second
+	}
+	return 65 * time.Second
+}
+
+// Safe reports whether a leader that is cut off stops before any standby may start.
+func (g Goal) Safe(t knob.Timings) bool {
+	return t.Invalid() == "" && t.Retry+g.deadlines()*t.Renew+margin <= t.Lease
+}
+
+// Lengthen returns safe timings with a longer renew deadline. The retry period stays: it bounds failover.
+func (g Goal) Lengthen(current knob.Timings) (knob.Timings, error) {
+	next := knob.Timings{Lease: max(g.Lease, current.Lease).Truncate(time.Second), Retry: current.Retry}
+	next.Renew = min(g.renew(), (next.Lease-next.Retry-margin)/g.deadlines()).Truncate(time.Second)
+	if next.Renew <= current.Renew || !g.Safe(next) {
+		return next, noRoom(current, next.Lease)
+	}
+	return next, nil
+}
+
+// LengthenDerived returns the largest safe value of a knob from which all timings follow.
+func (g Goal) LengthenDerived(current knob.Timings, derived profile.Derived) (time.Duration, error) {
+	for value := g.Lease.Truncate(time.Second); value > 0; value -= time.Second {
+		next := derived.Timings(value)
+		if next.Lease <= g.Lease && next.Renew <= g.renew() && next.Renew > current.Renew && g.Safe(next) {
+			return value, nil
+		}
+	}
+	return 0, fmt.Errorf("%w, since %s sets them all at once", noRoom(current, g.Lease), derived.Knob)
+}
+
+func noRoom(current knob.Timings, lease time.Duration) error {
+	return fmt.Errorf("its timings (%s) leave no room for a longer renew deadline that is safe within a %ds lease", current, knob.Seconds(lease))
+}

@@ -1,0 +1,88 @@
+package stretch
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/workload"
+)
+
+// beginUndo asks for a place among the rollouts, to end a stretch that has not failed.
+func (p *planner) beginUndo(setting Setting, why string) Plan {
+	obstacle := p.waitFor()
+	switch {
+	case !p.labelled && p.s.Workload.Owner.Manager != workload.OLM:
+		p.status = p.entering("")
+		return p.idle()
+	case !p.mayMix(setting):
+		obstacle = mixAdvice
+	case p.leaving():
+	case p.status.Reverts >= maxReverts:
+		obstacle = "its label keeps being restored, and LeaseGuard does not fight the workload's owner"
+	case p.s.Workload.RollingOut && p.status.Phase == v1alpha1.PhaseInForce:
+		obstacle = "a rollout of its own is under way"
+	}
+	if obstacle != "" {
+		reason := v1alpha1.StretchedBlocked
+		if p.status.Phase == v1alpha1.PhaseInForce {
+			reason = v1alpha1.StretchedInForce
+		}
+		return p.report(reason, "The stretch should be undone, as %s, but %s.", why, obstacle)
+	}
+	plan := p.progress("Undoing the stretch, as %s.", why)
+	plan.Step, plan.Done = ReserveUndo, p.entering(v1alpha1.PhaseUndoing)
+	plan.Done.UndoReason = why
+	plan.Done.LastNeeded.Reset()
+	return plan
+}
+
+// rollBack ends a stretch that failed. It needs no new place and no quiet API server: the target is down or stuck.
+func (p *planner) rollBack(setting Setting, why string) Plan {
+	switch {
+	case p.input.Frozen != "":
+		return p.blocked("The stretch should be rolled back (%s), but %s.", why, p.input.Frozen)
+	case p.status.Reverts >= maxReverts:
+		return p.blocked("The stretch should be rolled back (%s), but its label keeps being restored.", why)
+	}
+	p.status = p.entering(v1alpha1.PhaseUndoing)
+	p.status.UndoReason = why
+	if _, known := p.rejection(p.status.Setting); !known {
+		p.status.Rejected = p.status.Rejected[max(0, len(p.status.Rejected)-v1alpha1.MaxRejected+1):]
+		p.status.Rejected = append(p.status.Rejected, v1alpha1.RejectedSetting{Setting: p.status.Setting, Revision: p.revision, Why: why})
+	}
+	return p.rolledBack(setting, why)
+}
+
+// undoing removes the label, and follows the rollout until no stretched pod is left.
+func (p *planner) undoing() Plan {
+	setting, _ := Decode(p.status.Setting)
+	plan := p.progress("Undoing the stretch, as %s.", p.status.UndoReason)
+	plan.Action, plan.Why = v1alpha1.ActionStretchUndone, "Removed the stretch, as "+p.status.UndoReason+"."
+	if why, failed := p.rejection(p.status.Setting); failed {
+		plan = p.rolledBack(setting, why)
+		plan.Action, plan.Why = v1alpha1.ActionStretchRolledBack, "Removed the stretch: "+why+"."
+	}
+	left := slices.DeleteFunc(p.s.ActivePods(), func(pod *corev1.Pod) bool { _, labelled := AnnotationOf(&pod.ObjectMeta); return !labelled })
+	stuck := slices.IndexFunc(left, func(pod *corev1.Pod) bool { return !workload.Ready(pod) })
+	w := p.s.Workload
+
+	switch {
+	case p.status.Written != nil && len(left) == 0:
+		p.status = p.entering("")
+		p.status.UndoReason = ""
+		return p.idle()
+	case p.input.Frozen != "":
+		return p.blocked("The stretch is being undone, but %s.", p.input.Frozen)
+	case p.status.Written == nil:
+		plan.Step, plan.Done.Since = Unlabel, stamp(p.s.Clock.Now)
+	case w.Ref.Kind == v1alpha1.KindStatefulSet && stuck >= 0 && plan.Action == v1alpha1.ActionStretchRolledBack && !w.Unobserved:
+		plan.Step, plan.Pod, plan.Action = DeleteStuck, left[stuck], v1alpha1.ActionPodReplaced
+		plan.Why = "It failed with the stretch, and its StatefulSet would wait for it for ever."
+	default:
+		plan.Condition.Message += " Waiting for " + cmp.Or(w.WaitsFor, "the stretched pods to go") + "."
+	}
+	return plan
+}

@@ -1,0 +1,121 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/test/cluster"
+	"leaseguard.io/leaseguard/test/fixture"
+	"leaseguard.io/leaseguard/test/match"
+)
+
+// quick timings make a leader give up after about four seconds.
+var quick = fixture.Election{LeaseDuration: 6 * time.Second, RenewDeadline: 4 * time.Second, RetryPeriod: time.Second}
+
+// latest polls an object.
+func latest[T any, P interface {
+	*T
+	client.Object
+}](object P) func(context.Context) (P, error) {
+	return func(ctx context.Context) (P, error) {
+		fresh := P(new(T))
+		return fresh, k8s.Get(ctx, client.ObjectKeyFromObject(object), fresh)
+	}
+}
+
+func create(ctx context.Context, objects ...client.Object) {
+	GinkgoHelper()
+	for _, object := range objects {
+		Expect(k8s.Create(ctx, object)).To(Succeed())
+	}
+}
+
+// change edits an object as it now is.
+func change(ctx context.Context, object client.Object, edit func()) {
+	GinkgoHelper()
+	Expect(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		if err := k8s.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil {
+			return err
+		}
+		edit()
+		return k8s.Update(ctx, object)
+	})).To(Succeed())
+}
+
+func kubectl(ctx context.Context, args ...string) string {
+	GinkgoHelper()
+	out, err := testCluster.Kubectl(ctx, args...)
+	Expect(err).NotTo(HaveOccurred())
+	return out
+}
+
+// leaderOf waits for one of the workload's pods to lead.
+func leaderOf(ctx context.Context, w fixture.Workload) (leader *corev1.Pod) {
+	GinkgoHelper()
+	Eventually(ctx, func() (err error) {
+		leader, err = w.Leader(ctx, k8s)
+		return err
+	}).Should(Succeed())
+	return leader
+}
+
+// guardLeading starts the objects and a guard, and returns the leader once the guard has seen it.
+func guardLeading(ctx context.Context, w fixture.Workload, guard *v1alpha1.LeaseGuard, objects ...client.Object) *corev1.Pod {
+	GinkgoHelper()
+	Expect(w.Create(ctx, k8s, append(objects, guard)...)).To(Succeed())
+	leader := leaderOf(ctx, w)
+	Eventually(ctx, latest(guard)).Should(match.Led())
+	return leader
+}
+
+func lockOf(w fixture.Workload) func(context.Context) (lock.Lock, error) {
+	return func(ctx context.Context) (lock.Lock, error) { return w.CurrentLock(ctx, k8s) }
+}
+
+func podsOf(w fixture.Workload) func(context.Context) ([]corev1.Pod, error) {
+	return func(ctx context.Context) ([]corev1.Pod, error) { return w.Pods(ctx, k8s) }
+}
+
+func restartsOf(w fixture.Workload) func(context.Context) (int32, error) {
+	return func(ctx context.Context) (int32, error) { return w.Restarts(ctx, k8s) }
+}
+
+func logOf(pod *corev1.Pod) func(context.Context) (string, error) {
+	return func(ctx context.Context) (string, error) { return testCluster.PodLog(ctx, pod) }
+}
+
+// stallAPIServer freezes the API server. The length of the stall is the fault itself, not a wait for something.
+func stallAPIServer(ctx context.Context, length time.Duration) {
+	GinkgoHelper()
+	DeferCleanup(testCluster.ThawAPIServer)
+	Expect(testCluster.FreezeAPIServer(ctx)).To(Succeed())
+	select {
+	case <-time.After(length):
+	case <-ctx.Done():
+	}
+	Expect(testCluster.ThawAPIServer(ctx)).To(Succeed())
+}
+
+// cutOff keeps a pod from the API server until the spec ends or reconnects it.
+func cutOff(ctx context.Context, pod *corev1.Pod, how cluster.Cut) {
+	GinkgoHelper()
+	DeferCleanup(testCluster.Reconnect, pod)
+	Expect(testCluster.CutOff(ctx, pod, how)).To(Succeed())
+}
+
+// restartOperator replaces every replica at once, so that nothing survives in memory.
+func restartOperator(ctx context.Context) {
+	GinkgoHelper()
+	kubectl(ctx, "delete", "pods", "--namespace", cluster.OperatorNamespace, "--selector", cluster.OperatorSelector)
+	kubectl(ctx, "rollout", "status", "--namespace", cluster.OperatorNamespace, "deployment/"+cluster.OperatorDeployment)
+}

@@ -1,0 +1,108 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/operator"
+	"leaseguard.io/leaseguard/internal/podwebhook"
+	"leaseguard.io/leaseguard/internal/stretch"
+	"leaseguard.io/leaseguard/test/cluster"
+	"leaseguard.io/leaseguard/test/fixture"
+	"leaseguard.io/leaseguard/test/match"
+)
+
+func operatorPods(ctx context.Context) []corev1.Pod {
+	GinkgoHelper()
+	pods, err := testCluster.OperatorPods(ctx)
+	Expect(err).NotTo(HaveOccurred())
+	Expect(pods).To(HaveLen(2))
+	return pods
+}
+
+func operatorLogs(ctx context.Context) (logs []string) {
+	GinkgoHelper()
+	for _, pod := range operatorPods(ctx) {
+		log, err := testCluster.PodLog(ctx, &pod)
+		Expect(err).NotTo(HaveOccurred())
+		logs = append(logs, log)
+	}
+	return logs
+}
+
+func expectWebhookOnEveryReplica(ctx context.Context) {
+	GinkgoHelper()
+	pod := fixture.Elector{}.Workload("default", "any").Pod("any")
+	pod.Labels[v1alpha1.StretchedLabel] = "true"
+	pod.Annotations = map[string]string{v1alpha1.StretchAnnotation: stretch.Setting{Containers: []stretch.ContainerSetting{
+		{Name: fixture.ContainerName, Knobs: []stretch.Value{{Name: "--" + fixture.FlagLeaseDuration, Seconds: 137}}},
+	}}.Encode()}
+	body, err := json.Marshal(admissionv1.AdmissionReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"},
+		Request:  &admissionv1.AdmissionRequest{UID: "1", Object: runtime.RawExtension{Object: pod}},
+	})
+	Expect(err).NotTo(HaveOccurred())
+	for _, replica := range operatorPods(ctx) {
+		answer, err := kubernetes.NewForConfigOrDie(testCluster.Config).CoreV1().RESTClient().Post().
+			Namespace(replica.Namespace).Resource("pods").Name("https:"+replica.Name+":9443").SubResource("proxy").Suffix(podwebhook.Path).
+			SetHeader("Content-Type", "application/json").Body(body).DoRaw(ctx)
+		Expect(err).NotTo(HaveOccurred())
+		var review admissionv1.AdmissionReview
+		Expect(json.Unmarshal(answer, &review)).To(Succeed())
+		Expect(string(review.Response.Patch)).To(ContainSubstring("lease-duration=137s"))
+	}
+}
+
+var _ = Describe("The operator", Serial, Label("operator"), func() {
+	It("neither asks, writes nor logs anything while a healthy guard's Lease renews", func(ctx context.Context) {
+		Eventually(ctx, kubectl).WithArguments("get", "leaseguards", "--all-namespaces", "--output=name").Should(BeEmpty())
+		w := fixture.Elector{Election: quick}.Workload(newNamespace(ctx), "healthy")
+		guard, started := w.Guard(), time.Now()
+		guardLeading(ctx, w, guard, w.Deployment(2))
+		requestsSince := func(since time.Time) []cluster.Request {
+			requests, err := testCluster.OperatorRequests(ctx, since)
+			Expect(err).NotTo(HaveOccurred())
+			return slices.DeleteFunc(requests, func(r cluster.Request) bool {
+				return r.Verb == "watch" || r.Resource == "leases" && r.Namespace == cluster.OperatorNamespace && r.Name == operator.LeaseName
+			})
+		}
+		Eventually(requestsSince).WithArguments(started).Should(ContainElement(Satisfy(cluster.Request.IsWrite)), "the audit log shows writes")
+		kubectl(ctx, "rollout", "status", "--namespace", w.Namespace, "deployment/healthy")
+		awaitRenewals(ctx, w)
+
+		since, logs := time.Now(), operatorLogs(ctx)
+		By("watching for three lease durations")
+		Eventually(ctx, lockOf(w)).Should(HaveField("Record.Renewed", BeTemporally(">", since.Add(3*quick.LeaseDuration))))
+		Expect(requestsSince(since)).To(BeEmpty())
+		Expect(operatorLogs(ctx)).To(Equal(logs))
+	})
+
+	It("sits through a 100 s API outage, counts the loss that it caused, and serves the webhook from every replica", func(ctx context.Context) {
+		w := fixture.ControllerManager{}.Workload(newNamespace(ctx), "target")
+		guard := w.Guard()
+		guardLeading(ctx, w, guard, w.Deployment(1))
+		awaitRenewals(ctx, w)
+		before := operatorPods(ctx)
+
+		stallAPIServer(ctx, 100*time.Second)
+
+		Eventually(ctx, latest(guard)).Should(And(match.Led(), match.Losses(v1alpha1.ReasonAPITimeout), match.Finding(v1alpha1.ReasonControlPlaneStall)))
+		for i, after := range operatorPods(ctx) {
+			Expect(after.Status.ContainerStatuses[0].ContainerID).To(Equal(before[i].Status.ContainerStatuses[0].ContainerID))
+		}
+		expectWebhookOnEveryReplica(ctx)
+	})
+})
