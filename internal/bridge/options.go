@@ -26,13 +26,17 @@ const (
 // CAFile is the name under which clients look for the API server's CA.
 const CAFile = "ca.crt"
 
+// SharedSubPath is the directory of the shared volume that the controller mounts. The volume's
+// root is sticky and world-writable, where Linux follows only links of the reader's own UID.
+const SharedSubPath = "serviceaccount"
+
 // Directories are the places where the sidecar's volumes are mounted.
 type Directories struct {
 	// Account is where clients look for the service account. In the sidecar it holds only the cluster's CA.
 	Account string
 	// Original is where the controller finds the real service account volume.
 	Original string
-	// Shared is written by the sidecar, and takes the place of Account in the controller.
+	// Shared is written by the sidecar. Its SharedSubPath takes the place of Account in the controller.
 	Shared string
 	// Private holds the sidecar's key, and is mounted nowhere else.
 	Private string

@@ -102,7 +102,7 @@ func addressFor(pod *corev1.Pod, account account, config Config) netip.AddrPort 
 // A file mounted over ca.crt would vanish when the kubelet next rotates the token.
 func point(c *corev1.Container, address netip.AddrPort) {
 	c.VolumeMounts[slices.IndexFunc(c.VolumeMounts, atAccount)].MountPath = bridge.InPod.Original
-	c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: sharedVolume, MountPath: bridge.InPod.Account, ReadOnly: true})
+	c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: sharedVolume, SubPath: bridge.SharedSubPath, MountPath: bridge.InPod.Account, ReadOnly: true})
 	// Only setting a flag can fail.
 	_ = knob.Set(c, hostVariable, address.Addr().String())
 	_ = knob.Set(c, portVariable, strconv.Itoa(int(address.Port())))

@@ -1,0 +1,184 @@
+package bridge
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"leaseguard.io/leaseguard/internal/bridge/ledger"
+)
+
+// exchangeTimeout bounds the work upstream, which outlasts the call so that a slow API server can still confirm it.
+const exchangeTimeout = 30 * time.Second
+
+// keeper carries out the ledger's decisions on one Lease.
+type keeper struct {
+	path     string
+	upstream http.RoundTripper
+	log      *slog.Logger
+
+	mutex  sync.Mutex
+	ledger *ledger.Ledger
+	// bridgingSince is for the log alone.
+	bridgingSince time.Time
+}
+
+// update reads the clock under the lock, so that the ledger's time never runs backwards.
+func (k *keeper) update(change func(l *ledger.Ledger, now time.Time)) {
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	change(k.ledger, time.Now())
+}
+
+// serve answers a write of asked, or a read if that is nil.
+func (k *keeper) serve(request *http.Request, asked *ledger.Lease) (*http.Response, error) {
+	timeout, _ := time.ParseDuration(request.URL.Query().Get("timeout"))
+	var intent ledger.Intent
+	var patience time.Duration
+	var limited bool
+	k.update(func(l *ledger.Ledger, now time.Time) {
+		if asked != nil {
+			intent = l.Intend(asked)
+		}
+		patience, limited = l.Patience(asked, timeout, now)
+	})
+
+	replies, detached := make(chan message, 1), request.Clone(context.WithoutCancel(request.Context()))
+	go func() { replies <- k.exchange(detached, intent) }()
+	var impatient <-chan time.Time
+	if limited {
+		impatient = time.After(patience)
+	}
+	var reply message
+	select {
+	case <-request.Context().Done():
+		return nil, request.Context().Err()
+	case <-impatient:
+		reply = failure(http.StatusGatewayTimeout, metav1.StatusReasonTimeout,
+			fmt.Errorf("no answer from the API server in %s: %w", patience, context.DeadlineExceeded))
+	case reply = <-replies:
+	}
+	if reply.transient() {
+		reply = k.answerLocally(request, asked, reply)
+	}
+	return reply.response(request), nil
+}
+
+func (k *keeper) answerLocally(request *http.Request, asked *ledger.Lease, failed message) message {
+	var answer *ledger.Lease
+	var begins bool
+	k.update(func(l *ledger.Ledger, now time.Time) {
+		answer = l.Answer(asked, now)
+		if begins = answer != nil && asked != nil && k.bridgingSince.IsZero(); begins {
+			k.bridgingSince = now
+		}
+		if l.InDebt(now) {
+			// A client obeys this by waiting, which is as bad as a call that hangs.
+			failed.header.Del("Retry-After")
+		}
+	})
+	if begins {
+		k.log.Warn("Acknowledging renewals in the API server's place", "status", failed.code)
+	}
+	if answer == nil {
+		return failed
+	}
+	reply, err := leaseMessage(answer, request.Header.Get("Accept"))
+	if err != nil {
+		return failed
+	}
+	return reply
+}
+
+func (k *keeper) exchange(request *http.Request, intent ledger.Intent) message {
+	ctx, cancel := context.WithTimeout(request.Context(), exchangeTimeout)
+	defer cancel()
+	if intent.Asked == nil {
+		return k.read(ctx, request)
+	}
+	reply, outdated := k.write(ctx, request, intent)
+	if !outdated {
+		return reply
+	}
+	// The conflict may be with the bridge's own late write.
+	if read := k.read(ctx, request); read.code != http.StatusOK {
+		return read
+	}
+	reply, _ = k.write(ctx, request, intent)
+	return reply
+}
+
+func (k *keeper) read(ctx context.Context, request *http.Request) message {
+	reply := k.send(ctx, request, http.MethodGet, k.path, nil)
+	if !reply.transient() {
+		k.update(func(l *ledger.Ledger, now time.Time) { l.Saw(reply.lease(), now) })
+	}
+	return reply
+}
+
+func (k *keeper) write(ctx context.Context, request *http.Request, intent ledger.Intent) (reply message, outdated bool) {
+	var write ledger.Write
+	var err error
+	k.update(func(l *ledger.Ledger, now time.Time) { write, err = l.Plan(intent, now) })
+	if err != nil {
+		return failure(http.StatusConflict, metav1.StatusReasonConflict, err), errors.Is(err, ledger.ErrOutdated)
+	}
+	encoded, err := leaseMessage(write.Lease, request.Header.Get("Content-Type"))
+	if err != nil {
+		return failure(http.StatusBadRequest, metav1.StatusReasonBadRequest, err), false
+	}
+	reply = k.send(ctx, request, request.Method, request.URL.Path, encoded.body)
+	switch stored := reply.lease(); {
+	case reply.code == http.StatusConflict:
+		return reply, write.Lease.ResourceVersion != ""
+	case reply.transient():
+	case stored == nil:
+		k.update(func(l *ledger.Ledger, _ time.Time) { l.End() })
+	default:
+		k.stored(write, stored)
+	}
+	return reply, false
+}
+
+func (k *keeper) stored(write ledger.Write, stored *ledger.Lease) {
+	var bridged time.Duration
+	k.update(func(l *ledger.Ledger, now time.Time) {
+		l.Stored(write, stored, now)
+		if !k.bridgingSince.IsZero() && !l.InDebt(now) {
+			bridged, k.bridgingSince = now.Sub(k.bridgingSince), time.Time{}
+		}
+	})
+	if bridged > 0 {
+		k.log.Info("The API server confirms renewals again", "after", bridged.Round(time.Millisecond))
+	}
+}
+
+// send makes one call under the caller's own credentials.
+func (k *keeper) send(ctx context.Context, caller *http.Request, method, path string, body []byte) message {
+	target, query := *caller.URL, caller.URL.Query()
+	// The API server would abandon a slow write at the caller's timeout.
+	query.Del("timeout")
+	target.Path, target.RawPath, target.RawQuery = path, "", query.Encode()
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
+	if err != nil {
+		return unreachable(err)
+	}
+	request.Header = caller.Header.Clone()
+	request.Header.Del("Accept-Encoding")
+	response, err := k.upstream.RoundTrip(request) //nolint:bodyclose // readMessage closes it.
+	if err != nil {
+		return unreachable(err)
+	}
+	reply, err := readMessage(response.StatusCode, response.Header, response.Body)
+	if err != nil {
+		return unreachable(err)
+	}
+	return reply
+}

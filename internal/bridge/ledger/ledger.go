@@ -1,0 +1,124 @@
+// Package ledger holds the bridge's decisions about one Lease. It does no I/O and reads no clock.
+//
+// A successful renewal promises its sender L seconds of exclusivity, L being the duration it asked for.
+// Standbys stay out for the recorded duration D after a write that changed the record. So the
+// ledger answers in the API server's place only while
+//
+//	now + L + margin <= (when the last confirmed write was sent) + D
+package ledger
+
+import "time"
+
+const (
+	// maxPatience is how long the API server gets before the ledger answers in its place.
+	maxPatience = time.Second
+	// Haste is all that a call gets past the bound. It lets a recovered API server be noticed.
+	Haste = 500 * time.Millisecond
+)
+
+// margin covers the two hasty calls of a release on exit, a second to spare, and clocks that differ in rate by 1%.
+func margin(recorded time.Duration) time.Duration { return 2*Haste + time.Second + recorded/100 }
+
+// Ledger is what the bridge knows of a Lease. Times are on one monotonic clock. It is not safe for concurrent use.
+type Ledger struct {
+	duration time.Duration
+	// seen is the API server's latest word, and changed is when its record was first seen.
+	seen    *Lease
+	changed time.Time
+	// confirmed is the last confirmed write of seen's term, if it may be built on.
+	confirmed *confirmation
+	// endings counts what ended a term, so that a late reply cannot revive one.
+	endings uint64
+	// writes counts the controller's writes.
+	writes uint64
+	// debt is set while the controller may be leading on the bridge's word alone.
+	debt *debt
+}
+
+type confirmation struct {
+	sent            time.Time
+	asked, recorded time.Duration
+}
+
+// bound is the last instant at which a promise of this length may be made.
+func (c confirmation) bound(promise time.Duration) time.Time {
+	return c.sent.Add(c.recorded - promise - margin(c.recorded))
+}
+
+// debt lasts until the controller has certainly given up. Calls that hung in that time would keep
+// a leader that releases on exit at work for a second renew deadline, past what it was promised.
+type debt struct{ incurred, bound, until time.Time }
+
+// New returns a ledger that records the given duration.
+func New(duration time.Duration) *Ledger { return &Ledger{duration: duration} }
+
+// Restarted allows for whatever the previous process of the bridge promised.
+func (l *Ledger) Restarted(now time.Time) {
+	l.debt = &debt{incurred: now, bound: now, until: now.Add(l.duration)}
+}
+
+// Saw takes note of the API server's answer: the Lease, or nil if there is none.
+func (l *Ledger) Saw(lease *Lease, now time.Time) {
+	known := lease != nil && l.seen != nil && lease.UID == l.seen.UID
+	if !known || recordOf(lease).term != recordOf(l.seen).term {
+		l.End()
+	}
+	if !known || recordOf(lease) != recordOf(l.seen) {
+		l.changed = now
+	}
+	l.seen = lease
+}
+
+// End stops all local answers until a write that is sent from now on is confirmed.
+func (l *Ledger) End() {
+	l.confirmed = nil
+	l.endings++
+}
+
+// InDebt reports whether the controller may be leading on the bridge's word alone.
+func (l *Ledger) InDebt(now time.Time) bool { return l.debt != nil && now.Before(l.debt.until) }
+
+// Patience says how long a call may wait for the API server, unless it may wait as it would without the bridge.
+// Asked is nil for a read. Timeout is the caller's own, or zero.
+func (l *Ledger) Patience(asked *Lease, timeout time.Duration, now time.Time) (patience time.Duration, limited bool) {
+	if promise, ok := l.promise(asked); ok {
+		// An old client must fit a read and a write into its renew deadline.
+		patience = min(maxPatience, promise/10)
+		if timeout > 0 {
+			patience = min(patience, timeout/2)
+		}
+		if !now.Add(patience).After(l.confirmed.bound(promise)) {
+			return patience, true
+		}
+	}
+	if l.InDebt(now) {
+		return max(l.debt.bound.Sub(now), Haste), true
+	}
+	return 0, false
+}
+
+// Answer returns what to tell a caller whom the API server has not answered, or nil if the call must fail.
+func (l *Ledger) Answer(asked *Lease, now time.Time) *Lease {
+	promise, ok := l.promise(asked)
+	if !ok || now.After(l.confirmed.bound(promise)) {
+		return nil
+	}
+	if asked == nil {
+		return l.seen
+	}
+	// An elector gives up within a retry period and a renew deadline, each shorter than its lease.
+	l.debt = &debt{incurred: now, bound: l.confirmed.bound(promise), until: now.Add(2 * promise)}
+	return withSpec(l.seen, asked)
+}
+
+// promise returns L for a read or a renewal within the confirmed term.
+func (l *Ledger) promise(asked *Lease) (time.Duration, bool) {
+	switch {
+	case l.confirmed == nil:
+		return 0, false
+	case asked == nil:
+		return l.confirmed.asked, true
+	}
+	record := recordOf(asked)
+	return record.duration, record.duration > 0 && record.term == recordOf(l.seen).term
+}

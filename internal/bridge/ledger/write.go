@@ -1,0 +1,103 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Reasons why a write is not sent.
+var (
+	ErrOutdated = errors.New("the Lease has changed since it was read")
+	ErrHeld     = errors.New("the Lease is held")
+)
+
+// Intent is a write that the controller asked for.
+type Intent struct {
+	Asked  *Lease
+	serial uint64
+}
+
+// Write is one attempt to carry out an intent.
+type Write struct {
+	// Lease is what to send.
+	Lease   *Lease
+	sent    time.Time
+	asked   time.Duration
+	over    *Lease
+	endings uint64
+}
+
+// Intend takes note of a write. Anything but a renewal ends the term at once, since it may land unseen.
+func (l *Ledger) Intend(asked *Lease) Intent {
+	if _, renewal := l.promise(asked); !renewal {
+		l.End()
+	}
+	l.writes++
+	return Intent{Asked: asked, serial: l.writes}
+}
+
+// Plan decides what to send, to be sent now. ErrOutdated may be cured by reading the Lease again.
+func (l *Ledger) Plan(intent Intent, now time.Time) (Write, error) {
+	asked := intent.Asked
+	write := Write{Lease: asked, sent: now, asked: recordOf(asked).duration, over: l.seen, endings: l.endings}
+	switch {
+	case asked.ResourceVersion == "":
+		// The API server accepts this only if there is no Lease.
+		write.over = nil
+	case l.seen == nil:
+		return Write{}, ErrOutdated
+	case asked.ResourceVersion == l.seen.ResourceVersion:
+		if err := l.refuseTakeover(asked, now); err != nil {
+			return Write{}, err
+		}
+	case intent.serial == l.writes && renews(asked, l.seen):
+		// The controller never learnt the version that a late write made. Its own retry would do the same.
+		write.Lease = withSpec(l.seen, asked)
+	default:
+		return Write{}, ErrOutdated
+	}
+	write.Lease = l.stretched(write.Lease)
+	return write, nil
+}
+
+// refuseTakeover makes an old client, which waits only its own duration, wait the recorded one.
+func (l *Ledger) refuseTakeover(asked *Lease, now time.Time) error {
+	held, claimant := recordOf(l.seen), recordOf(asked).holder
+	if left := l.changed.Add(held.duration).Sub(now); left > 0 && held.holder != "" && claimant != "" && claimant != held.holder {
+		return fmt.Errorf("%w by %s for another %s", ErrHeld, held.holder, left.Round(time.Second))
+	}
+	return nil
+}
+
+// stretched leaves alone a release, a longer duration, and a Lease whose expiry the control plane judges.
+func (l *Ledger) stretched(lease *Lease) *Lease {
+	if record := recordOf(lease); record.holder == "" || record.duration >= l.duration || lease.Spec.Strategy != nil {
+		return lease
+	}
+	longer := *lease
+	longer.Spec.LeaseDurationSeconds = new(int32(l.duration / time.Second))
+	return &longer
+}
+
+// Stored takes note that the API server accepted a write.
+func (l *Ledger) Stored(write Write, stored *Lease, now time.Time) {
+	ended, record := write.endings != l.endings, recordOf(stored)
+	l.Saw(stored, now)
+	switch {
+	case ended || record.holder == "":
+		return
+	case write.over != nil && recordOf(write.over) == record:
+		// No standby noticed it.
+		return
+	case l.confirmed != nil && write.sent.Before(l.confirmed.sent):
+		return
+	}
+	l.confirmed = &confirmation{sent: write.sent, asked: write.asked, recorded: record.duration}
+	// A write that the controller was never told of may be older than a promise made since.
+	if l.debt != nil && write.sent.Before(l.debt.incurred) {
+		l.debt.bound = l.confirmed.bound(write.asked)
+	} else {
+		l.debt = nil
+	}
+}
