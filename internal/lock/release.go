@@ -3,6 +3,7 @@ package lock
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -29,11 +30,12 @@ type Tenure struct {
 	Lock Lock
 	// Container is the container that competes for the Lease, and is known to.
 	Container string
-	// Pods are all the pods that the target's selector matches.
+	// Pods are all the pods that the target's selector matches, listed after the Lease was read.
 	Pods []*corev1.Pod
 	// Departed are such pods that were deleted a moment ago, as last reported.
 	Departed []*corev1.Pod
-	// FirstSeenIn is the pod that bore this identity when its term was first seen, if it was.
+	// FirstSeenIn is the one pod that bore this identity when a write of its term was first seen to happen, if one was.
+	// A record that was merely found may be that of a pod that is gone.
 	FirstSeenIn types.UID
 }
 
@@ -58,12 +60,33 @@ func ProveExit(t Tenure) (why string, proven bool) {
 	if t.FirstSeenIn != "" && t.FirstSeenIn != pod.UID {
 		return "", false
 	}
+	// A pod's UID looks like a process's UUID, but every restart reuses it.
+	id.Unique = id.Unique && !strings.HasSuffix(record.Holder, "_"+string(pod.UID))
+	// A pod of this hostname that was removed by force may still lead, on a node with another clock.
+	if id.Unique && !namedOnce(pod, id) && !pod.Spec.HostNetwork && t.FirstSeenIn == "" {
+		return "", false
+	}
 	run, exited := workload.LastExit(pod, t.Container)
-	if !exited || !coversRecord(pod, run, record, id) {
+	if !exited || clockSteppedBack(workload.Runs(pod, t.Container)) || !coversRecord(pod, run, record, id) {
 		return "", false
 	}
 	return fmt.Sprintf("the kubelet reported that its holder, container %s of pod %s, exited with code %d at %s",
 		t.Container, pod.Name, run.Exit.ExitCode, run.Exit.FinishedAt.UTC().Format(time.RFC3339)), true
+}
+
+// clockSteppedBack reports whether the runs' times are out of order, so that they cannot order anything else.
+func clockSteppedBack(runs []workload.Run) bool {
+	var times []time.Time
+	for _, run := range runs {
+		// A container that failed to start is reported as started at the epoch.
+		if run.Started.Unix() > 0 {
+			times = append(times, run.Started)
+		}
+		if run.Exit != nil {
+			times = append(times, run.Exit.FinishedAt.Time)
+		}
+	}
+	return !slices.IsSortedFunc(times, time.Time.Compare)
 }
 
 // coversRecord reports whether the record was written by the run that exited or an earlier one, and by nobody who came after.
@@ -73,17 +96,20 @@ func coversRecord(pod *corev1.Pod, run workload.Run, record Record, id Identity)
 	if !record.Renewed.Before(run.EndedBy()) || pod.Status.StartTime != nil && record.Renewed.Before(pod.Status.StartTime.Time) {
 		return false
 	}
+	// A static pod's successor runs before the API server hears of it.
+	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	ended := KubeletConfirmedEnd(pod) && !mirror
 	switch {
-	case id.Unique && record.Acquired.Before(run.Started) && !namedOnce(pod, id):
-		// An earlier pod with the same hostname may have acquired it, and may still run.
-		return false
+	case id.Unique && namedOnce(pod, id):
+		return record.Acquired.Before(finished) || ended
 	case id.Unique:
-		return record.Acquired.Before(finished) || KubeletConfirmedEnd(pod)
+		// Another pod with this hostname may have acquired it before or after this run, and may still run.
+		return run.Started.Unix() > 0 && !record.Acquired.Before(run.Started) && record.Acquired.Before(finished)
 	case Bridged(pod):
 		// The bridge outlives the process, and would take its successor for the leader.
 		return false
 	}
-	return record.Renewed.Before(finished) || KubeletConfirmedEnd(pod)
+	return record.Renewed.Before(finished) || ended
 }
 
 // namedOnce reports whether the identity holds a random pod name, which no other pod has had.
