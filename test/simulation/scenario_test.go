@@ -1,0 +1,127 @@
+package simulation
+
+import (
+	"fmt"
+	"testing"
+	"time"
+)
+
+// onset is when a scenario's first fault comes: well after the first election.
+const onset = 20 * time.Second
+
+// scenario has two bridged replicas at 15/10/2 s, unless adjusted.
+func scenario(adjust func(*fleet), faults ...fault) schedule {
+	f := fleet{Replicas: 2, Timings: stockTimings, Bridged: true, Duration: defaultDuration}
+	adjust(&f)
+	return schedule{Fleet: f, Faults: faults, Length: 6 * time.Minute}
+}
+
+func expectOneLeader(t *testing.T, result outcome) {
+	t.Helper()
+	if len(result.overlaps)+len(result.stockOverlaps)+len(result.wrongReleases) > 0 || result.leading != 1 {
+		t.Fatalf("%d lead at the end; overlaps %q, stock overlaps %q, wrong releases %q\n%s",
+			result.leading, result.overlaps, result.stockOverlaps, result.wrongReleases, result)
+	}
+}
+
+func expectBetween(t *testing.T, what string, got, low, high time.Duration, result outcome) {
+	t.Helper()
+	if got < low || got > high {
+		t.Errorf("%s after %s, want %s to %s\n%s", what, got, low, high, result)
+	}
+}
+
+var clients = map[string]func(*fleet){
+	"current":         func(*fleet) {},
+	"half timeout":    func(f *fleet) { f.HalfTimeout = true },
+	"release on exit": func(f *fleet) { f.ReleaseOnExit = true },
+	"bare identity":   func(f *fleet) { f.Reused, f.Naming = true, ordinalNames },
+	"old":             func(f *fleet) { f.OldClient, f.JSON, f.HalfTimeout, f.ReleaseOnExit = true, true, true, true },
+}
+
+func TestBridgedLeaderSitsThrough100Seconds(t *testing.T) {
+	for name, client := range clients {
+		for _, kind := range []faultKind{stall, cut, refuse, throttle, unavailable, lateRequests, lateReplies, lostReplies} {
+			t.Run(fmt.Sprintf("%s client, %s", name, kind), func(t *testing.T) {
+				result := simulate(t, scenario(client, fault{onset, kind, everyone, 100 * time.Second}), weakness{})
+				expectOneLeader(t, result)
+				if len(result.terms) != 1 || result.LocalAcknowledgements == 0 {
+					t.Errorf("%d terms and %d local acknowledgements\n%s", len(result.terms), result.LocalAcknowledgements, result)
+				}
+			})
+		}
+	}
+}
+
+func TestBridgedLeaderOutlastsASlowAPIServer(t *testing.T) {
+	for name, client := range clients {
+		t.Run(name, func(t *testing.T) {
+			result := simulate(t, scenario(client, fault{onset, slow, everyone, time.Hour}), weakness{})
+			if expectOneLeader(t, result); len(result.terms) != 1 {
+				t.Errorf("%d terms\n%s", len(result.terms), result)
+			}
+		})
+	}
+}
+
+func TestStockLeaderExitsEarlyInAStall(t *testing.T) {
+	result := simulate(t, scenario(func(f *fleet) { f.Bridged = false }, fault{onset, stall, everyone, 100 * time.Second}), weakness{})
+	expectBetween(t, "it stopped", result.terms[0].to-onset, 10*time.Second, 12*time.Second, result)
+}
+
+func TestBridgedLeaderStopsBeforeAStandbyMayStart(t *testing.T) {
+	for name, client := range clients {
+		for _, kind := range []faultKind{cut, throttle} {
+			t.Run(fmt.Sprintf("%s client, %s", name, kind), func(t *testing.T) {
+				result := simulate(t, scenario(client, fault{onset, kind, theLeader, time.Hour}), weakness{})
+				expectOneLeader(t, result)
+				expectBetween(t, "it stopped", result.terms[0].to-onset, 120*time.Second, 132*time.Second, result)
+			})
+		}
+	}
+}
+
+func TestRestartedBridgeDoesNotLetAReleaseHang(t *testing.T) {
+	result := simulate(t, scenario(func(f *fleet) { f.ReleaseOnExit = true },
+		fault{onset, cut, theLeader, time.Hour}, fault{onset + 116*time.Second, killBridge, theLeader, 0}), weakness{})
+	expectOneLeader(t, result)
+	expectBetween(t, "it stopped", result.terms[0].to-onset, 116*time.Second, 130*time.Second, result)
+}
+
+func TestLeaderSurvivesARestartOfItsBridge(t *testing.T) {
+	result := simulate(t, scenario(func(*fleet) {},
+		fault{onset, killBridge, theLeader, 3 * time.Second}, fault{2 * onset, stall, everyone, 100 * time.Second}), weakness{})
+	if expectOneLeader(t, result); len(result.terms) != 1 {
+		t.Errorf("%d terms\n%s", len(result.terms), result)
+	}
+}
+
+func TestOldStandbyIsHeldToTheRecordedDuration(t *testing.T) {
+	result := simulate(t, scenario(clients["old"], fault{onset, cut, theLeader, 100 * time.Second}), weakness{})
+	if expectOneLeader(t, result); len(result.terms) != 1 || result.RefusedTakeovers == 0 {
+		t.Errorf("%d terms and %d refused takeovers\n%s", len(result.terms), result.RefusedTakeovers, result)
+	}
+}
+
+func TestHandoverDoesNotWaitForTheRecordedDuration(t *testing.T) {
+	for name, kind := range map[string]faultKind{"release on exit": stopController, "current": killController} {
+		t.Run(string(kind), func(t *testing.T) {
+			result := simulate(t, scenario(clients[name], fault{onset, kind, theLeader, time.Minute}), weakness{})
+			expectOneLeader(t, result)
+			expectBetween(t, "the standby led", result.terms[1].from-onset, 0, 6*time.Second, result)
+		})
+	}
+}
+
+// No bridge and no release by the operator is involved: the second renew deadline, spent on the release, outlasts the lease.
+func TestStockClientThatReleasesOnExitOverlapsByItself(t *testing.T) {
+	s := scenario(func(f *fleet) { f.Replicas, f.Bridged, f.ReleaseOnExit = 3, false, true }, fault{onset, cut, theLeader, time.Hour})
+	s.Length = onset + 21*time.Second
+	// The standbys' jitter decides whether one polls in time.
+	for range 20 {
+		if result := simulate(t, s, weakness{}); len(result.stockOverlaps) > 0 && len(result.overlaps)+result.Releases == 0 {
+			return
+		}
+	}
+	t.Error("no overlap was found")
+}

@@ -1,0 +1,57 @@
+package simulation
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"syscall"
+
+	"leaseguard.io/leaseguard/internal/bridge"
+)
+
+// sidecar is one process of the real bridge.
+type sidecar struct {
+	transport *bridge.Transport
+	alive     context.Context
+	kill      context.CancelFunc
+}
+
+func (p *pod) startBridge() {
+	alive, kill := context.WithCancel(p.w.ctx)
+	options, upstream := bridge.Options{Leases: []string{namespace + "/" + leaseName}, Duration: p.w.fleet.Duration}, link{p, alive}
+	transport := bridge.NewTransport(options, bridge.Upstream{Leases: upstream, Others: upstream}, p.sidecar != nil, slog.New(slog.DiscardHandler))
+	p.sidecar = &sidecar{transport, alive, kill}
+}
+
+// loopback is a controller's connection to whichever bridge runs in its pod.
+type loopback struct {
+	pod   *pod
+	alive context.Context
+}
+
+func (l loopback) RoundTrip(request *http.Request) (*http.Response, error) {
+	w := l.pod.w
+	w.Lock()
+	s := l.pod.sidecar
+	w.Unlock()
+	if l.alive.Err() != nil || s.alive.Err() != nil {
+		return nil, syscall.ECONNREFUSED
+	}
+	ctx, cancel := context.WithCancel(request.Context())
+	defer cancel()
+	defer context.AfterFunc(s.alive, cancel)()
+	response, err := s.transport.RoundTrip(request.WithContext(ctx))
+
+	w.Lock()
+	defer w.Unlock()
+	switch {
+	case s.alive.Err() != nil:
+		return nil, syscall.ECONNRESET
+	case err != nil || request.Method != http.MethodPut || response.Header.Get(fromServer) != "":
+	case response.StatusCode == http.StatusOK:
+		w.LocalAcknowledgements++
+	case response.StatusCode == http.StatusConflict && holderOf(w.server.lease) != "" && !l.pod.leads():
+		w.RefusedTakeovers++
+	}
+	return response, err
+}
