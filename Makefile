@@ -8,10 +8,10 @@ export CGO_ENABLED := 0
 IMG ?= leaseguard:dev
 LABEL ?=
 # Specs mostly wait, so more processes than cores pay off.
-E2E_PROCS ?= 4
+E2E_PROCS ?= 8
 
 TOOL := go tool -modfile=tools/go.mod
-GENERATED := api config
+GENERATED := api config docs
 
 .PHONY: help
 help: ## List the targets
@@ -26,6 +26,7 @@ build: ## Build the operator and the commands into bin/
 generate: ## Generate deep-copy code, the CRD, RBAC and the webhook configuration
 	$(TOOL) controller-gen object crd rbac:roleName=leaseguard webhook 'paths=.;./api/...;./internal/...' \
 		output:crd:dir=config/crd/bases output:rbac:dir=config/rbac output:webhook:dir=config/webhook
+	go generate ./...
 
 .PHONY: verify-generated
 verify-generated: ## Regenerate, and fail if that changed anything
@@ -50,7 +51,7 @@ test: ## Run the unit tests and envtest; needs neither root nor containers
 .PHONY: test-e2e
 test-e2e: ## Run the e2e suite on a throwaway cluster, or on E2E_CLUSTER; LABEL filters specs
 	go run github.com/onsi/ginkgo/v2/ginkgo run --tags=e2e --procs=$(E2E_PROCS) --label-filter='$(LABEL)' \
-		--fail-on-empty --timeout=30m --poll-progress-after=5m -v ./test/e2e
+		$(if $(or $(CI),$(NO_COLOR)),--no-color) --fail-on-empty --timeout=30m --poll-progress-after=5m -v ./test/e2e
 
 .PHONY: e2e-cluster
 e2e-cluster: ## Start an empty cluster, print its E2E_CLUSTER and keep it until Ctrl-C

@@ -19,17 +19,14 @@ import (
 
 // frozen says why the guard may not act, or returns "".
 func (p *pass) frozen() string {
-	guard := p.s.Guard
-	// Deleting a guard undoes the stretch that it made, even if it has since stopped acting.
-	leaving := guard.DeletionTimestamp != nil
-	switch {
+	switch guard := p.s.Guard; {
 	case p.options.ReadOnly:
 		return "this install of LeaseGuard is read-only"
 	case guard.Paused():
 		return "the guard is paused"
-	case guard.Spec.Mode == v1alpha1.ModeObserve && !leaving:
+	case guard.Spec.Mode == v1alpha1.ModeObserve:
 		return "the guard only observes"
-	case p.rival != nil && !leaving:
+	case p.rival != nil:
 		return "the older guard " + p.rival.guard + " acts instead"
 	}
 	return ""
@@ -83,6 +80,7 @@ func (p *pass) acted(ctx context.Context, action v1alpha1.ActionType, object, wh
 }
 
 func (p *pass) failed(ctx context.Context, err error) {
+	p.retrying = true
 	if errors.Is(err, remedy.ErrOvertaken) && !lacksPermission(err) {
 		p.s.Clock.Recheck(retryDelay)
 		return

@@ -54,10 +54,3 @@ func (b *brake) release(key types.NamespacedName) {
 	defer b.mu.Unlock()
 	delete(b.taken, key)
 }
-
-// remaining is how much longer the guard may keep its place. It is not positive if it has none.
-func (b *brake) remaining(key types.NamespacedName) time.Duration {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return time.Until(b.taken[key].Add(placeLifetime))
-}

@@ -65,9 +65,6 @@ func (p *pass) describeProblem() {
 		l := &p.status.Locks[i]
 		*l = v1alpha1.LockStatus{Kind: l.Kind, Namespace: l.Namespace, Name: l.Name, LastSeen: l.LastSeen}
 	}
-	if p.s.Problem == nil {
-		return
-	}
 	for _, kind := range []string{v1alpha1.ConditionLeaderElected, v1alpha1.ConditionElectionStable, v1alpha1.ConditionStretched} {
 		p.setCondition(metav1.Condition{Type: kind, Status: metav1.ConditionUnknown, Reason: v1alpha1.ElectionNotObserved, Message: "The guard is not Ready."})
 	}

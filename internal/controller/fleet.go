@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
@@ -46,18 +45,4 @@ func (r *Reconciler) neighbours(ctx context.Context, guard *v1alpha1.LeaseGuard)
 		}
 	}
 	return neighbours, err
-}
-
-// forget drops a guard that is gone, and returns when to try again if it cannot yet.
-// The undo that its deletion started keeps its place among the rollouts until it is through.
-func (r *Reconciler) forget(ctx context.Context, key types.NamespacedName) time.Duration {
-	r.metrics.Forget(key)
-	if session, left := r.sessions.get(key), r.brake.remaining(key); session != nil && left > 0 {
-		if target, err := session.source.Workload(ctx, key.Namespace, session.target); err == nil && target != nil && (target.RollingOut || isStretched(target)) {
-			return left
-		}
-	}
-	r.brake.release(key)
-	r.sessions.close(key)
-	return 0
 }

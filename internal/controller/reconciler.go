@@ -64,6 +64,8 @@ type pass struct {
 	rival *rival
 	// status is built up by the pass, and written once.
 	status v1alpha1.LeaseGuardStatus
+	// retrying means that an action is to be tried again.
+	retrying bool
 	// refused is the first permission that LeaseGuard turned out to lack.
 	refused error
 }
@@ -76,7 +78,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 	guard := &v1alpha1.LeaseGuard{}
 	if err := r.guards.Get(ctx, request.NamespacedName, guard); apierrors.IsNotFound(err) {
-		return reconcile.Result{RequeueAfter: r.forget(ctx, request.NamespacedName)}, nil
+		r.metrics.Forget(request.NamespacedName)
+		r.brake.release(request.NamespacedName)
+		r.sessions.close(request.NamespacedName)
+		return reconcile.Result{}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -102,7 +107,7 @@ func (p *pass) run(ctx context.Context, guard *v1alpha1.LeaseGuard) (time.Durati
 		return 0, err
 	}
 	p.status = *guard.Status.DeepCopy()
-	if p.s.Problem == nil && guard.DeletionTimestamp == nil {
+	if p.s.Problem == nil {
 		p.ledger = loss.Account(p.s)
 		p.diagnosis = diagnose.Diagnose(p.s, &p.ledger)
 		p.describeElections()

@@ -25,7 +25,8 @@ func (p *pass) save(ctx context.Context) error {
 	guard := p.s.Guard.DeepCopy()
 	p.status.Actions = append(p.status.Actions, p.session.unsaved...)
 	p.status.Actions = p.status.Actions[max(0, len(p.status.Actions)-v1alpha1.MaxActions):]
-	holds := stretch.Holds(&p.status.Stretch) && !p.options.ReadOnly
+	// The guard sees its undo through, so that the last stretched leader's long lease is released rather than waited out.
+	holds := !p.options.ReadOnly && stretch.Holds(&p.status.Stretch, p.s.Clock)
 
 	var err error
 	if holds && guard.DeletionTimestamp == nil {
@@ -38,7 +39,7 @@ func (p *pass) save(ctx context.Context) error {
 			p.announceChanges(ctx)
 		}
 	}
-	if err == nil && !stretch.Holds(&p.status.Stretch) {
+	if err == nil && !holds && (!p.retrying || p.refused != nil) {
 		err = p.changeFinalizer(ctx, guard, controllerutil.RemoveFinalizer)
 	}
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {

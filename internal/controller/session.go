@@ -19,7 +19,6 @@ import (
 // The work queue gives a guard to one worker at a time, so only trackers is shared.
 type session struct {
 	uid          types.UID
-	target       v1alpha1.TargetReference
 	source       *observe.Watched
 	investigator *observe.Investigator
 	wake         func()
@@ -85,10 +84,11 @@ func (ss *sessions) open(guard *v1alpha1.LeaseGuard) *session {
 		return existing
 	}
 	ss.close(key)
-	life, end := context.WithCancel(ss.life)
+	// A read that fails is reported in the status, not logged by the client.
+	life, end := context.WithCancel(logr.NewContext(ss.life, logr.Discard()))
 	wake := func() { ss.enqueue(key) }
 	opened := &session{
-		uid: guard.UID, target: guard.Spec.TargetRef, wake: wake, end: end,
+		uid: guard.UID, wake: wake, end: end,
 		source: observe.NewWatched(life, ss.live, wake), investigator: observe.NewInvestigator(life, ss.live, ss.logs, wake),
 	}
 	opened.trackers.Store(new([]*observe.Tracker))

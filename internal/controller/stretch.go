@@ -12,13 +12,7 @@ import (
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/remedy"
 	"leaseguard.io/leaseguard/internal/stretch"
-	"leaseguard.io/leaseguard/internal/workload"
 )
-
-func isStretched(w *workload.Workload) bool {
-	_, labelled := stretch.AnnotationOf(&w.Template.ObjectMeta)
-	return labelled
-}
 
 // advanceStretch takes at most one step. The status that it leaves is saved before the next.
 func (p *pass) advanceStretch(ctx context.Context) {
@@ -38,12 +32,15 @@ func (p *pass) advanceStretch(ctx context.Context) {
 			Message: "See the older guard " + p.rival.guard + ".",
 		})
 		return
-	case guard.DeletionTimestamp != nil && !stretch.Holds(&p.status.Stretch):
-		return
 	}
 
+	// Deleting a guard undoes the stretch that it made, even if it has since stopped acting.
+	frozen := p.frozen()
+	if guard.DeletionTimestamp != nil && !guard.Paused() && !p.options.ReadOnly {
+		frozen = ""
+	}
 	plan := stretch.Decide(p.s, stretch.Input{
-		Losses: p.ledger.Losses, Timeouts: p.ledger.Timeouts(p.s), Frozen: p.frozen(),
+		Losses: p.ledger.Losses, Timeouts: p.ledger.Timeouts(p.s), Frozen: frozen,
 		ProbeNeedsLeader: p.diagnosis.Has(v1alpha1.ReasonProbeKillsCandidate),
 	}, p.options.Stretch)
 	if p.status.Stretch = plan.Status; plan.Step != stretch.Nothing {

@@ -7,7 +7,7 @@ import (
 
 const (
 	maxSilences = 8
-	// minSilence is the shortest gap between renewals that is worth remembering.
+	// minSilence is a gap between renewals that is worth remembering, unless they are always that far apart.
 	minSilence = 5 * time.Second
 )
 
@@ -24,6 +24,8 @@ type History struct {
 	Moving bool
 	// Period is the shortest time seen between two renewals: the holder's retry period, or a little more.
 	Period time.Duration
+	// Duration is the lease duration of the latest holder.
+	Duration time.Duration
 	// Silences are the latest gaps in renewals and changes of holder, oldest first.
 	Silences []Silence
 }
@@ -44,7 +46,16 @@ type Silence struct {
 }
 
 // FirstSight starts a history.
-func FirstSight(now time.Time) History { return History{Began: now, Changed: now, RenewedAt: now} }
+func FirstSight(first Lock, now time.Time) History {
+	return History{Began: now, Changed: now, RenewedAt: now}.heldAs(first.Record)
+}
+
+func (h History) heldAs(record Record) History {
+	if record.Holder != "" {
+		h.Duration = record.Duration
+	}
+	return h
+}
 
 // Next returns the history once the lock has gone from before to after. Contiguous says that no version was skipped.
 func (h History) Next(before, after Lock, now time.Time, contiguous bool) History {
@@ -56,7 +67,8 @@ func (h History) Next(before, after Lock, now time.Time, contiguous bool) Histor
 	silence.Resumed = before.Record.SameTerm(after.Record)
 	gap := after.Record.Renewed.Sub(before.Record.Renewed)
 
-	next := History{Began: h.Began, Changed: now, RenewedAt: now, Moving: after.Record.Holder != "", Period: h.Period, Silences: h.Silences}
+	next := History{Began: h.Began, Changed: now, RenewedAt: now, Moving: after.Record.Holder != "", Period: h.Period, Duration: h.Duration, Silences: h.Silences}
+	next = next.heldAs(after.Record)
 	if silence.Resumed && gap > 0 {
 		// The extra percent lets the estimate catch up with a holder whose clock runs slow.
 		if sent := h.RenewedAt.Add(gap + gap/100); sent.Before(now) {
@@ -74,7 +86,15 @@ func (h History) Next(before, after Lock, now time.Time, contiguous bool) Histor
 }
 
 // Patience is how long a holder may be silent before that means something.
-func (h History) Patience() time.Duration { return max(minSilence, h.Period*5/2) }
+func (h History) Patience() time.Duration {
+	switch {
+	case h.Duration == 0:
+		return minSilence
+	case h.Period == 0:
+		return h.Duration / 2
+	}
+	return max(min(minSilence, h.Duration/2), h.Period*5/2)
+}
 
 // Ongoing is the time since the current holder's last renewal.
 func (h History) Ongoing(current Lock) Silence {

@@ -79,7 +79,7 @@ func (l Live) Lock(ctx context.Context, key lock.Key) (current lock.Lock, histor
 	} else {
 		current, err = get(ctx, l.Client.CoreV1().ConfigMaps(key.Namespace).Get, key.Name, lock.FromConfigMap, absent)
 	}
-	return current, lock.FirstSight(time.Now()), err
+	return current, lock.FirstSight(current, time.Now()), err
 }
 
 // Leases implements Source.

@@ -41,11 +41,12 @@ func Take(ctx context.Context, source Source, guard *v1alpha1.LeaseGuard, now fu
 		}
 		return s, nil
 	}
-	// A guard on its way out needs only the workload, so that nothing else can hold up its undo.
-	if guard.DeletionTimestamp == nil {
-		if s.Elections, err = resolveElections(ctx, source, s); err != nil {
-			return nil, err
-		}
+	if s.Elections, err = resolveElections(ctx, source, s); err != nil {
+		return nil, err
+	}
+	// A mistake in the spec of a guard on its way out must not hold up its undo.
+	if guard.DeletionTimestamp != nil {
+		s.Problem = nil
 	}
 	if len(only) > 0 {
 		s.Elections = slices.DeleteFunc(s.Elections, func(e *snapshot.Election) bool { return !slices.Contains(only, e.Key) })

@@ -57,7 +57,7 @@ func (t *Tracker) read(ctx context.Context, live Live) (lock.Lock, lock.History,
 	}
 	t.mu.Lock()
 	if t.history.Changed.IsZero() {
-		t.history = lock.FirstSight(time.Now())
+		t.history = lock.FirstSight(t.current, time.Now())
 	}
 	seen, expiry := t.current, t.history.Expiry(t.current)
 	doubtful := seen.Record.Holder != "" && !time.Now().Before(expiry) && t.confirmed.Before(expiry)
@@ -101,7 +101,7 @@ func (t *Tracker) watched(change watch.Change[lock.Lock]) {
 
 func (t *Tracker) advance(next lock.Lock, contiguous bool) {
 	now, before, was := time.Now(), t.current, t.history
-	if t.history = lock.FirstSight(now); !was.Changed.IsZero() {
+	if t.history = lock.FirstSight(next, now); !was.Changed.IsZero() {
 		t.history = was.Next(before, next, now, contiguous)
 	}
 	t.current = next

@@ -17,7 +17,6 @@ import (
 	"leaseguard.io/leaseguard/internal/knob"
 	"leaseguard.io/leaseguard/internal/lock"
 	"leaseguard.io/leaseguard/internal/snapshot"
-	"leaseguard.io/leaseguard/internal/workload"
 )
 
 // errUnmeasured passes once a stock leader has been seen to renew.
@@ -180,7 +179,8 @@ func (p *planner) original(e *snapshot.Election) (knob.Timings, error) {
 		// The measured period wins over a smaller default, since too small a figure would make the stretch unsafe.
 		timings.Retry = max(timings.Retry, seen.RetryPeriod.Duration)
 	}
-	if err == nil && timings.Lease == 0 {
+	// The next renewal shows the retry period, which is worth the wait.
+	if err == nil && (timings.Lease == 0 || timings.Retry == 0 && e.State == snapshot.Led && p.status.Phase == "") {
 		err = errUnmeasured
 	}
 	// The renew deadline is never written down. Nearly every controller makes it two thirds of the lease.
@@ -211,8 +211,9 @@ func (p *planner) measure() []v1alpha1.OriginalTimings {
 }
 
 // revisionOf changes whenever a setting that worked might no longer.
-func revisionOf(w *workload.Workload) string {
-	hash := fnv.New64a()
+func revisionOf(s *snapshot.Snapshot) string {
+	hash, w := fnv.New64a(), s.Workload
+	_, _ = fmt.Fprint(hash, s.Guard.Spec.Stretch.RenewDeadline)
 	for i := range w.Template.Spec.Containers {
 		c := &w.Template.Spec.Containers[i]
 		_, _ = fmt.Fprintf(hash, "%q %q %q %q", c.Name, c.Image, c.Command, c.Args)

@@ -83,7 +83,7 @@ const writeDelay = 90 * time.Second
 
 // Decide returns the next step in the life of a target's stretch.
 func Decide(s *snapshot.Snapshot, input Input, options Options) Plan {
-	p := &planner{s: s, spec: &s.Guard.Spec.Stretch, input: input, options: options, status: *s.Guard.Status.Stretch.DeepCopy(), revision: revisionOf(s.Workload)}
+	p := &planner{s: s, spec: &s.Guard.Spec.Stretch, input: input, options: options, status: *s.Guard.Status.Stretch.DeepCopy(), revision: revisionOf(s)}
 	p.annotation, p.labelled = AnnotationOf(&s.Workload.Template.ObjectMeta)
 	if s.Guard.Generation != s.Guard.Status.ObservedGeneration {
 		p.status.Reverts = 0
@@ -156,11 +156,21 @@ func (p *planner) leaving() bool { return p.s.Guard.DeletionTimestamp != nil }
 
 // rejection returns how a setting failed on this revision, if it did.
 func (p *planner) rejection(setting string) (why string, rejected bool) {
-	i := slices.IndexFunc(p.status.Rejected, func(r v1alpha1.RejectedSetting) bool { return r.Setting == setting && r.Revision == p.revision })
+	i := slices.IndexFunc(p.status.Rejected, func(r v1alpha1.RejectedSetting) bool { return r.Revision == p.revision && sameKnobs(r.Setting, setting) })
 	if i < 0 {
 		return "", false
 	}
 	return p.status.Rejected[i].Why, true
+}
+
+// sameKnobs ignores the knobs' values, which shift by a second with the measured retry period.
+func sameKnobs(a, b string) bool {
+	first, _ := Decode(a)
+	second, _ := Decode(b)
+	return slices.EqualFunc(first.Containers, second.Containers, func(c, d ContainerSetting) bool {
+		return c.Name == d.Name && c.LeaseSeconds == d.LeaseSeconds && slices.Equal(c.Bridged, d.Bridged) &&
+			slices.EqualFunc(c.Knobs, d.Knobs, func(v, w Value) bool { return v.Name == w.Name && v.Format == w.Format })
+	})
 }
 
 // report is a plan to do nothing.
@@ -191,7 +201,9 @@ func (p *planner) waitFor() string {
 	return ""
 }
 
-// Holds reports whether the guard must outlive a deletion, to undo its stretch.
-func Holds(status *v1alpha1.StretchStatus) bool {
-	return status.Phase != "" && (status.Phase != v1alpha1.PhaseUndoing || status.Written == nil)
+// Holds reports whether the guard must outlive a deletion, to undo its stretch. Once the
+// label is off, a rollout that does not finish keeps the guard only for a while.
+func Holds(status *v1alpha1.StretchStatus, clock *snapshot.Clock) bool {
+	unlabelled := status.Phase == v1alpha1.PhaseUndoing && status.Written != nil
+	return status.Phase != "" && (!unlabelled || !clock.Elapsed(status.Since.Time, progressDeadline))
 }

@@ -65,8 +65,11 @@ func (p *planner) undoing() Plan {
 		plan = p.rolledBack(setting, why)
 		plan.Action, plan.Why = v1alpha1.ActionStretchRolledBack, "Removed the stretch: "+why+"."
 	}
-	left := slices.DeleteFunc(p.s.ActivePods(), func(pod *corev1.Pod) bool { _, labelled := AnnotationOf(&pod.ObjectMeta); return !labelled })
-	stuck := slices.IndexFunc(left, func(pod *corev1.Pod) bool { return !workload.Ready(pod) })
+	left := slices.DeleteFunc(slices.Clone(p.s.Pods), func(pod *corev1.Pod) bool {
+		_, labelled := AnnotationOf(&pod.ObjectMeta)
+		return !labelled || workload.Terminal(pod)
+	})
+	stuck := slices.IndexFunc(left, func(pod *corev1.Pod) bool { return workload.Active(pod) && !workload.Ready(pod) })
 	w := p.s.Workload
 
 	switch {

@@ -170,7 +170,7 @@ var _ = Describe("A leader-for-life lock", Label("orphan"), func() {
 			if c.Annotations = nil; on {
 				c.Annotations = map[string]string{resourcelock.LeaderElectionRecordAnnotationKey: `{"holderIdentity":"elsewhere","leaseDurationSeconds":1}`}
 			}
-		}, match.NotLed(v1alpha1.ElectionElecting)),
+		}, And(HaveField("Status.Locks", ConsistOf(HaveField("Holder", "elsewhere"))), Not(match.Led()))),
 		Entry("the guard observes", func(_ *corev1.ConfigMap, g *v1alpha1.LeaseGuard, on bool) {
 			if g.Spec.Mode = v1alpha1.ModeEnforce; on {
 				g.Spec.Mode = v1alpha1.ModeObserve

@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
@@ -22,7 +23,7 @@ func pinnedGuard(w fixture.Workload) *v1alpha1.LeaseGuard {
 	return guard
 }
 
-// rolloutTime allows for a wait behind the other specs' rollouts.
+// rolloutTime is how long a stretch may take to be verified or rolled back.
 const rolloutTime = 2 * time.Minute
 
 var beStock = HaveField("Labels", Not(HaveKey(v1alpha1.StretchedLabel)))
@@ -57,7 +58,7 @@ var _ = Describe("A stretch", Label("stretch"), func() {
 
 			Eventually(ctx, latest(guard)).WithTimeout(rolloutTime).Should(And(
 				match.NotStretched(v1alpha1.StretchedRolledBack, why), match.Led(), HaveField("Status.Stretch.Phase", BeEmpty())))
-			Consistently(ctx, podsOf(w)).WithTimeout(3 * time.Second).Should(ContainElement(beStock))
+			Consistently(ctx, podsOf(w)).WithTimeout(3 * time.Second).Should(HaveEach(Or(beStock, HaveField("Status.Phase", corev1.PodFailed))))
 			Expect(latest(guard)(ctx)).To(And(HaveField("Finalizers", BeEmpty()), HaveField("Status.Stretch.Phase", BeEmpty())))
 		},
 		Entry("crash on a flag that they do not know", fixture.Elector{}, &v1alpha1.Knobs{LeaseDuration: "--lease", RenewDeadline: "--renew"}, "keeps exiting"),

@@ -52,6 +52,8 @@ isolate() {
   ip link add cni0 type bridge
   ip addr add $ip/24 dev cni0
   ip link set cni0 up
+  # Without a route, the API server's call to a Service fails before kube-proxy can redirect it.
+  ip route add 10.96.0.0/24 dev cni0
 }
 
 daemon() {
