@@ -1,6 +1,9 @@
 package snapshot
 
 import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	"leaseguard.io/leaseguard/internal/lock"
@@ -18,8 +21,12 @@ func (s *Snapshot) Releasable(e *Election) (why string, proven bool) {
 		return "", false
 	}
 	tenure := lock.Tenure{Lock: e.Lock, Container: e.Container, Pods: s.Selected, Departed: s.Departed}
-	if term := s.StoredTerm(e); term != nil {
+	if term := s.StoredTerm(e); term != nil && term.PodUID != "" && e.History.Moving {
 		tenure.FirstSeenIn = term.PodUID
+		// An earlier pod of the same name that is known to have stopped can hold nothing.
+		tenure.Departed = slices.DeleteFunc(slices.Clone(s.Departed), func(pod *corev1.Pod) bool {
+			return pod.UID != term.PodUID && lock.KubeletConfirmedEnd(pod)
+		})
 	}
 	return lock.ProveExit(tenure)
 }
