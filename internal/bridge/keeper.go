@@ -18,6 +18,8 @@ import (
 // exchangeTimeout bounds the work upstream, which outlasts the call so that a slow API server can still confirm it.
 const exchangeTimeout = 30 * time.Second
 
+var errDelayed = errors.New("the Lease will be released in a moment, once this leader has stopped")
+
 // keeper carries out the ledger's decisions on one Lease.
 type keeper struct {
 	path     string
@@ -51,7 +53,13 @@ func (k *keeper) serve(request *http.Request, asked *ledger.Lease) (*http.Respon
 	})
 
 	replies, detached := make(chan message, 1), request.Clone(context.WithoutCancel(request.Context()))
-	go func() { replies <- k.exchange(detached, intent) }()
+	go func() {
+		time.Sleep(intent.Delay)
+		replies <- k.exchange(detached, intent)
+	}()
+	if intent.Delay > 0 {
+		return failure(http.StatusServiceUnavailable, metav1.StatusReasonServiceUnavailable, errDelayed).response(request), nil
+	}
 	var impatient <-chan time.Time
 	if limited {
 		impatient = time.After(patience)
@@ -59,7 +67,6 @@ func (k *keeper) serve(request *http.Request, asked *ledger.Lease) (*http.Respon
 	var reply message
 	select {
 	case <-request.Context().Done():
-		return nil, request.Context().Err()
 	case <-impatient:
 		reply = failure(http.StatusGatewayTimeout, metav1.StatusReasonTimeout,
 			fmt.Errorf("no answer from the API server in %s: %w", patience, context.DeadlineExceeded))
@@ -67,6 +74,13 @@ func (k *keeper) serve(request *http.Request, asked *ledger.Lease) (*http.Respon
 	}
 	if reply.transient() {
 		reply = k.answerLocally(request, asked, reply)
+	}
+	abandoned := request.Context().Err()
+	k.update(func(l *ledger.Ledger, _ time.Time) {
+		l.Told(asked, abandoned == nil && reply.code < http.StatusMultipleChoices)
+	})
+	if abandoned != nil {
+		return nil, abandoned
 	}
 	return reply.response(request), nil
 }

@@ -15,18 +15,18 @@ var (
 func TestCampaignNeverCausesTwoLeaders(t *testing.T) {
 	var total tally
 	var faults, terms, withStockOverlap int
-	for seed := *firstSeed; seed < *firstSeed+*schedules && !t.Failed(); seed++ {
+	for seed := *firstSeed; seed < *firstSeed+*schedules; seed++ {
 		s := seeded(seed)
 		result := simulate(t, s, weakness{})
 		if violations := slices.Concat(result.overlaps, result.wrongReleases); len(violations) > 0 {
-			t.Errorf("seed %d: %q\n%+v\n%s", seed, violations, s.Fleet, result)
+			t.Fatalf("seed %d: %q\n%+v\n%s", seed, violations, s.Fleet, result)
 		}
 		total.add(result.tally)
 		faults, terms, withStockOverlap = faults+len(s.Faults), terms+len(result.terms), withStockOverlap+min(1, len(result.stockOverlaps))
 	}
 	t.Logf("%d schedules, %d faults, %d terms: %+v", *schedules, faults, terms, total)
 	t.Logf("in %d schedules a pod without the bridge caused an overlap by itself", withStockOverlap)
-	if *schedules < 100 || t.Failed() {
+	if *schedules < 100 {
 		return
 	}
 	for field, count := range reflect.ValueOf(total).Fields() {

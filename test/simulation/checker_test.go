@@ -78,8 +78,8 @@ func (w *world) stopsLeading(p *process) {
 }
 
 // undoneByStock names the two ways in which client-go overlaps with nothing else in the cluster. It leads past
-// the duration that it wrote itself, since its release hangs or its acquisition is answered late; and its release
-// clears the Lease without looking at who holds it. Standbys compare whole seconds, which costs up to one.
+// the duration that it wrote itself, since its release hangs or its acquisition is answered late; and after a failed
+// renewal it clears the Lease while it still works, even another's. Standbys compare whole seconds, which costs up to one.
 func (p *process) undoneByStock() bool {
 	return p.clearedByStock || !p.pod.bridged && time.Since(p.lastWrite) > p.pod.w.fleet.Timings.Lease-time.Second
 }
@@ -94,11 +94,11 @@ func (w *world) checkRelease(holder string, author *pod) {
 	w.tracef("the Lease of %s is released by %s", holder, author)
 	for _, p := range w.pods {
 		switch {
-		case p.process == nil || p.process.identity != holder || p == author:
-		case author == nil && p.leads():
-			w.wrongReleases = append(w.wrongReleases, fmt.Sprintf("at %s, the Lease was taken from %s", w.elapsed(), p.process))
+		case p.process == nil || p.process.identity != holder:
 		case author != nil && !author.bridged:
-			p.process.clearedByStock = true
+			p.process.clearedByStock = p.process.clearedByStock || p != author || p.leads()
+		case p.leads():
+			w.wrongReleases = append(w.wrongReleases, fmt.Sprintf("at %s, the Lease was taken from %s", w.elapsed(), p.process))
 		}
 	}
 }

@@ -33,6 +33,8 @@ type Ledger struct {
 	writes uint64
 	// debt is set while the controller may be leading on the bridge's word alone.
 	debt *debt
+	// steady means that no call has failed since the controller last saw a write succeed.
+	steady bool
 }
 
 type confirmation struct {
@@ -73,6 +75,16 @@ func (l *Ledger) Saw(lease *Lease, now time.Time) {
 func (l *Ledger) End() {
 	l.confirmed = nil
 	l.endings++
+}
+
+// Told takes note of how a call ended for the controller. Asked is nil for a read.
+func (l *Ledger) Told(asked *Lease, succeeded bool) {
+	switch {
+	case asked == nil:
+		l.steady = l.steady && succeeded
+	case recordOf(asked).holder != "":
+		l.steady = succeeded
+	}
 }
 
 // InDebt reports whether the controller may be leading on the bridge's word alone.

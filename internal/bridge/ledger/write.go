@@ -12,9 +12,15 @@ var (
 	ErrHeld     = errors.New("the Lease is held")
 )
 
+// windDown is how long a leader that has given up gets to stop its work.
+const windDown = time.Second
+
 // Intent is a write that the controller asked for.
 type Intent struct {
-	Asked  *Lease
+	Asked *Lease
+	// Delay, if set, means that the call must fail at once and the write be sent only this much later. An elector
+	// that failed to renew works on until its release returns, so a standby could start while the reply is under way.
+	Delay  time.Duration
 	serial uint64
 }
 
@@ -34,7 +40,11 @@ func (l *Ledger) Intend(asked *Lease) Intent {
 		l.End()
 	}
 	l.writes++
-	return Intent{Asked: asked, serial: l.writes}
+	intent := Intent{Asked: asked, serial: l.writes}
+	if recordOf(asked).holder == "" && asked.ResourceVersion != "" && !l.steady {
+		intent.Delay = windDown
+	}
+	return intent
 }
 
 // Plan decides what to send, to be sent now. ErrOutdated may be cured by reading the Lease again.
