@@ -5,11 +5,14 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG TARGETOS TARGETARCH
+ENV CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH GOFLAGS=-trimpath
 RUN --mount=type=cache,target=/root/.cache/go-build \
-    CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags='-s -w' -o /manager .
+    go build -ldflags='-s -w' -o /manager . && \
+    go build -ldflags='-s -w' -o /leaseguard-bridge ./cmd/leaseguard-bridge
 
-FROM gcr.io/distroless/static-debian12:nonroot
-COPY --from=build /manager /manager
+# Both programs are static and speak only to the API server, whose CA the pod brings.
+FROM scratch
+COPY --from=build /manager /leaseguard-bridge /
 COPY LICENSE /licenses/LICENSE
 # Numeric, so that the kubelet can verify runAsNonRoot.
 USER 65532:65532

@@ -1,40 +1,27 @@
 package cluster
 
 import (
-	"archive/tar"
 	"bytes"
 	"context"
 	"debug/elf"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
-	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/empty"
-	"github.com/google/go-containerregistry/pkg/v1/mutate"
-	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
-	"github.com/google/go-containerregistry/pkg/v1/types"
 	"golang.org/x/sys/unix"
+
+	"leaseguard.io/leaseguard/hack/ociimage"
 )
 
-const nonRootUser = "65532:65532"
+// Program is a main package of this module, to be run from an image.
+type Program = ociimage.Program
 
-// Program is a main package of this module, to be run from an image that holds nothing else.
-type Program struct {
-	// Package is relative to the module's root, as in "./test/fixture/program".
-	Package string
-	// Entrypoint is the program's path in the image.
-	Entrypoint string
-}
-
-// LoadProgram builds an image of the program, running as a non-root user, and puts it on the node as reference.
+// LoadProgram builds an image that holds only the program, running as a non-root user, and puts it on the node as reference.
 func (c *Cluster) LoadProgram(ctx context.Context, program Program, reference string) error {
 	built, err := c.state.compile(ctx, program)
 	if err != nil {
@@ -43,8 +30,37 @@ func (c *Cluster) LoadProgram(ctx context.Context, program Program, reference st
 	return built.load(ctx, c.node, reference)
 }
 
-// compile keeps the binary in the cache, where go build finds it up to date and skips the link.
-func (s *state) compile(ctx context.Context, program Program) (*image, error) {
+// LoadImage puts an image on the node, and returns a reference to it by digest, which nothing tries to pull.
+func (c *Cluster) LoadImage(ctx context.Context, content ociimage.Content, repository string) (string, error) {
+	built, err := newImage(content)
+	if err != nil {
+		return "", err
+	}
+	digest, err := built.Digest()
+	if err != nil {
+		return "", err
+	}
+	tagged, pinned := repository+":"+digest.Hex[:12], repository+"@"+digest.String()
+	if err := built.load(ctx, c.node, tagged); err != nil {
+		return "", err
+	}
+	return pinned, run(containerd(ctx, c.node, "images", "tag", "--force", tagged, pinned))
+}
+
+// compile builds an image of the programs, which starts the first.
+func (s *state) compile(ctx context.Context, programs ...Program) (*image, error) {
+	content := ociimage.Content{Entrypoint: []string{programs[0].Entrypoint}, Programs: map[string][]byte{}}
+	for _, program := range programs {
+		var err error
+		if content.Programs[program.Entrypoint], err = s.binaryOf(ctx, program); err != nil {
+			return nil, err
+		}
+	}
+	return newImage(content)
+}
+
+// binaryOf keeps the binary in the cache, where go build finds it up to date and skips the link.
+func (s *state) binaryOf(ctx context.Context, program Program) ([]byte, error) {
 	binary := filepath.Join(s.ModuleRoot, ".cache", "programs", program.Entrypoint)
 	lock, err := lockFile(binary + ".lock")
 	if err != nil {
@@ -57,7 +73,7 @@ func (s *state) compile(ctx context.Context, program Program) (*image, error) {
 	if err := run(build); err != nil {
 		return nil, err
 	}
-	return imageOfBinary(binary, program.Entrypoint)
+	return os.ReadFile(binary)
 }
 
 func (s *state) goCommand(ctx context.Context, args ...string) *exec.Cmd {
@@ -104,35 +120,12 @@ func imageOfBinary(path, entrypoint string) (*image, error) {
 			return nil, err
 		}
 	}
-	return newImage(entrypoint, files)
+	return newImage(ociimage.Content{Entrypoint: []string{entrypoint}, Programs: files})
 }
 
-func newImage(entrypoint string, executables map[string][]byte) (*image, error) {
-	var layer bytes.Buffer
-	archive := tar.NewWriter(&layer)
-	for _, path := range slices.Sorted(maps.Keys(executables)) {
-		content := executables[path]
-		if err := archive.WriteHeader(&tar.Header{Name: strings.TrimPrefix(path, "/"), Mode: 0o755, Size: int64(len(content))}); err != nil {
-			return nil, err
-		}
-		if _, err := archive.Write(content); err != nil {
-			return nil, err
-		}
-	}
-	if err := archive.Close(); err != nil {
-		return nil, err
-	}
-	base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
-		OS:           "linux",
-		Architecture: runtime.GOARCH,
-		RootFS:       v1.RootFS{Type: "layers"},
-		Config:       v1.Config{Entrypoint: []string{entrypoint}, User: nonRootUser},
-	})
-	if err != nil {
-		return nil, err
-	}
-	// The image never leaves this machine, and compressing it would take longer than everything else.
-	built, err := mutate.AppendLayers(base, static.NewLayer(layer.Bytes(), types.DockerUncompressedLayer))
+func newImage(content ociimage.Content) (*image, error) {
+	content.Architecture = runtime.GOARCH
+	built, err := content.Uncompressed()
 	return &image{built}, err
 }
 

@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kustomize "sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/resid"
+
+	"leaseguard.io/leaseguard/hack/ociimage"
 )
 
 // Where config/default puts the operator.
@@ -25,7 +27,7 @@ const operatorRepository = "leaseguard.test/leaseguard"
 // InstallOperator builds the operator, applies config/default with extraArgs appended to its flags,
 // and waits until every replica is available. Called again, it rolls out whatever has changed.
 func (c *Cluster) InstallOperator(ctx context.Context, extraArgs ...string) error {
-	operator, err := c.state.compile(ctx, Program{Package: ".", Entrypoint: "/manager"})
+	operator, err := c.state.compile(ctx, ociimage.Operator...)
 	if err != nil {
 		return err
 	}
@@ -51,6 +53,17 @@ func (c *Cluster) InstallOperator(ctx context.Context, extraArgs ...string) erro
 		}
 	}
 	return nil
+}
+
+// LoadOperator builds the operator's image and puts it on the node under each reference.
+func (c *Cluster) LoadOperator(ctx context.Context, references ...string) error {
+	operator, err := c.state.compile(ctx, ociimage.Operator...)
+	for _, reference := range references {
+		if err == nil {
+			err = operator.load(ctx, c.node, reference)
+		}
+	}
+	return err
 }
 
 // OperatorPods lists the operator's replicas.
