@@ -39,10 +39,12 @@ func BenchmarkCost(b *testing.B) {
 		configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: strconv.Itoa(i)}, Data: map[string]string{"a": content.String()}}
 		p.Expect(direct.CoreV1().ConfigMaps("default").Create(ctx, configMap, metav1.CreateOptions{})).NotTo(BeNil())
 	}
-	lease, err := bridged.CoordinationV1().Leases("default").Create(ctx, &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Name: "election"}, Spec: coordinationv1.LeaseSpec{HolderIdentity: new("a"), LeaseDurationSeconds: new(int32(15))},
-	}, metav1.CreateOptions{})
-	p.Expect(err).NotTo(HaveOccurred())
+	leases := map[*kubernetes.Clientset]*coordinationv1.Lease{}
+	for client, name := range map[*kubernetes.Clientset]string{bridged: "election", direct: "twin"} {
+		lease, err := client.CoordinationV1().Leases("default").Create(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+		p.Expect(err).NotTo(HaveOccurred())
+		leases[client] = lease
+	}
 
 	compare := func(name string, call func(*kubernetes.Clientset) error) {
 		b.Run(name, func(b *testing.B) {
@@ -67,8 +69,8 @@ func BenchmarkCost(b *testing.B) {
 		return err
 	})
 	compare("renew", func(c *kubernetes.Clientset) (err error) {
-		lease.Spec.RenewTime, lease.Spec.LeaseDurationSeconds = new(metav1.NowMicro()), new(int32(15))
-		lease, err = c.CoordinationV1().Leases("default").Update(ctx, lease, metav1.UpdateOptions{})
+		leases[c].Spec = coordinationv1.LeaseSpec{HolderIdentity: new("a"), LeaseDurationSeconds: new(int32(15)), RenewTime: new(metav1.NowMicro())}
+		leases[c], err = c.CoordinationV1().Leases("default").Update(ctx, leases[c], metav1.UpdateOptions{})
 		return err
 	})
 	compare("list", func(c *kubernetes.Clientset) error {

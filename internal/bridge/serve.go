@@ -49,9 +49,11 @@ func Serve(ctx context.Context, options Options, apiServer string, log *slog.Log
 			return err
 		case <-ctx.Done():
 			// The kubelet stops a sidecar after the controller, so there is nothing to drain.
-			err := server.Close()
-			<-stopped
-			return err
+			_ = server.Close()
+			if err := <-stopped; !errors.Is(err, http.ErrServerClosed) {
+				return err
+			}
+			return nil
 		case <-refresh:
 			if err := publishAccount(directories, options.Files, podCA); err != nil {
 				log.Warn("Could not refresh the controller's CA bundle", "err", err)

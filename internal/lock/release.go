@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/workload"
@@ -122,7 +121,7 @@ func namedOnce(pod *corev1.Pod, id Identity) bool {
 func Released(record Record, now time.Time) coordinationv1.LeaseSpec {
 	stamp := metav1.NewMicroTime(now)
 	return coordinationv1.LeaseSpec{
-		HolderIdentity: ptr.To(""), LeaseDurationSeconds: ptr.To[int32](1),
-		AcquireTime: &stamp, RenewTime: &stamp, LeaseTransitions: ptr.To(record.Transitions),
+		HolderIdentity: new(""), LeaseDurationSeconds: new(int32(1)),
+		AcquireTime: &stamp, RenewTime: &stamp, LeaseTransitions: new(record.Transitions),
 	}
 }
