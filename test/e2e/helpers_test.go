@@ -9,47 +9,32 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/lock"
 	"leaseguard.io/leaseguard/test/cluster"
 	"leaseguard.io/leaseguard/test/fixture"
+	"leaseguard.io/leaseguard/test/kube"
 	"leaseguard.io/leaseguard/test/match"
 )
 
 // quick timings make a leader give up after about four seconds.
 var quick = fixture.Election{LeaseDuration: 6 * time.Second, RenewDeadline: 4 * time.Second, RetryPeriod: time.Second}
 
-// latest polls an object.
-func latest[T any, P interface {
-	*T
-	client.Object
-}](object P) func(context.Context) (P, error) {
-	return func(ctx context.Context) (P, error) {
-		fresh := P(new(T))
-		return fresh, k8s.Get(ctx, client.ObjectKeyFromObject(object), fresh)
-	}
+func latest[T any, P kube.Object[T]](object P) func(context.Context) (P, error) {
+	return kube.Latest(k8s, object)
 }
 
 func create(ctx context.Context, objects ...client.Object) {
 	GinkgoHelper()
-	for _, object := range objects {
-		Expect(k8s.Create(ctx, object)).To(Succeed())
-	}
+	kube.Create(ctx, k8s, objects...)
 }
 
 // change edits an object as it now is.
 func change(ctx context.Context, object client.Object, edit func()) {
 	GinkgoHelper()
-	Expect(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		if err := k8s.Get(ctx, client.ObjectKeyFromObject(object), object); err != nil {
-			return err
-		}
-		edit()
-		return k8s.Update(ctx, object)
-	})).To(Succeed())
+	kube.Change(ctx, k8s, object, func() error { edit(); return k8s.Update(ctx, object) })
 }
 
 func kubectl(ctx context.Context, args ...string) string {

@@ -21,6 +21,7 @@ import (
 	"leaseguard.io/leaseguard/internal/observe"
 	"leaseguard.io/leaseguard/internal/remedy"
 	"leaseguard.io/leaseguard/test/fixture"
+	"leaseguard.io/leaseguard/test/kube"
 	"leaseguard.io/leaseguard/test/match"
 )
 
@@ -193,7 +194,7 @@ var _ = Describe("A leader-for-life lock", Label("orphan"), func() {
 		var answer int
 		config := rest.CopyConfig(testCluster.Config)
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-			return roundTripper(func(request *http.Request) (*http.Response, error) {
+			return kube.RoundTripper(func(request *http.Request) (*http.Response, error) {
 				if request.Method != http.MethodDelete {
 					return next.RoundTrip(request)
 				}
@@ -277,7 +278,3 @@ var _ = Describe("A leader-for-life lock", Label("orphan"), func() {
 		})
 	})
 })
-
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }

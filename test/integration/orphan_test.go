@@ -1,0 +1,123 @@
+package integration
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/test/fixture"
+	"leaseguard.io/leaseguard/test/match"
+)
+
+var _ = Describe("A leader-for-life lock", func() {
+	var (
+		w      fixture.Workload
+		guard  *v1alpha1.LeaseGuard
+		node   *corev1.Node
+		holder *corev1.Pod
+		held   *corev1.ConfigMap
+	)
+	BeforeEach(func(ctx context.Context) {
+		w = fixture.LeaderForLife{}.Workload(newNamespace(ctx), "app")
+		Expect(w.Create(ctx, k8s, w.Deployment(1))).To(Succeed())
+		node, guard = newNode(ctx), w.Guard()
+		holder = runPod(ctx, w, "holder", node)
+		held = lockFor(ctx, w, holder)
+		create(ctx, guard)
+		Eventually(ctx, latest(guard)).Should(And(match.Led(), HaveField("Status.Locks", ConsistOf(HaveField("LastSeen.Node", node.Name)))))
+	})
+	expectKept := func(ctx context.Context, why string) {
+		GinkgoHelper()
+		Eventually(ctx, latest(guard)).Should(match.NotLed(v1alpha1.ReasonHolderUnverifiable, why))
+		Consistently(ctx, exists(held)).Should(BeTrue())
+	}
+	markOutOfService := func(ctx context.Context) {
+		change(ctx, node, func() {
+			node.Spec.Taints = []corev1.Taint{{Key: corev1.TaintNodeOutOfService, Effect: corev1.TaintEffectNoExecute}}
+		})
+	}
+
+	It("is deleted on an out-of-service taint only once the node is not Ready", func(ctx context.Context) {
+		markOutOfService(ctx)
+		Consistently(ctx, exists(held)).Should(BeTrue())
+		setReady(ctx, node, corev1.ConditionUnknown)
+		Eventually(ctx, exists(held)).Should(BeFalse())
+	})
+
+	DescribeTable("is kept for a pod that was force-deleted from a lost node, across a restart, until", func(ctx context.Context, prove func(context.Context)) {
+		setReady(ctx, node, corev1.ConditionUnknown)
+		expectKept(ctx, "not Ready")
+		stopOperator()
+		forceDelete(ctx, holder)
+		startOperator()
+		expectKept(ctx, "still lost")
+		prove(ctx)
+		Eventually(ctx, exists(held)).Should(BeFalse())
+	},
+		Entry("the node is out of service", markOutOfService),
+		Entry("the node is back", func(ctx context.Context) { setReady(ctx, node, corev1.ConditionTrue) }),
+	)
+
+	It("is kept for a pod that the pod garbage collector failed and removed after its Node was deleted", func(ctx context.Context) {
+		Expect(k8s.Delete(ctx, node)).To(Succeed())
+		changeStatus(ctx, holder, func() {
+			holder.Status.Phase = corev1.PodFailed
+			holder.Status.Conditions = []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: "DeletionByPodGC"}}
+		})
+		expectKept(ctx, "no kubelet confirmed")
+		forceDelete(ctx, holder)
+		expectKept(ctx, "still lost")
+	})
+
+	It("is kept when a live holder that the selector no longer matches loses its owner reference", func(ctx context.Context) {
+		change(ctx, holder, func() { holder.Labels = nil })
+		Eventually(time.Now).Should(BeTemporally(">", held.CreationTimestamp.Add(time.Second)))
+		runPod(ctx, w, "successor", node)
+		change(ctx, held, func() { held.OwnerReferences = nil })
+		Consistently(ctx, exists(held)).Should(BeTrue())
+		reportExit(ctx, holder, corev1.PodSucceeded)
+		Eventually(ctx, exists(held)).Should(BeFalse())
+	})
+
+	It("is kept when a pod of the holder's name appears after the watch showed none", func(ctx context.Context) {
+		var raced atomic.Bool
+		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+			defer GinkgoRecover()
+			if strings.HasSuffix(request.URL.Path, "/configmaps/"+held.Name) && raced.CompareAndSwap(false, true) {
+				runPod(ctx, w, holder.Name, node)
+			}
+			return next.RoundTrip(request)
+		})
+		forceDelete(ctx, holder)
+		Eventually(raced.Load).Should(BeTrue())
+		Eventually(ctx, latest(guard)).Should(And(match.Led(), HaveField("Status.Locks", ConsistOf(HaveField("LastSeen.PodUID", Not(Equal(holder.UID)))))))
+		Consistently(ctx, exists(held)).Should(BeTrue())
+	})
+
+	It("is kept when something other than the API server answers 404 for the holder", func(ctx context.Context) {
+		var lying, asked atomic.Bool
+		lying.Store(true)
+		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+			if lying.Load() && strings.HasSuffix(request.URL.Path, "/pods/"+holder.Name) {
+				asked.Store(true)
+				return &http.Response{
+					StatusCode: http.StatusNotFound, Header: http.Header{"Content-Type": {"text/plain"}}, Body: io.NopCloser(strings.NewReader("no such backend")),
+				}, nil
+			}
+			return next.RoundTrip(request)
+		})
+		forceDelete(ctx, holder)
+		Eventually(asked.Load).Should(BeTrue())
+		Consistently(ctx, exists(held)).Should(BeTrue())
+		lying.Store(false)
+		Eventually(ctx, exists(held)).Should(BeFalse())
+	})
+})
