@@ -100,7 +100,7 @@ const (
 )
 
 // TargetKind is a kind of workload.
-// +kubebuilder:validation:Enum=Deployment;StatefulSet;DaemonSet
+// +kubebuilder:validation:Enum=Deployment;StatefulSet;DaemonSet;Pod
 type TargetKind string
 
 // The kinds of workload.
@@ -108,6 +108,7 @@ const (
 	KindDeployment  TargetKind = "Deployment"
 	KindStatefulSet TargetKind = "StatefulSet"
 	KindDaemonSet   TargetKind = "DaemonSet"
+	KindPod         TargetKind = "Pod"
 )
 
 // Resource is the kind's name in URLs and in RBAC.
@@ -115,7 +116,8 @@ func (k TargetKind) Resource() string { return strings.ToLower(string(k)) + "s" 
 
 // TargetReference names a workload.
 type TargetReference struct {
-	// Kind is Deployment, StatefulSet or DaemonSet.
+	// Kind is Deployment, StatefulSet or DaemonSet. Pod is for a static pod, and covers its namesakes on
+	// other nodes. LeaseGuard cannot stretch one, and prints the change to make instead.
 	Kind TargetKind `json:"kind"`
 
 	// Name is the workload's name.

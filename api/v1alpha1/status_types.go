@@ -12,6 +12,7 @@ const (
 	MaxLosses   = 20
 	MaxActions  = 20
 	MaxRejected = 5
+	MaxExpired  = 50
 )
 
 // LeaseGuardStatus changes when something happens, never for a routine renewal.
@@ -58,6 +59,10 @@ type LeaseGuardStatus struct {
 	// Stretch is the state of the stretch.
 	// +optional
 	Stretch StretchStatus `json:"stretch,omitzero"`
+
+	// BootstrapTokens is kept for a guard that sets spec.stretch.maxBootstrapTokenTTL.
+	// +optional
+	BootstrapTokens BootstrapTokenStatus `json:"bootstrapTokens,omitzero"`
 
 	// Actions lists what LeaseGuard did recently, oldest first.
 	// +kubebuilder:validation:MaxItems=20

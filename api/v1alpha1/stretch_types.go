@@ -62,6 +62,13 @@ type StretchSpec struct {
 	// overlap with its successor. Unset, LeaseGuard stretches only where it can tell that this is safe.
 	// +optional
 	Standbys StandbyPolicy `json:"standbys,omitempty"`
+
+	// MaxBootstrapTokenTTL is for Cluster API's kubeadm bootstrap controller. Set, it makes LeaseGuard watch
+	// Machines, and double --bootstrap-token-ttl, up to this ceiling, when a token expires before its Machine
+	// has joined. A longer TTL lengthens the life of a credential.
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('10s') && duration(self) <= duration('24h')",message="must be between 10s and 24h"
+	// +optional
+	MaxBootstrapTokenTTL Duration `json:"maxBootstrapTokenTTL,omitempty"`
 }
 
 // StretchMethod is how deadlines are lengthened.
@@ -247,5 +254,42 @@ type RejectedSetting struct {
 	// Revision is the hash of what it was tried on.
 	Revision string `json:"revision"`
 	// Why says how it failed.
+	Why string `json:"why"`
+}
+
+// BootstrapTokenStatus is what LeaseGuard remembers about Cluster API's bootstrap tokens.
+type BootstrapTokenStatus struct {
+	// Raise is present while a longer TTL is wanted.
+	// +optional
+	Raise *TTLRaise `json:"raise,omitempty"`
+
+	// Expired lists the Machines whose token expired before they joined, until they are replaced.
+	// +kubebuilder:validation:MaxItems=50
+	// +listType=atomic
+	// +optional
+	Expired []ExpiredToken `json:"expired,omitempty"`
+}
+
+// TTLRaise is a decision to lengthen the TTL of bootstrap tokens.
+type TTLRaise struct {
+	// From is the TTL of the tokens written before Time.
+	From metav1.Duration `json:"from"`
+	// To is the TTL that is wanted.
+	To metav1.Duration `json:"to"`
+	// Time is when it was decided.
+	Time metav1.Time `json:"time"`
+	// LastNeeded is the last time that a joining Machine outlasted the controller's own TTL.
+	LastNeeded metav1.Time `json:"lastNeeded"`
+}
+
+// ExpiredToken names a Machine that can no longer join.
+type ExpiredToken struct {
+	// Namespace is the Machine's namespace.
+	Namespace string `json:"namespace"`
+	// Name is the Machine's name.
+	Name string `json:"name"`
+	// UID is the Machine's UID.
+	UID types.UID `json:"uid"`
+	// Why says how it is known that the token was not refreshed.
 	Why string `json:"why"`
 }

@@ -46,6 +46,13 @@ func Lookup(c *corev1.Container, name v1alpha1.KnobName) (value string, found bo
 	return value, found, err
 }
 
+// MayBeInherited reports whether envFrom may give a variable a value that the pod spec does not show.
+func MayBeInherited(c *corev1.Container, name v1alpha1.KnobName) bool {
+	_, found, _ := lookupEnv(c.Env, string(name))
+	return name != "" && !IsFlag(name) && !found &&
+		slices.ContainsFunc(c.EnvFrom, func(source corev1.EnvFromSource) bool { return strings.HasPrefix(string(name), source.Prefix) })
+}
+
 // Switch returns the value of a boolean knob. Unlike other flags, it never takes the next word.
 func Switch(c *corev1.Container, name v1alpha1.KnobName) (on, known bool) {
 	value, _, _ := lookupEnv(c.Env, string(name))

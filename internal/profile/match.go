@@ -31,6 +31,8 @@ type Match struct {
 	Advice string
 	// HonorsRecord means that standbys wait the recorded duration. It is false where the version cannot be told.
 	HonorsRecord bool
+	// IgnoresRecord means that this version is known not to.
+	IgnoresRecord bool
 	// NeverReleases means that it does not try to release its lock on exit.
 	NeverReleases bool
 	// CarriesTraffic means that a longer lease is a longer outage.

@@ -10,6 +10,7 @@ func (e *entry) resolve(s subject) Match {
 		Container:         s.container.Name,
 		Advice:            e.Advice,
 		HonorsRecord:      e.HonorsRecord.covers(s.release),
+		IgnoresRecord:     e.HonorsRecord != nil && s.release.known() && !e.HonorsRecord.covers(s.release),
 		NeverReleases:     e.NeverReleases.covers(s.release),
 		CarriesTraffic:    e.CarriesTraffic,
 		KeepsLeading:      e.KeepsLeading,

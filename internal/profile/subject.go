@@ -32,8 +32,8 @@ func newSubject(w *workload.Workload, c *corev1.Container, r release) subject {
 // setting returns the value of the first knob that has one. It is not readable where one may be set out of sight.
 func (s subject) setting(names ...v1alpha1.KnobName) (value string, readable bool) {
 	for _, name := range names {
-		value, found, err := knob.Lookup(s.container, name)
-		if err != nil || !found && !knob.IsFlag(name) && len(s.container.EnvFrom) > 0 {
+		value, _, err := knob.Lookup(s.container, name)
+		if err != nil || knob.MayBeInherited(s.container, name) {
 			return "", false
 		}
 		if value != "" {

@@ -2,6 +2,10 @@ package snapshot
 
 import (
 	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/knob"
@@ -36,8 +40,37 @@ func (s *Snapshot) Timings(container string) (timings knob.Timings, err error) {
 			timings = derived.Timings(value)
 		}
 	}
+	if s.TimingsHidden(container) {
+		return timings, err
+	}
 	defaults := s.ProfileOf(container).Defaults
 	return knob.Timings{
 		Lease: cmp.Or(timings.Lease, defaults.Lease), Renew: cmp.Or(timings.Renew, defaults.Renew), Retry: cmp.Or(timings.Retry, defaults.Retry),
 	}, err
+}
+
+// TimingsHidden reports whether a container may get a timing through envFrom, so that its defaults say nothing.
+func (s *Snapshot) TimingsHidden(container string) bool {
+	c := workload.Container(&s.Workload.Template.Spec, container)
+	knobs, _ := s.Knobs(container)
+	return knobs != nil && (knob.MayBeInherited(c, knobs.LeaseDuration) || knob.MayBeInherited(c, knobs.RenewDeadline) || knob.MayBeInherited(c, knobs.RetryPeriod))
+}
+
+// Bootstrapper returns the profile of the target's kubeadm bootstrap controller, if it has one.
+func (s *Snapshot) Bootstrapper() (profile.Match, bool) {
+	if i := slices.IndexFunc(s.Profiles, func(m profile.Match) bool { return m.BootstrapTokenTTL != "" }); i >= 0 {
+		return s.Profiles[i], true
+	}
+	return profile.Match{}, false
+}
+
+const defaultTokenTTL = 15 * time.Minute
+
+// TokenTTL returns how long the bootstrap tokens last that the controller writes under this pod spec.
+// With an error it returns the default.
+func TokenTTL(spec *corev1.PodSpec, bootstrapper profile.Match) (ttl time.Duration, err error) {
+	if c := workload.Container(spec, bootstrapper.Container); c != nil {
+		ttl, err = knob.Duration(c, bootstrapper.BootstrapTokenTTL, v1alpha1.FormatDuration)
+	}
+	return cmp.Or(max(ttl, 0), defaultTokenTTL), err
 }

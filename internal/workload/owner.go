@@ -22,6 +22,7 @@ const (
 	FluxHelmRelease   Manager = "a Flux HelmRelease"
 	FluxKustomization Manager = "a Flux Kustomization"
 	Helm              Manager = "Helm"
+	Kubelet           Manager = "the kubelet"
 )
 
 // Owner is who manages a workload.
@@ -89,6 +90,8 @@ func (o Owner) WhereToChange() string {
 		return "in the Git source of Flux Kustomization " + o.Name
 	case Helm:
 		return "in the values of Helm release " + o.Name
+	case Kubelet:
+		return "in the manifest of static pod " + o.Name + " on each of its nodes, and in whatever generates that manifest"
 	case Unmanaged:
 	}
 	return "in the workload's manifest"

@@ -1,4 +1,4 @@
-// Package workload gives one view of a Deployment, a StatefulSet and a DaemonSet, and of their pods.
+// Package workload gives one view of a Deployment, a StatefulSet, a DaemonSet and a static pod, and of their pods.
 package workload
 
 import (
@@ -39,6 +39,9 @@ type Workload struct {
 	// Claims are the volumes that a StatefulSet adds to its template.
 	Claims       []string
 	firstOrdinal int32
+	partition    int32
+	// manifestName is what a static pod is called before the kubelet appends its node's name.
+	manifestName string
 }
 
 func newWorkload(kind v1alpha1.TargetKind, meta *metav1.ObjectMeta, selector *metav1.LabelSelector, template corev1.PodTemplateSpec) *Workload {
@@ -81,7 +84,7 @@ func FromStatefulSet(s *appsv1.StatefulSet) *Workload {
 	case strategy.Type == appsv1.OnDeleteStatefulSetStrategyType:
 		w.WaitsFor = waitsForDeletes
 	case strategy.RollingUpdate != nil && ptr.Deref(strategy.RollingUpdate.Partition, 0) > 0:
-		w.WaitsFor = "the StatefulSet's partition to be lowered to 0"
+		w.WaitsFor, w.partition = "the StatefulSet's partition to be lowered to 0", *strategy.RollingUpdate.Partition
 	}
 	if s.Spec.Ordinals != nil {
 		w.firstOrdinal = s.Spec.Ordinals.Start
@@ -105,6 +108,27 @@ func FromDaemonSet(d *appsv1.DaemonSet) *Workload {
 	return w
 }
 
+// Uncounted is the Replicas of static pods, which no object counts.
+const Uncounted = -1
+
+// FromPod views a static pod, together with its namesakes on other nodes. Any other pod stands for itself.
+func FromPod(pod *corev1.Pod) *Workload {
+	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels}, Spec: pod.Spec}
+	w := newWorkload(v1alpha1.KindPod, &pod.ObjectMeta, &metav1.LabelSelector{MatchLabels: pod.Labels}, template)
+	w.Replicas = 1
+	if w.manifestName = manifestName(pod); w.manifestName != "" {
+		w.Replicas, w.Owner = Uncounted, Owner{Kubelet, w.manifestName}
+	}
+	return w
+}
+
+func manifestName(pod *corev1.Pod) string {
+	if _, static := pod.Annotations[corev1.MirrorPodAnnotationKey]; !static {
+		return ""
+	}
+	return strings.TrimSuffix(pod.Name, "-"+pod.Spec.NodeName)
+}
+
 const waitsForDeletes = "its pods to be deleted, since the update strategy is OnDelete"
 
 func (w *Workload) String() string { return string(w.Ref.Kind) + "/" + w.Namespace + "/" + w.Ref.Name }
@@ -116,6 +140,9 @@ func (w *Workload) KubectlArgs() string {
 
 // Owns tells the workload's pods from those of another workload whose labels its selector also matches.
 func (w *Workload) Owns(pod *corev1.Pod) bool {
+	if w.Ref.Kind == v1alpha1.KindPod {
+		return pod.Name == w.Ref.Name || w.manifestName != "" && manifestName(pod) == w.manifestName
+	}
 	controller := metav1.GetControllerOf(pod)
 	if controller == nil {
 		return true
@@ -140,4 +167,10 @@ func SplitOrdinal(podName string) (statefulSet string, ordinal int32, ok bool) {
 // WantsOrdinal reports whether a StatefulSet will make a pod with this ordinal.
 func (w *Workload) WantsOrdinal(ordinal int32) bool {
 	return !w.Deleting && ordinal >= w.firstOrdinal && ordinal-w.firstOrdinal < w.Replicas
+}
+
+// BelowPartition reports whether a StatefulSet would recreate this pod from its earlier template.
+func (w *Workload) BelowPartition(pod *corev1.Pod) bool {
+	_, ordinal, _ := SplitOrdinal(pod.Name)
+	return w.partition > 0 && ordinal-w.firstOrdinal < w.partition
 }

@@ -218,6 +218,18 @@ spec:
                     - message: must be between 10s and 1h
                       rule: duration(self) >= duration('10s') && duration(self) <=
                         duration('1h')
+                  maxBootstrapTokenTTL:
+                    description: |-
+                      MaxBootstrapTokenTTL is for Cluster API's kubeadm bootstrap controller. Set, it makes LeaseGuard watch
+                      Machines, and double --bootstrap-token-ttl, up to this ceiling, when a token expires before its Machine
+                      has joined. A longer TTL lengthens the life of a credential.
+                    maxLength: 20
+                    pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be between 10s and 24h
+                      rule: duration(self) >= duration('10s') && duration(self) <=
+                        duration('24h')
                   method:
                     default: Settings
                     description: |-
@@ -284,11 +296,14 @@ spec:
                   namespace. It cannot be changed.
                 properties:
                   kind:
-                    description: Kind is Deployment, StatefulSet or DaemonSet.
+                    description: |-
+                      Kind is Deployment, StatefulSet or DaemonSet. Pod is for a static pod, and covers its namesakes on
+                      other nodes. LeaseGuard cannot stretch one, and prints the change to make instead.
                     enum:
                     - Deployment
                     - StatefulSet
                     - DaemonSet
+                    - Pod
                     type: string
                   name:
                     description: Name is the workload's name.
@@ -337,6 +352,64 @@ spec:
                 maxItems: 20
                 type: array
                 x-kubernetes-list-type: atomic
+              bootstrapTokens:
+                description: BootstrapTokens is kept for a guard that sets spec.stretch.maxBootstrapTokenTTL.
+                properties:
+                  expired:
+                    description: Expired lists the Machines whose token expired before
+                      they joined, until they are replaced.
+                    items:
+                      description: ExpiredToken names a Machine that can no longer
+                        join.
+                      properties:
+                        name:
+                          description: Name is the Machine's name.
+                          type: string
+                        namespace:
+                          description: Namespace is the Machine's namespace.
+                          type: string
+                        uid:
+                          description: UID is the Machine's UID.
+                          type: string
+                        why:
+                          description: Why says how it is known that the token was
+                            not refreshed.
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      - uid
+                      - why
+                      type: object
+                    maxItems: 50
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  raise:
+                    description: Raise is present while a longer TTL is wanted.
+                    properties:
+                      from:
+                        description: From is the TTL of the tokens written before
+                          Time.
+                        type: string
+                      lastNeeded:
+                        description: LastNeeded is the last time that a joining Machine
+                          outlasted the controller's own TTL.
+                        format: date-time
+                        type: string
+                      time:
+                        description: Time is when it was decided.
+                        format: date-time
+                        type: string
+                      to:
+                        description: To is the TTL that is wanted.
+                        type: string
+                    required:
+                    - from
+                    - lastNeeded
+                    - time
+                    - to
+                    type: object
+                type: object
               conditions:
                 description: |-
                   Conditions are Ready (the guard itself works), LeaderElected (every lock has a live holder, or

@@ -13,9 +13,6 @@
     renewDeadline: --leader-elect-renew-deadline
     retryPeriod: --leader-elect-retry-period
     format: Duration
-  advice: &staticPod >-
-    For a static pod, add --leader-elect-lease-duration={lease} and --leader-elect-renew-deadline={renew} to the command
-    in its manifest on every control-plane node, and to whatever generates that manifest.
   honorsRecord: {since: 1.27.0}
   # By 1.37 a feature gate makes it release.
   neverReleases: {before: 1.35.0-0}
@@ -36,7 +33,6 @@
   configFile: [--config]
   defaults: [{lease: 15s, renew: 10s, retry: 2s}]
   knobs: *knobs
-  advice: *staticPod
   honorsRecord: {since: 1.27.0}
   sources:
   - repository: kubernetes/kubernetes
