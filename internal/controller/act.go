@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -88,7 +87,9 @@ func (p *pass) failed(ctx context.Context, err error) {
 	if lacksPermission(err) && p.refused == nil {
 		p.refused = err
 	}
-	p.session.complain(logr.FromContextOrDiscard(ctx), err)
+	if p.session.isNews(err) {
+		p.announce(ctx, corev1.EventTypeWarning, "ActionFailed", "Will try again: "+err.Error())
+	}
 	p.s.Clock.Recheck(refusalDelay)
 }
 

@@ -94,7 +94,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	p := &pass{Reconciler: r, session: r.sessions.open(guard)}
 	next, err := p.run(ctx, p.session.newest(guard))
 	if err != nil {
-		p.session.complain(logr.FromContextOrDiscard(ctx), err)
+		if p.session.isNews(err) {
+			logr.FromContextOrDiscard(ctx).Info("Will try again", "error", err.Error())
+		}
 		next = retryDelay
 	}
 	return reconcile.Result{RequeueAfter: next}, nil

@@ -53,12 +53,11 @@ func (s *session) follow(elections []*snapshot.Election) {
 	s.source.Sweep()
 }
 
-// complain logs a failure once, however often it is retried.
-func (s *session) complain(log logr.Logger, err error) {
-	if err.Error() != s.complaint {
-		s.complaint = err.Error()
-		log.Info("Will try again", "error", s.complaint)
-	}
+// isNews is true once for a failure, however often it is retried.
+func (s *session) isNews(err error) bool {
+	news := err.Error() != s.complaint
+	s.complaint = err.Error()
+	return news
 }
 
 type sessions struct {

@@ -41,6 +41,8 @@ type Silence struct {
 	Timed bool
 	// Resumed means that the same term went on afterwards.
 	Resumed bool
+	// Released means that it ended with a record that names no holder.
+	Released bool
 	// Unwatched means that LeaseGuard's watch broke, so renewals may have gone unseen.
 	Unwatched bool
 }
@@ -65,6 +67,7 @@ func (h History) Next(before, after Lock, now time.Time, contiguous bool) Histor
 	silence := h.Ongoing(before)
 	silence.To, silence.Unwatched = now, !contiguous
 	silence.Resumed = before.Record.SameTerm(after.Record)
+	silence.Released = after.Shape == Expiring && after.Record.Holder == ""
 	gap := after.Record.Renewed.Sub(before.Record.Renewed)
 
 	next := History{Began: h.Began, Changed: now, RenewedAt: now, Moving: after.Record.Holder != "", Period: h.Period, Duration: h.Duration, Silences: h.Silences}

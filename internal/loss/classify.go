@@ -49,6 +49,8 @@ func causeOf(s *snapshot.Snapshot, end ending, scope v1alpha1.StallScope) (cause
 	switch {
 	case end.kind == exited && end.Exit.Reason == "OOMKilled":
 		return v1alpha1.CauseOOMKilled, "The kubelet reported an OOM kill."
+	case end.robbed():
+		return v1alpha1.LossCause(v1alpha1.ReasonForeignHolder), "Someone else rewrote the lock while its lease was still valid."
 	case logDecides && (log.Lost && !log.ShuttingDown || stalled):
 		return v1alpha1.LossCause(failure.Reason), "Log: " + failure.Line
 	case end.kind == exited && probeKill != "" && !stalled:

@@ -123,6 +123,13 @@ func (end ending) unrenewed() time.Duration {
 	return end.silence.To.Sub(end.silence.From)
 }
 
+// robbed reports whether the lock left a process that was renewing on time, and that then lived on. Its log reads like a timeout.
+func (end ending) robbed() bool {
+	patience := end.election.History.Patience()
+	return end.unrenewed() >= patience && end.silence.Timed && !end.silence.Resumed && !end.silence.To.IsZero() && !end.silence.Released &&
+		end.silence.To.Sub(end.silence.From) < patience
+}
+
 // assumedStall stands in for a stall whose start was not seen: the usual renew deadline.
 const assumedStall = 10 * time.Second
 

@@ -61,8 +61,8 @@ func (h Hands) lookAgain(ctx context.Context, cached *snapshot.Snapshot, decided
 	if len(s.Elections) != 1 || s.Elections[0].UID != decided.UID {
 		return nil, nil, ErrOvertaken
 	}
-	// Only the watches know the past. It applies as long as the term is the same.
-	if s.Departed = cached.Departed; s.Elections[0].Record.SameTerm(decided.Record) {
+	// Only the watches know the past. It applies as long as the record is the same.
+	if s.Departed = cached.Departed; s.Elections[0].Record.Equal(decided.Record) {
 		s.Elections[0].History = decided.History
 	}
 	return s, s.Elections[0], nil

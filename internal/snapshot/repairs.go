@@ -28,5 +28,15 @@ func (s *Snapshot) Releasable(e *Election) (why string, proven bool) {
 			return pod.UID != term.PodUID && lock.KubeletConfirmedEnd(pod)
 		})
 	}
-	return lock.ProveExit(tenure)
+	why, proven = lock.ProveExit(tenure)
+	// Any process on a node can bear the node's name, so that holder must also have fallen silent.
+	if proven && s.Workload.Template.Spec.HostNetwork && !s.namesPod(e) {
+		proven = s.Clock.Elapsed(e.History.Changed, e.History.Patience())
+	}
+	return why, proven
+}
+
+func (s *Snapshot) namesPod(e *Election) bool {
+	host := lock.ParseIdentity(e.Record.Holder).Host
+	return slices.ContainsFunc(slices.Concat(s.Selected, s.Departed), func(pod *corev1.Pod) bool { return pod.Name == host })
 }

@@ -82,13 +82,7 @@ func logOf(pod *corev1.Pod) func(context.Context) (string, error) {
 // stallAPIServer freezes the API server. The length of the stall is the fault itself, not a wait for something.
 func stallAPIServer(ctx context.Context, length time.Duration) {
 	GinkgoHelper()
-	DeferCleanup(testCluster.ThawAPIServer)
-	Expect(testCluster.FreezeAPIServer(ctx)).To(Succeed())
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
-	}
-	Expect(testCluster.ThawAPIServer(ctx)).To(Succeed())
+	Expect(testCluster.StallAPIServer(ctx, length)).To(Succeed())
 }
 
 // cutOff keeps a pod from the API server until the spec ends or reconnects it.

@@ -91,6 +91,5 @@ var _ = Describe("The end of a leader's term", Label("losses"), func() {
 // awaitRenewals returns once the present leader has renewed for a while, as one does between real faults.
 func awaitRenewals(ctx context.Context, w fixture.Workload) {
 	GinkgoHelper()
-	leaderOf(ctx, w)
-	Eventually(ctx, lockOf(w)).Should(HaveField("Record.Renewed", BeTemporally(">", time.Now().Add(time.Second))))
+	Eventually(ctx, w.RenewedSince).WithArguments(k8s, time.Now().Add(time.Second)).Should(Succeed())
 }

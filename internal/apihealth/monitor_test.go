@@ -1,0 +1,67 @@
+package apihealth
+
+import (
+	"errors"
+	"net/http"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func call(m *Monitor, takes time.Duration, status int) {
+	response, err := m.Wrap(roundTripper(func(*http.Request) (*http.Response, error) {
+		time.Sleep(takes)
+		if status == 0 {
+			return nil, errors.New("no answer")
+		}
+		return &http.Response{StatusCode: status, Body: http.NoBody}, nil
+	})).RoundTrip(nil)
+	if err == nil {
+		_ = response.Body.Close()
+	}
+}
+
+func TestAStallRunsFromTheFirstBadCallToTheNextAnswer(t *testing.T) {
+	for name, test := range map[string]struct {
+		takes  time.Duration
+		status int
+		want   time.Duration
+	}{
+		"no answer":     {4 * time.Second, 0, 4 * time.Second},
+		"a slow answer": {9 * time.Second, http.StatusOK, 9 * time.Second},
+		"throttled":     {time.Second, http.StatusTooManyRequests, time.Second},
+		"server error":  {time.Second, http.StatusServiceUnavailable, time.Second},
+		"a refusal":     {time.Second, http.StatusForbidden, 0},
+		"a conflict":    {time.Second, http.StatusConflict, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				m := NewMonitor(time.Now)
+				call(m, 0, http.StatusOK)
+				began := time.Now()
+				call(m, test.takes, test.status)
+				call(m, 0, http.StatusOK)
+				report, stalled := m.Report(), time.Duration(0)
+				for _, stall := range report.Stalls {
+					stalled += stall.Length()
+				}
+				if stalled != test.want || !report.HealthySince.Equal(began.Add(test.want)) {
+					t.Errorf("got %+v, want a stall of %s", report, test.want)
+				}
+			})
+		})
+	}
+}
+
+func TestACallThatHangsIsAStallBeforeItEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := NewMonitor(time.Now)
+		call(m, 0, http.StatusOK)
+		go call(m, time.Minute, http.StatusOK)
+		time.Sleep(10 * time.Second)
+		if report := m.Report(); !report.HealthySince.IsZero() || len(report.Stalls) != 1 || report.Stalls[0].Length() != 10*time.Second {
+			t.Errorf("got %+v", report)
+		}
+		time.Sleep(time.Minute)
+	})
+}

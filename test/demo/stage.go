@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/test/cluster"
+)
+
+const (
+	namespace = "default"
+	patience  = 2 * time.Minute
+)
+
+// stage is a cluster with a narrator.
+type stage struct {
+	*cluster.Cluster
+	client client.Client
+}
+
+// step is one beat of an incident.
+type step func(context.Context) error
+
+func newStage(c *cluster.Cluster) (*stage, error) {
+	k8s, err := c.Client()
+	return &stage{c, k8s}, err
+}
+
+func play(ctx context.Context, title string, steps ...step) error {
+	fmt.Printf("\n== %s\n", title)
+	return inTurn(ctx, steps)
+}
+
+func inTurn(ctx context.Context, steps []step) error {
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// during prints a dot every two seconds while something takes its time.
+func (s *stage) during(ctx context.Context, what string, do step) error {
+	fmt.Print(what, " ")
+	started, done, dots := time.Now(), make(chan error, 1), time.NewTicker(2*time.Second)
+	defer dots.Stop()
+	go func() { done <- do(ctx) }()
+	for {
+		select {
+		case <-dots.C:
+			fmt.Print(".")
+		case err := <-done:
+			if err != nil {
+				fmt.Println()
+				return fmt.Errorf("%s: %w", what, err)
+			}
+			fmt.Printf(" %s\n", time.Since(started).Round(100*time.Millisecond))
+			return nil
+		}
+	}
+}
+
+// tell narrates steps under one line.
+func (s *stage) tell(what string, steps ...step) step {
+	return func(ctx context.Context) error {
+		return s.during(ctx, what, func(ctx context.Context) error { return inTurn(ctx, steps) })
+	}
+}
+
+// until polls a check, which returns why it does not hold yet.
+func until(check step) step {
+	return func(ctx context.Context) error {
+		var last error
+		if err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
+			last = check(ctx)
+			return last == nil, nil
+		}); err != nil {
+			return errors.Join(err, last)
+		}
+		return nil
+	}
+}
+
+// untilStatus waits for a guard's status.
+func (s *stage) untilStatus(guard *v1alpha1.LeaseGuard, holds func(*v1alpha1.LeaseGuardStatus) bool) step {
+	return until(func(ctx context.Context) error {
+		if err := s.client.Get(ctx, client.ObjectKeyFromObject(guard), guard); err != nil || holds(&guard.Status) {
+			return err
+		}
+		return fmt.Errorf("the guard's conditions are %+v", guard.Status.Conditions)
+	})
+}
+
+// show prints a kubectl command and what it really answers.
+func (s *stage) show(args ...string) step {
+	return func(ctx context.Context) error {
+		out, err := s.Kubectl(ctx, args...)
+		fmt.Printf("\n  $ kubectl %s\n  %s\n\n", strings.Join(args, " "), strings.ReplaceAll(strings.TrimSpace(out), "\n", "\n  "))
+		return err
+	}
+}
+
+// quote prints something that the guard says.
+func quote(text func() string) step {
+	return func(context.Context) error {
+		fmt.Printf("  The guard says: %s\n", text())
+		return nil
+	}
+}
