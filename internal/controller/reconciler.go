@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -44,6 +45,7 @@ type Reconciler struct {
 	// guards reads guards from the cache, and writes them.
 	guards   client.Client
 	hands    remedy.Hands
+	dynamic  dynamic.Interface
 	seat     *leadership.Seat
 	api      *apihealth.Monitor
 	events   events.EventRecorder

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/ptr"
@@ -44,6 +45,10 @@ func Setup(ctx context.Context, mgr manager.Manager, parts Parts, options Option
 	if err != nil {
 		return err
 	}
+	untyped, err := dynamic.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
 	if err := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.LeaseGuard{}, claimIndex, storedClaims); err != nil {
 		return fmt.Errorf("is the LeaseGuard CRD installed? %w", err)
 	}
@@ -53,7 +58,7 @@ func Setup(ctx context.Context, mgr manager.Manager, parts Parts, options Option
 	enqueue := func(key types.NamespacedName) { (*work.Load()).Add(reconcile.Request{NamespacedName: key}) }
 	live := observe.Live{Client: parts.Client}
 	r := &Reconciler{
-		guards: mgr.GetClient(), hands: remedy.Hands{Live: live, Direct: direct}, seat: parts.Seat, api: parts.API,
+		guards: mgr.GetClient(), hands: remedy.Hands{Live: live, Direct: direct}, dynamic: untyped, seat: parts.Seat, api: parts.API,
 		events: mgr.GetEventRecorder("leaseguard"), metrics: parts.Metrics, options: options,
 		sessions: &sessions{life: ctx, live: live, logs: observe.NewLogReader(parts.Client), enqueue: enqueue, all: map[types.NamespacedName]*session{}},
 		brake:    newBrake(options.MaxRollouts),

@@ -45,6 +45,8 @@ func (l Live) Workload(ctx context.Context, namespace string, ref v1alpha1.Targe
 		return get(ctx, apps.StatefulSets(namespace).Get, ref.Name, workload.FromStatefulSet, nil)
 	case v1alpha1.KindDaemonSet:
 		return get(ctx, apps.DaemonSets(namespace).Get, ref.Name, workload.FromDaemonSet, nil)
+	case v1alpha1.KindPod:
+		return get(ctx, l.Client.CoreV1().Pods(namespace).Get, ref.Name, workload.FromPod, nil)
 	}
 	return nil, fmt.Errorf("unknown kind of workload %q", ref.Kind)
 }

@@ -68,6 +68,9 @@ func (w *Watched) Workload(ctx context.Context, namespace string, ref v1alpha1.T
 		return single(ctx, w, query, workload.FromStatefulSet)
 	case v1alpha1.KindDaemonSet:
 		return single(ctx, w, query, workload.FromDaemonSet)
+	case v1alpha1.KindPod:
+		query.Client = w.Client.CoreV1().RESTClient()
+		return single(ctx, w, query, workload.FromPod)
 	}
 	return nil, fmt.Errorf("unknown kind of workload %q", ref.Kind)
 }

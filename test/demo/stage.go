@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -103,7 +104,13 @@ func (s *stage) untilStatus(guard *v1alpha1.LeaseGuard, holds func(*v1alpha1.Lea
 func (s *stage) show(args ...string) step {
 	return func(ctx context.Context) error {
 		out, err := s.Kubectl(ctx, args...)
-		fmt.Printf("\n  $ kubectl %s\n  %s\n\n", strings.Join(args, " "), strings.ReplaceAll(strings.TrimSpace(out), "\n", "\n  "))
+		words := slices.Clone(args)
+		for i, word := range words {
+			if strings.ContainsAny(word, ` "`) {
+				words[i] = "'" + word + "'"
+			}
+		}
+		fmt.Printf("\n  $ kubectl %s\n  %s\n\n", strings.Join(words, " "), strings.ReplaceAll(strings.TrimSpace(out), "\n", "\n  "))
 		return err
 	}
 }
