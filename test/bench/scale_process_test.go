@@ -1,0 +1,128 @@
+//go:build bench
+
+package bench
+
+import (
+	"bytes"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/procfs"
+)
+
+const moduleRoot = "../.."
+
+// run runs a program at the top of the module, and returns its output.
+func (c *scaleCluster) run(program string, args ...string) string {
+	c.t.Helper()
+	var stderr bytes.Buffer
+	command := exec.CommandContext(c.t.Context(), program, args...)
+	command.Dir, command.Stderr, command.Env = moduleRoot, &stderr, append(os.Environ(), "KUBECONFIG="+c.kubeconfig)
+	out, err := command.Output()
+	c.Expect(err).NotTo(HaveOccurred(), stderr.String())
+	return string(out)
+}
+
+func (c *scaleCluster) build(pkg string) string {
+	binary := filepath.Join(c.t.TempDir(), "program")
+	c.run("go", "build", "-o", binary, pkg)
+	return binary
+}
+
+// scaleProcess is a server under measurement.
+type scaleProcess struct {
+	c       *scaleCluster
+	command *exec.Cmd
+	metrics string
+}
+
+func (c *scaleCluster) freePort() int {
+	listener := c.listen()
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port
+}
+
+func (c *scaleCluster) start(metricsPort int, program string, args ...string) *scaleProcess {
+	p := &scaleProcess{c, exec.CommandContext(c.t.Context(), program, args...), fmt.Sprintf("http://127.0.0.1:%d/metrics", metricsPort)}
+	c.Expect(p.command.Start()).To(Succeed())
+	c.t.Cleanup(p.stop)
+	return p
+}
+
+func (c *scaleCluster) startOperator(binary string) *scaleProcess {
+	port := c.freePort()
+	return c.start(port, binary, "--kubeconfig", c.kubeconfig, "--leader-elect", "--enable-webhooks=false",
+		"--health-probe-bind-address=0", "--metrics-secure=false", fmt.Sprintf("--metrics-bind-address=127.0.0.1:%d", port))
+}
+
+// startKubeStateMetrics runs the peer on the three kinds that LeaseGuard needs. It needs a newer Go than this module.
+func (c *scaleCluster) startKubeStateMetrics() *scaleProcess {
+	bin, err := filepath.Abs(filepath.Join(moduleRoot, ".cache", "peers"))
+	c.Expect(err).NotTo(HaveOccurred())
+	c.run("env", "GOTOOLCHAIN=go1.27.3", "GOBIN="+bin, "go", "install", "k8s.io/kube-state-metrics/v2@v2.21.0")
+	port := c.freePort()
+	return c.start(port, filepath.Join(bin, "kube-state-metrics"), "--kubeconfig", c.kubeconfig, "--resources=pods,configmaps,leases",
+		"--host=127.0.0.1", fmt.Sprintf("--port=%d", port), "--telemetry-host=127.0.0.1", fmt.Sprintf("--telemetry-port=%d", c.freePort()))
+}
+
+// stop lets the operator release its Lease, so that the next one starts at once.
+func (p *scaleProcess) stop() {
+	_ = p.command.Process.Signal(os.Interrupt)
+	_ = p.command.Wait()
+}
+
+// usage is a process's resident memory, now and at its peak, and the CPU time that it has used.
+type usage struct {
+	resident, peak, anonymous float64
+	cpu                       time.Duration
+}
+
+func (p *scaleProcess) usage() usage {
+	process, err := procfs.NewProc(p.command.Process.Pid)
+	p.c.Expect(err).NotTo(HaveOccurred())
+	status, err := process.NewStatus()
+	p.c.Expect(err).NotTo(HaveOccurred())
+	stat, err := process.Stat()
+	p.c.Expect(err).NotTo(HaveOccurred())
+	const mib = 1 << 20
+	return usage{float64(status.VmRSS) / mib, float64(status.VmHWM) / mib, float64(status.RssAnon) / mib, time.Duration(stat.CPUTime() * float64(time.Second))}
+}
+
+func (u usage) String() string {
+	return fmt.Sprintf("%.0f MiB resident (%.0f anonymous), peak %.0f", u.resident, u.anonymous, u.peak)
+}
+
+// scrape returns the process's samples, or none while it is not serving.
+func (p *scaleProcess) scrape() (samples model.Vector) {
+	request, err := http.NewRequestWithContext(p.c.t.Context(), http.MethodGet, p.metrics, nil)
+	p.c.Expect(err).NotTo(HaveOccurred())
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil
+	}
+	defer response.Body.Close()
+	decoder := expfmt.SampleDecoder{Dec: expfmt.NewDecoder(response.Body, expfmt.NewFormat(expfmt.TypeTextPlain)), Opts: &expfmt.DecodeOptions{}}
+	for family := (model.Vector{}); decoder.Decode(&family) == nil; {
+		samples = append(samples, family...)
+	}
+	return samples
+}
+
+// total adds up a metric's samples, those with one of the methods if any are given.
+func total(samples model.Vector, name model.LabelValue, methods ...model.LabelValue) (sum float64) {
+	for _, sample := range samples {
+		if sample.Metric[model.MetricNameLabel] == name && (len(methods) == 0 || slices.Contains(methods, sample.Metric["method"])) {
+			sum += float64(sample.Value)
+		}
+	}
+	return sum
+}

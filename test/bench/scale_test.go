@@ -1,0 +1,160 @@
+//go:build bench
+
+package bench
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// steadyTime is long enough for the Go runtime of each process to collect garbage at least once on its own.
+const steadyTime = 130 * time.Second
+
+// TestScaleMemory measures 100 guards on the large cluster, beside kube-state-metrics and kubectl.
+func TestScaleMemory(t *testing.T) {
+	c := newScaleCluster(t)
+	binary := c.build(".")
+	c.addCrowd()
+	var renewals atomic.Int64
+	c.addTargets(100, false, 2*time.Second, &renewals)
+
+	peer := c.startKubeStateMetrics()
+	c.Eventually(func() float64 { return total(peer.scrape(), "kube_pod_info") }).WithPolling(3 * time.Second).Should(BeNumerically(">=", crowdPods))
+	operator := c.startOperator(binary)
+	c.awaitLed(100)
+	settled := renewals.Load() + 300
+	c.Eventually(renewals.Load).Should(BeNumerically(">", settled))
+
+	before, usedBefore, renewedBefore, started := operator.scrape(), operator.usage(), renewals.Load(), time.Now()
+	for scrapes := time.Tick(30 * time.Second); time.Since(started) < steadyTime; <-scrapes {
+		operator.scrape()
+		peer.scrape()
+	}
+	after, ours, theirs, took := operator.scrape(), operator.usage(), peer.usage(), time.Since(started)
+	t.Logf("LeaseGuard, 100 guards: %s", ours)
+	t.Logf("kube-state-metrics:     %s", theirs)
+	t.Logf("ratio: %.2f steady, %.2f peak", ours.resident/theirs.resident, ours.peak/theirs.peak)
+	const requests, passes = "rest_client_requests_total", "controller_runtime_reconcile_total"
+	t.Logf("steady state for %s, %d renewals: %.1f%% of a core, %.0f reconciles, %.0f reads, %.0f writes (its own Lease is renewed every 2 s)",
+		took.Round(time.Second), renewals.Load()-renewedBefore, 100*float64(ours.cpu-usedBefore.cpu)/float64(took),
+		total(after, passes)-total(before, passes), total(after, requests, "GET")-total(before, requests, "GET"),
+		total(after, requests, "PUT", "POST", "PATCH", "DELETE")-total(before, requests, "PUT", "POST", "PATCH", "DELETE"))
+}
+
+// TestScalePlugin times the plugin on the large cluster, beside the kubectl command that a person would start from.
+func TestScalePlugin(t *testing.T) {
+	c := newScaleCluster(t)
+	plugin := c.build("./cmd/kubectl-leaseguard")
+	c.addCrowd()
+	targets := c.addTargets(100, false, 2*time.Second, new(atomic.Int64))
+	c.run(c.kubectl, "delete", "leaseguards", "--all", "--all-namespaces", "--wait=false")
+	median := func(program string, args ...string) time.Duration {
+		var times []time.Duration
+		for range 3 {
+			started := time.Now()
+			out := c.run(program, args...)
+			times = append(times, time.Since(started))
+			c.Expect(slices.DeleteFunc(slices.Clone(targets), func(t *scaleTarget) bool { return strings.Contains(out, t.Name) })).To(BeEmpty())
+		}
+		return quantile(times, 0.5)
+	}
+	peer := median(c.kubectl, "get", "pods,configmaps,leases", "-A", "-o", "json")
+	t.Logf("kubectl get pods,configmaps,leases -A -o json: %s", peer)
+	for _, command := range []string{"doctor", "discover"} {
+		ours := median(plugin, command, "-A")
+		t.Logf("%s -A: %s, %.1fx sooner", command, ours, float64(peer)/float64(ours))
+	}
+}
+
+// TestScaleGuards times a cold start. A thousand Leases renew every 10 s, so that the API server leaves the operator some CPU.
+func TestScaleGuards(t *testing.T) {
+	for _, count := range []int{100, 1000} {
+		t.Run(fmt.Sprint(count), func(t *testing.T) {
+			c := newScaleCluster(t)
+			binary := c.build(".")
+			var renewals atomic.Int64
+			c.addTargets(count, false, 10*time.Second, &renewals)
+			started, operator := time.Now(), c.startOperator(binary)
+			c.awaitLed(count)
+			took, renewed, since := time.Since(started), renewals.Load(), time.Now()
+			c.Eventually(renewals.Load).Should(BeNumerically(">", renewed+2*int64(count)))
+			t.Logf("%d guards have a status %s after a cold start; %s, %s of CPU, at %.0f renewals/s", count, took.Round(10*time.Millisecond),
+				operator.usage(), operator.usage().cpu, float64(renewals.Load()-renewed)/time.Since(since).Seconds())
+		})
+	}
+}
+
+// TestScaleRepair times the way from a kubelet's report to the repaired lock, as a watcher sees it.
+func TestScaleRepair(t *testing.T) {
+	const trials, casualties = 100, 200
+	c := newScaleCluster(t)
+	binary := c.build(".")
+	add := func(count int, forLife bool) []*scaleTarget {
+		return c.addTargets(count, forLife, 10*time.Second, new(atomic.Int64))
+	}
+	quietLocks, quietLeases, busyLocks, busyLeases, others := add(trials, true), add(trials, false), add(trials, true), add(trials, false), add(casualties, false)
+	c.startOperator(binary)
+	c.awaitLed(4*trials + casualties)
+
+	report := func(what string, targets []*scaleTarget) {
+		var times []time.Duration
+		for _, target := range targets {
+			times = append(times, c.timeRepair(target))
+		}
+		t.Logf("%-62s median %s, p99 %s, worst %s", what, quantile(times, 0.5), quantile(times, 0.99), quantile(times, 1))
+	}
+	report("lock deleted:", quietLocks)
+	report("Lease released:", quietLeases)
+
+	var mixed []*scaleTarget
+	for i := range trials {
+		mixed = append(mixed, busyLocks[i], busyLeases[i])
+	}
+	failing := make(chan struct{})
+	go func() {
+		defer close(failing)
+		c.each(casualties, func(ctx context.Context, i int) error { return c.die(ctx, others[i]) })
+	}()
+	report(fmt.Sprintf("either, from the moment that %d others fail and their logs hang:", casualties), mixed)
+	<-failing
+}
+
+func (c *scaleCluster) timeRepair(target *scaleTarget) time.Duration {
+	ctx, cancel := context.WithTimeout(c.t.Context(), time.Minute)
+	defer cancel()
+	var list client.ObjectList = &coordinationv1.LeaseList{}
+	if target.ForLife {
+		list = &corev1.ConfigMapList{}
+	}
+	events, err := c.client.Watch(ctx, list, client.InNamespace(target.Namespace), client.MatchingFields{metav1.ObjectNameField: target.Lock.Name},
+		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
+	c.Expect(err).NotTo(HaveOccurred())
+	defer events.Stop()
+	<-events.ResultChan()
+
+	c.Expect(c.die(ctx, target)).To(Succeed())
+	reported := time.Now()
+	for event := range events.ResultChan() {
+		if lease, expires := event.Object.(*coordinationv1.Lease); expires && *lease.Spec.HolderIdentity == "" || event.Type == "DELETED" {
+			return time.Since(reported)
+		}
+	}
+	c.t.Fatalf("%s was not repaired", target.Lock)
+	return 0
+}
+
+func quantile(times []time.Duration, q float64) time.Duration {
+	slices.Sort(times)
+	return times[int(q*float64(len(times)-1)+0.5)].Round(10 * time.Microsecond)
+}
