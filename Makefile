@@ -5,13 +5,16 @@ SHELL := bash
 # Every binary is static, and one setting means one build cache for tests, images and tools.
 export CGO_ENABLED := 0
 
+VERSION := 0.1.0
 IMG ?= leaseguard:dev
+IMAGE_ARCHITECTURES ?= amd64 arm64
+PLUGIN_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 LABEL ?=
 # Specs mostly wait, so more processes than cores pay off.
 E2E_PROCS ?= 8
 
 TOOL := go tool -modfile=tools/go.mod
-GENERATED := api config docs
+GENERATED := api config docs install.yaml charts bundle bundle.Dockerfile catalog
 
 .PHONY: help
 help: ## List the targets
@@ -23,10 +26,21 @@ build: ## Build the operator and the commands into bin/
 	go build -o bin/ ./cmd/...
 
 .PHONY: generate
-generate: ## Generate deep-copy code, the CRD, RBAC and the webhook configuration
-	$(TOOL) controller-gen object crd rbac:roleName=leaseguard webhook 'paths=.;./api/...;./internal/...' \
-		output:crd:dir=config/crd/bases output:rbac:dir=config/rbac output:webhook:dir=config/webhook
+generate: ## Generate code and config/ from the Go sources, then the manifests
+	$(TOOL) controller-gen object crd rbac:roleName=leaseguard 'paths=./api/...;./internal/controller/...;./internal/operator/...' \
+		output:crd:dir=config/crd/bases output:rbac:dir=config/rbac
+	$(TOOL) controller-gen rbac:roleName=leaseguard-certificate webhook paths=./internal/podwebhook/... \
+		output:rbac:dir=config/certificate output:webhook:dir=config/webhook
 	go generate ./...
+	@$(MAKE) --no-print-directory manifests
+
+.PHONY: manifests
+manifests: ## Generate install.yaml, the chart, the OLM bundle and the catalog from config/, for IMG
+	go run ./hack/generate '$(VERSION)' '$(IMG)'
+
+.PHONY: bundle
+bundle: manifests ## Generate the OLM bundle for IMG, and validate it
+	go test ./test/install -run Bundle
 
 .PHONY: verify-generated
 verify-generated: ## Regenerate, and fail if that changed anything
@@ -70,3 +84,16 @@ demo: ## Cause two incidents on a throwaway cluster and watch LeaseGuard repair 
 .PHONY: docker-build
 docker-build: ## Build the operator's image as IMG
 	docker build --tag '$(IMG)' .
+
+.PHONY: images
+images: manifests ## Build the operator's image as IMG, and its bundle and catalog, without Docker, and push them
+	go build -o bin/release ./hack/release
+	GOFLAGS=-trimpath bin/release images '$(VERSION)' '$(IMG)' $(IMAGE_ARCHITECTURES)
+
+.PHONY: dist
+dist: manifests ## Put install.yaml, the packaged chart and the plugin's archives in dist/
+	go build -o bin/release ./hack/release
+	rm -rf dist
+	"$$(hack/fetch-program.sh helm)" package charts/leaseguard --destination dist
+	cp install.yaml dist
+	GOFLAGS=-trimpath bin/release plugin '$(VERSION)' dist $(PLUGIN_PLATFORMS)

@@ -5,6 +5,7 @@ resources:
 - ../crd
 - ../rbac
 - ../manager
+- ../certificate
 - ../webhook
 labels:
 - pairs:

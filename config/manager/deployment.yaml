@@ -14,21 +14,33 @@ spec:
       labels:
         app.kubernetes.io/name: leaseguard
       annotations:
-        leaseguard.io/bridge-image: leaseguard
+        leaseguard.io/bridge-image: leaseguard:dev
     spec:
       serviceAccountName: leaseguard
+      priorityClassName: leaseguard
+      nodeSelector:
+        kubernetes.io/os: linux
+      topologySpreadConstraints:
+      - topologyKey: kubernetes.io/hostname
+        maxSkew: 1
+        whenUnsatisfiable: ScheduleAnyway
+        labelSelector:
+          matchLabels:
+            app.kubernetes.io/name: leaseguard
+        matchLabelKeys: [pod-template-hash]
+      # No UID, so that OpenShift can assign one.
       securityContext:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
       containers:
       - name: manager
-        image: leaseguard
+        image: leaseguard:dev
         imagePullPolicy: IfNotPresent
         args:
         - --leader-elect
         - --metrics-bind-address=:8443
-        - --webhook-cert-secret=leaseguard-webhook
+        - --webhook-cert-secret=leaseguard-tls
         env:
         - name: BRIDGE_IMAGE
           valueFrom:
@@ -46,6 +58,11 @@ spec:
           httpGet: {path: /readyz, port: probes}
           periodSeconds: 3
           timeoutSeconds: 3
+        # The webhook goes on answering until its Service has dropped this pod.
+        lifecycle:
+          preStop:
+            sleep: {seconds: 2}
+        terminationMessagePolicy: FallbackToLogsOnError
         resources:
           requests: {cpu: 10m, memory: 64Mi}
         securityContext:
@@ -54,10 +71,10 @@ spec:
           capabilities:
             drop: [ALL]
         volumeMounts:
-        - name: webhook-cert
+        - name: certificate
           mountPath: /tmp/k8s-webhook-server/serving-certs
           readOnly: true
       volumes:
-      - name: webhook-cert
+      - name: certificate
         secret:
-          secretName: leaseguard-webhook
+          secretName: leaseguard-tls

@@ -2,5 +2,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
 - deployment.yaml
+- availability.yaml
+- metrics.yaml
 configurations:
 - images.yaml

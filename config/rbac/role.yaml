@@ -57,20 +57,6 @@ rules:
   - admissionregistration.k8s.io
   resources:
   - mutatingwebhookconfigurations
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - admissionregistration.k8s.io
-  resourceNames:
-  - leaseguard
-  resources:
-  - mutatingwebhookconfigurations
-  verbs:
-  - update
-- apiGroups:
-  - admissionregistration.k8s.io
-  resources:
   - validatingwebhookconfigurations
   verbs:
   - list
@@ -148,21 +134,6 @@ metadata:
   name: leaseguard
   namespace: leaseguard-system
 rules:
-- apiGroups:
-  - ""
-  resources:
-  - secrets
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - ""
-  resourceNames:
-  - leaseguard-webhook
-  resources:
-  - secrets
-  verbs:
-  - update
 - apiGroups:
   - coordination.k8s.io
   resources:

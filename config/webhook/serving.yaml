@@ -9,9 +9,10 @@ spec:
   ports:
   - {name: webhook, port: 443, targetPort: webhook}
 ---
-# LeaseGuard fills this in, and rotates it.
-apiVersion: v1
-kind: Secret
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
 metadata:
-  name: leaseguard-webhook
-  namespace: leaseguard-system
+  name: leaseguard-certificate
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: leaseguard-certificate}
+subjects:
+- {kind: ServiceAccount, name: leaseguard, namespace: leaseguard-system}

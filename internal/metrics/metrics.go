@@ -2,10 +2,12 @@
 package metrics
 
 import (
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/lock"
@@ -36,35 +38,51 @@ var (
 	transitions = describe("lock_transitions_total", "The lock's own count of changes of holder.", "lock")
 	silence     = describe("lock_seconds_since_renewal", "Time since LeaseGuard last saw a held lock change, on its own clock.", "lock")
 	duration    = describe("lock_lease_duration_seconds", "The lease duration that the holder recorded.", "lock")
+	longestGap  = describe("lock_longest_gap_seconds", "The longest time without a renewal in the last five minutes.", "lock")
+	deadline    = describe("lock_renew_deadline_seconds", "The leader's renew deadline, where its settings or its profile tell.", "lock")
 	timeouts    = describe("timeouts", "Losses of leadership that count toward a stretch.")
 	survived    = describe("stalls_survived_total", "Stalls that a stretched leader sat through, and the original deadline would not have.")
 	finding     = describe("finding", "1 for each finding that holds.", "reason", "severity")
 	condition   = describe("condition", "1 for each condition's present status and reason.", "type", "status", "reason")
 	apiHealthy  = prometheus.NewDesc("leaseguard_api_healthy", "1 while this replica's own calls to the API server succeed promptly.", nil, nil)
+	acting      = prometheus.NewDesc("leaseguard_leading", "1 on the replica that acts, which alone describes the guards.", nil, nil)
 )
 
 // Metrics is a Prometheus collector. Its gauges are worked out at each scrape, so they leave with their guard.
 type Metrics struct {
 	fleet   func() []Guard
 	api     func() snapshot.APIHealth
+	leading func() bool
 	losses  *prometheus.CounterVec
 	actions *prometheus.CounterVec
+
+	mu        sync.Mutex
+	deadlines map[types.NamespacedName]map[lock.Key]time.Duration
 }
 
 // New returns a collector with no guards.
-func New(api func() snapshot.APIHealth) *Metrics {
+func New(api func() snapshot.APIHealth, leading func() bool) *Metrics {
 	counter := func(name, help, label string) *prometheus.CounterVec {
 		return prometheus.NewCounterVec(prometheus.CounterOpts{Namespace: "leaseguard", Name: name, Help: help}, labels(label))
 	}
 	return &Metrics{
-		fleet: func() []Guard { return nil }, api: api,
-		losses:  counter("losses_total", "Losses of leadership, by cause.", "cause"),
-		actions: counter("actions_total", "Changes that LeaseGuard made, by action.", "action"),
+		fleet: func() []Guard { return nil }, api: api, leading: leading,
+		deadlines: map[types.NamespacedName]map[lock.Key]time.Duration{},
+		losses:    counter("losses_total", "Losses of leadership, by cause.", "cause"),
+		actions:   counter("actions_total", "Changes that LeaseGuard made, by action.", "action"),
 	}
 }
 
 // Follow says where the guards come from. Call it before the first scrape.
 func (m *Metrics) Follow(fleet func() []Guard) { m.fleet = fleet }
+
+// Observed notes what only a snapshot tells: each leader's renew deadline.
+func (m *Metrics) Observed(s *snapshot.Snapshot) {
+	deadlines := renewDeadlines(s)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.deadlines[client.ObjectKeyFromObject(s.Guard)] = deadlines
+}
 
 // Lost counts a loss.
 func (m *Metrics) Lost(guard *v1alpha1.LeaseGuard, cause v1alpha1.LossCause) {
@@ -76,16 +94,19 @@ func (m *Metrics) Acted(guard *v1alpha1.LeaseGuard, action v1alpha1.ActionType) 
 	m.actions.WithLabelValues(guard.Namespace, guard.Name, string(action)).Inc()
 }
 
-// Forget drops a deleted guard's counters.
+// Forget drops a deleted guard's series.
 func (m *Metrics) Forget(guard types.NamespacedName) {
 	own := prometheus.Labels{"guard_namespace": guard.Namespace, "guard": guard.Name}
 	m.losses.DeletePartialMatch(own)
 	m.actions.DeletePartialMatch(own)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.deadlines, guard)
 }
 
 // Describe implements prometheus.Collector.
 func (m *Metrics) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{holder, transitions, silence, duration, timeouts, survived, finding, condition, apiHealthy} {
+	for _, description := range []*prometheus.Desc{holder, transitions, silence, duration, longestGap, deadline, timeouts, survived, finding, condition, apiHealthy, acting} {
 		descriptions <- description
 	}
 	m.losses.Describe(descriptions)
@@ -94,19 +115,27 @@ func (m *Metrics) Describe(descriptions chan<- *prometheus.Desc) {
 
 // Collect implements prometheus.Collector.
 func (m *Metrics) Collect(out chan<- prometheus.Metric) {
-	healthy := 1.0
-	if m.api().HealthySince.IsZero() {
-		healthy = 0
-	}
-	out <- prometheus.MustNewConstMetric(apiHealthy, prometheus.GaugeValue, healthy)
+	out <- truth(apiHealthy, !m.api().HealthySince.IsZero())
+	out <- truth(acting, m.leading())
 	for _, guard := range m.fleet() {
-		collectGuard(out, guard)
+		m.mu.Lock()
+		deadlines := m.deadlines[client.ObjectKeyFromObject(guard)]
+		m.mu.Unlock()
+		collectGuard(out, guard, deadlines)
 	}
 	m.losses.Collect(out)
 	m.actions.Collect(out)
 }
 
-func collectGuard(out chan<- prometheus.Metric, guard Guard) {
+func truth(description *prometheus.Desc, holds bool) prometheus.Metric {
+	value := 0.0
+	if holds {
+		value = 1
+	}
+	return prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value)
+}
+
+func collectGuard(out chan<- prometheus.Metric, guard Guard, deadlines map[lock.Key]time.Duration) {
 	emit := func(description *prometheus.Desc, kind prometheus.ValueType, value float64, more ...string) {
 		out <- prometheus.MustNewConstMetric(description, kind, value, append([]string{guard.Namespace, guard.Name}, more...)...)
 	}
@@ -134,6 +163,10 @@ func collectGuard(out chan<- prometheus.Metric, guard Guard) {
 		if l.Record.Holder != "" {
 			emit(silence, prometheus.GaugeValue, time.Since(l.History.Changed).Seconds(), name)
 			emit(duration, prometheus.GaugeValue, l.Record.Duration.Seconds(), name)
+			emit(longestGap, prometheus.GaugeValue, l.longestGap(time.Now()).Seconds(), name)
+		}
+		if known := deadlines[l.Key]; known > 0 {
+			emit(deadline, prometheus.GaugeValue, known.Seconds(), name)
 		}
 	}
 }

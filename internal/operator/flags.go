@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"leaseguard.io/leaseguard/internal/controller"
 	"leaseguard.io/leaseguard/internal/stretch"
 )
@@ -43,6 +45,14 @@ func (s *Settings) Bind(flags *flag.FlagSet) {
 	flags.BoolVar(&s.LeaderElect, "leader-elect", false, "Elect one replica to act. Needed with more than one.")
 	flags.Func("watch-namespaces", "Comma-separated namespaces whose guards to serve. (default all)", func(list string) error {
 		s.Watched = strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })
+		if len(s.Watched) == 0 && list != "" {
+			return errors.New("it names no namespace")
+		}
+		for _, namespace := range s.Watched {
+			if problems := validation.IsDNS1123Label(namespace); problems != nil {
+				return fmt.Errorf("%q is not a namespace's name: %s", namespace, problems[0])
+			}
+		}
 		return nil
 	})
 	flags.BoolVar(&s.ReadOnly, "read-only", false, "Make every guard observe, and serve no webhook.")
@@ -51,7 +61,7 @@ func (s *Settings) Bind(flags *flag.FlagSet) {
 	flags.BoolVar(&s.Webhooks, "enable-webhooks", true, "Serve the pod webhook, without which nothing is stretched.")
 	flags.IntVar(&s.WebhookPort, "webhook-port", 9443, "Port of the pod webhook.")
 	flags.StringVar(&s.CertDir, "webhook-cert-path", filepath.Join(os.TempDir(), "k8s-webhook-server", "serving-certs"),
-		"Directory with the webhook's tls.crt and tls.key.")
+		"Directory with the tls.crt and tls.key of the webhook and the metrics.")
 	flags.StringVar(&s.CertSecret, "webhook-cert-secret", "", "Secret, mounted at --webhook-cert-path, in which to issue and rotate that certificate.")
 	flags.StringVar(&s.BridgeImage.Name, "bridge-image", "", "Image of the bridge sidecar: the operator's own.")
 }
@@ -74,6 +84,9 @@ func FromEnv(flags *flag.FlagSet) (err error) {
 func (s *Settings) validate() error {
 	if s.MaxRollouts < 1 {
 		return errors.New("--max-rollouts must be at least 1; use --read-only, or pause the guards, to stop all rollouts")
+	}
+	if s.Stretch.SettleTime < 0 {
+		return errors.New("--api-settle-time must not be negative")
 	}
 	return nil
 }

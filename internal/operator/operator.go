@@ -41,6 +41,7 @@ const LeaseName = "leaseguard"
 
 // Checking who scrapes the metrics.
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
+// +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
 
 // Run is the operator. It returns when ctx ends.
 func Run(ctx context.Context, config *rest.Config, settings Settings) error {
@@ -57,12 +58,27 @@ func Run(ctx context.Context, config *rest.Config, settings Settings) error {
 	if err != nil {
 		return err
 	}
-	mgr, err := newManager(ctx, config, settings)
+	var certificate *podwebhook.OwnCertificate
+	var serving []func(*tls.Config)
+	if settings.CertSecret != "" {
+		certificate = podwebhook.WatchCertificate(ctx, client, types.NamespacedName{Namespace: settings.Namespace, Name: settings.CertSecret})
+		serving = append(serving, certificate.Serve)
+	}
+	mgr, err := newManager(ctx, config, serving, settings)
 	if err != nil {
 		return err
 	}
-	monitor := apihealth.NewMonitor(time.Now)
-	parts := controller.Parts{Client: client, Seat: leadership.NewSeat(), API: monitor, Metrics: metrics.New(monitor.Report)}
+	if certificate != nil {
+		if err := errors.Join(certificate.Rotate(mgr, settings.CertDir, settings.Webhooks), mgr.AddReadyzCheck("certificate", certificate.Ready)); err != nil {
+			return err
+		}
+	}
+	monitor, seat := apihealth.NewMonitor(time.Now), leadership.NewSeat()
+	leading := func() bool {
+		_, leading := seat.Term()
+		return leading
+	}
+	parts := controller.Parts{Client: client, Seat: seat, API: monitor, Metrics: metrics.New(monitor.Report, leading)}
 	if err := controller.Setup(ctx, mgr, parts, settings.Options); err != nil {
 		return err
 	}
@@ -76,21 +92,21 @@ func Run(ctx context.Context, config *rest.Config, settings Settings) error {
 		mgr.AddHealthzCheck("alive", healthz.Ping),
 		mgr.AddReadyzCheck("alive", healthz.Ping),
 		mgr.Add(campaign(config, parts, settings)),
-		addWebhook(ctx, mgr, client, settings),
+		addWebhook(mgr, serving, settings),
 	); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)
 }
 
-func newManager(ctx context.Context, config *rest.Config, settings Settings) (manager.Manager, error) {
+func newManager(ctx context.Context, config *rest.Config, serving []func(*tls.Config), settings Settings) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	options := manager.Options{
 		Scheme: scheme, Logger: logr.FromContextOrDiscard(ctx), HealthProbeBindAddress: settings.ProbeAddress,
-		Metrics: metricsserver.Options{BindAddress: settings.MetricsAddress, SecureServing: settings.SecureMetrics},
+		Metrics: metricsserver.Options{BindAddress: settings.MetricsAddress, SecureServing: settings.SecureMetrics, CertDir: settings.CertDir, TLSOpts: serving},
 		// The manager caches guards alone. Everything else is watched by name, per guard.
 		Cache: cache.Options{DefaultTransform: cache.TransformStripManagedFields(), ReaderFailOnMissingInformer: true},
 	}
@@ -125,21 +141,14 @@ func campaign(config *rest.Config, parts controller.Parts, settings Settings) ma
 	}
 }
 
-func addWebhook(ctx context.Context, mgr manager.Manager, client kubernetes.Interface, settings Settings) error {
+func addWebhook(mgr manager.Manager, serving []func(*tls.Config), settings Settings) error {
 	if !settings.Webhooks {
 		return nil
 	}
-	options := webhook.Options{Host: settings.WebhookHost, Port: settings.WebhookPort, CertDir: settings.CertDir}
-	if settings.CertSecret != "" {
-		certificate := podwebhook.WatchCertificate(ctx, client, types.NamespacedName{Namespace: settings.Namespace, Name: settings.CertSecret})
-		options.TLSOpts = []func(*tls.Config){certificate.Serve}
-		if err := errors.Join(certificate.Rotate(mgr, settings.CertDir), mgr.AddReadyzCheck("certificate", certificate.Ready)); err != nil {
-			return err
-		}
-	} else if _, err := os.Stat(filepath.Join(settings.CertDir, corev1.TLSCertKey)); err != nil {
+	if _, err := os.Stat(filepath.Join(settings.CertDir, corev1.TLSCertKey)); err != nil && serving == nil {
 		return fmt.Errorf("the webhook has no certificate; set ENABLE_WEBHOOKS=false to run without stretching: %w", err)
 	}
-	server := webhook.NewServer(options)
+	server := webhook.NewServer(webhook.Options{Host: settings.WebhookHost, Port: settings.WebhookPort, CertDir: settings.CertDir, TLSOpts: serving})
 	server.Register(podwebhook.Path, &webhook.Admission{Handler: podwebhook.Handler{Bridge: settings.BridgeImage}})
 	return errors.Join(mgr.Add(server), mgr.AddReadyzCheck("webhook", server.StartedChecker()))
 }

@@ -20,11 +20,15 @@ import (
 // Names in the manifests.
 const (
 	configurationName = "leaseguard"
-	serviceName       = "leaseguard-webhook"
+	webhookService    = "leaseguard-webhook"
+	metricsService    = "leaseguard-metrics"
 )
 
+// Issuing its own serving certificate. Not under OLM, which supplies one.
 // +kubebuilder:rbac:groups="",namespace=leaseguard-system,resources=secrets,verbs=list;watch
-// +kubebuilder:rbac:groups="",namespace=leaseguard-system,resources=secrets,resourceNames=leaseguard-webhook,verbs=update
+// +kubebuilder:rbac:groups="",namespace=leaseguard-system,resources=secrets,resourceNames=leaseguard-tls,verbs=update
+
+// Giving the API server the CA of that certificate. Not under OLM, nor in a read-only install.
 // +kubebuilder:rbac:groups=admissionregistration.k8s.io,resources=mutatingwebhookconfigurations,verbs=list;watch
 // +kubebuilder:rbac:groups=admissionregistration.k8s.io,resources=mutatingwebhookconfigurations,resourceNames=leaseguard,verbs=update
 
@@ -48,13 +52,17 @@ func WatchCertificate(ctx context.Context, client kubernetes.Interface, secret t
 	return &OwnCertificate{secret: secret, mirror: watch.Start(ctx, query, parse, func(watch.Change[*tls.Certificate]) {}, func() {})}
 }
 
-// Rotate keeps the Secret and the webhook's CA bundle current. The rotator wants to see the Secret mounted at dir.
-func (c *OwnCertificate) Rotate(mgr manager.Manager, dir string) error {
+// Rotate keeps the Secret current, and the CA bundle of the webhook if there is one. The rotator wants to see the Secret mounted at dir.
+func (c *OwnCertificate) Rotate(mgr manager.Manager, dir string, hasWebhook bool) error {
+	var webhooks []rotator.WebhookInfo
+	if hasWebhook {
+		webhooks = []rotator.WebhookInfo{{Name: configurationName, Type: rotator.Mutating}}
+	}
+	domain := "." + c.secret.Namespace + ".svc"
 	return rotator.AddRotator(mgr, &rotator.CertRotator{
 		SecretKey: c.secret, CertDir: dir, CAName: "leaseguard", CAOrganization: "leaseguard", FieldOwner: "leaseguard",
-		DNSName:  serviceName + "." + c.secret.Namespace + ".svc",
-		Webhooks: []rotator.WebhookInfo{{Name: configurationName, Type: rotator.Mutating}},
-		IsReady:  make(chan struct{}),
+		DNSName: webhookService + domain, ExtraDNSNames: []string{metricsService + domain},
+		Webhooks: webhooks, IsReady: make(chan struct{}),
 	})
 }
 

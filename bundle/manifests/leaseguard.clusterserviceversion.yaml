@@ -1,0 +1,425 @@
+# Generated from config/ by `make generate`. Do not edit.
+apiVersion: operators.coreos.com/v1alpha1
+kind: ClusterServiceVersion
+metadata:
+  annotations:
+    alm-examples: |-
+      [
+        {
+          "apiVersion": "leaseguard.io/v1alpha1",
+          "kind": "LeaseGuard",
+          "metadata": {
+            "name": "capi-bootstrap",
+            "namespace": "capi-kubeadm-bootstrap-system"
+          },
+          "spec": {
+            "locks": [
+              {
+                "kind": "Lease",
+                "name": "kubeadm-bootstrap-manager-leader-election-capi"
+              }
+            ],
+            "targetRef": {
+              "kind": "Deployment",
+              "name": "capi-kubeadm-bootstrap-controller-manager"
+            }
+          }
+        }
+      ]
+    capabilities: Seamless Upgrades
+    categories: Monitoring
+    containerImage: leaseguard:dev
+    description: Keeps Kubernetes controllers leading.
+    features.operators.openshift.io/disconnected: "true"
+    features.operators.openshift.io/fips-compliant: "false"
+    features.operators.openshift.io/proxy-aware: "false"
+    features.operators.openshift.io/tls-profiles: "false"
+    features.operators.openshift.io/token-auth-aws: "false"
+    features.operators.openshift.io/token-auth-azure: "false"
+    features.operators.openshift.io/token-auth-gcp: "false"
+    operatorframework.io/suggested-namespace: leaseguard-system
+  labels:
+    operatorframework.io/arch.amd64: supported
+    operatorframework.io/arch.arm64: supported
+    operatorframework.io/os.linux: supported
+  name: leaseguard.v0.1.0
+spec:
+  apiservicedefinitions: {}
+  cleanup:
+    enabled: false
+  customresourcedefinitions:
+    owned:
+    - description: LeaseGuard watches one controller's leader election. It deletes
+        orphaned leader-for-life locks, stretches the renew deadline after repeated
+        timeouts, and says why an election fails. Without proof that an action is
+        safe, it only reports.
+      displayName: LeaseGuard
+      kind: LeaseGuard
+      name: leaseguards.leaseguard.io
+      specDescriptors:
+      - description: EvictStuckPods lets LeaseGuard evict a pod that is Leaderless
+          or Unauthorized. Evictions honour disruption budgets, and are at least ten
+          minutes apart.
+        displayName: Evict Stuck Pods
+        path: evictStuckPods
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - description: Locks are the objects on which the controller elects its leader.
+          They may be left out where a profile knows them. LeaseGuard never touches
+          a lock that neither names.
+        displayName: Locks
+        path: locks
+      - description: Mode is Enforce to repair, or Observe to decide in the same way
+          and only report.
+        displayName: Mode
+        path: mode
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:select:Enforce
+        - urn:alm:descriptor:com.tectonic.ui:select:Observe
+      - description: Profile names the built-in profile that describes the controller.
+          Unset, it is matched by image.
+        displayName: Profile
+        path: profile
+      - description: ReleaseLeases clears the holder of a Lease once the kubelet has
+          reported that holder's exit, so that its successor need not wait for the
+          lease to expire.
+        displayName: Release Leases
+        path: releaseLeases
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - description: StabilityWindow is how far back ElectionStable and the findings
+          about lost leadership look.
+        displayName: Stability Window
+        path: stabilityWindow
+      - description: Stretch sets when and how the controller's deadlines are lengthened.
+        displayName: Stretch
+        path: stretch
+      - description: TargetRef is the controller's workload, in the guard's namespace.
+          It cannot be changed.
+        displayName: Target Ref
+        path: targetRef
+      statusDescriptors:
+      - description: Actions lists what LeaseGuard did recently, oldest first.
+        displayName: Actions
+        path: actions
+      - description: BootstrapTokens is kept for a guard that sets spec.stretch.maxBootstrapTokenTTL.
+        displayName: Bootstrap Tokens
+        path: bootstrapTokens
+      - description: Conditions are Ready (the guard itself works), LeaderElected
+          (every lock has a live holder, or none is needed), ElectionStable (no repeated
+          loss of leadership) and Stretched (longer deadlines are in force on every
+          pod).
+        displayName: Conditions
+        path: conditions
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
+      - description: Findings say what is wrong and how to fix it, worst first.
+        displayName: Findings
+        path: findings
+      - description: Locks gives each lock's holder.
+        displayName: Locks
+        path: locks
+      - description: Losses lists recent losses of leadership, oldest first. A rollout
+          or a handover is not a loss.
+        displayName: Losses
+        path: losses
+      - description: ObservedGeneration is the generation of the spec that this status
+          describes.
+        displayName: Observed Generation
+        path: observedGeneration
+      - description: Stretch is the state of the stretch.
+        displayName: Stretch
+        path: stretch
+      - description: Terms lists recent leaders, oldest first.
+        displayName: Terms
+        path: terms
+      - description: Timeouts is how many of the losses count toward a stretch.
+        displayName: Timeouts
+        path: timeouts
+      version: v1alpha1
+  description: |
+    LeaseGuard watches the leader election of controllers whose code you cannot change.
+
+    - It deletes a leader-for-life lock, or releases a Lease, once the holder is proven dead.
+    - It lengthens the renew deadline of a controller that keeps losing leadership to API timeouts.
+    - It says why an election fails, with a fix that can be pasted.
+
+    Create one LeaseGuard beside each controller's workload. Without proof that an action is safe, it only reports.
+  displayName: LeaseGuard
+  icon:
+  - base64data: PHN2ZyB4bWxucz0iaHR0cDovL3d3dy53My5vcmcvMjAwMC9zdmciIHZpZXdCb3g9IjAgMCA2NCA2NCI+PHBhdGggZD0iTTMyIDQgOSAxMnYxOWMwIDE0IDEwIDI0IDIzIDI5IDEzLTUgMjMtMTUgMjMtMjlWMTJ6IiBmaWxsPSIjMWY1ZmJmIi8+PGcgZmlsbD0ibm9uZSIgc3Ryb2tlPSIjZmZmIiBzdHJva2Utd2lkdGg9IjQiIHN0cm9rZS1saW5lY2FwPSJyb3VuZCIgc3Ryb2tlLWxpbmVqb2luPSJyb3VuZCI+PGNpcmNsZSBjeD0iMzIiIGN5PSIzMCIgcj0iMTMiLz48cGF0aCBkPSJNMzIgMjN2N2w1IDQiLz48L2c+PC9zdmc+Cg==
+    mediatype: image/svg+xml
+  install:
+    spec:
+      clusterPermissions:
+      - rules:
+        - apiGroups:
+          - ""
+          resources:
+          - configmaps
+          verbs:
+          - delete
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - ""
+          resources:
+          - events
+          - resourcequotas
+          verbs:
+          - list
+        - apiGroups:
+          - ""
+          resources:
+          - namespaces
+          - pods/log
+          - serviceaccounts
+          - services
+          verbs:
+          - get
+        - apiGroups:
+          - ""
+          resources:
+          - nodes
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - ""
+          resources:
+          - pods
+          verbs:
+          - create
+          - delete
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - ""
+          resources:
+          - pods/eviction
+          verbs:
+          - create
+        - apiGroups:
+          - admissionregistration.k8s.io
+          resources:
+          - mutatingwebhookconfigurations
+          - validatingwebhookconfigurations
+          verbs:
+          - list
+        - apiGroups:
+          - apps
+          resources:
+          - daemonsets
+          - deployments
+          - statefulsets
+          verbs:
+          - get
+          - list
+          - patch
+          - watch
+        - apiGroups:
+          - authentication.k8s.io
+          resources:
+          - tokenreviews
+          verbs:
+          - create
+        - apiGroups:
+          - authorization.k8s.io
+          resources:
+          - subjectaccessreviews
+          verbs:
+          - create
+        - apiGroups:
+          - coordination.k8s.io
+          resources:
+          - leases
+          verbs:
+          - get
+          - list
+          - patch
+          - watch
+        - apiGroups:
+          - discovery.k8s.io
+          resources:
+          - endpointslices
+          verbs:
+          - list
+        - apiGroups:
+          - events.k8s.io
+          resources:
+          - events
+          verbs:
+          - create
+          - patch
+        - apiGroups:
+          - leaseguard.io
+          resources:
+          - leaseguards
+          verbs:
+          - get
+          - list
+          - patch
+          - watch
+        - apiGroups:
+          - leaseguard.io
+          resources:
+          - leaseguards/status
+          verbs:
+          - update
+        - apiGroups:
+          - operators.coreos.com
+          resources:
+          - clusterserviceversions
+          verbs:
+          - get
+          - patch
+        serviceAccountName: leaseguard
+      deployments:
+      - label:
+          app.kubernetes.io/name: leaseguard
+        name: leaseguard
+        spec:
+          replicas: 2
+          selector:
+            matchLabels:
+              app.kubernetes.io/name: leaseguard
+          strategy: {}
+          template:
+            metadata:
+              annotations:
+                leaseguard.io/bridge-image: leaseguard:dev
+              labels:
+                app.kubernetes.io/name: leaseguard
+            spec:
+              containers:
+              - args:
+                - --leader-elect
+                - --metrics-bind-address=:8443
+                env:
+                - name: BRIDGE_IMAGE
+                  valueFrom:
+                    fieldRef:
+                      fieldPath: metadata.annotations['leaseguard.io/bridge-image']
+                image: leaseguard:dev
+                imagePullPolicy: IfNotPresent
+                lifecycle:
+                  preStop:
+                    sleep:
+                      seconds: 2
+                livenessProbe:
+                  failureThreshold: 6
+                  httpGet:
+                    path: /healthz
+                    port: probes
+                  timeoutSeconds: 5
+                name: manager
+                ports:
+                - containerPort: 9443
+                  name: webhook
+                - containerPort: 8443
+                  name: metrics
+                - containerPort: 8081
+                  name: probes
+                readinessProbe:
+                  httpGet:
+                    path: /readyz
+                    port: probes
+                  periodSeconds: 3
+                  timeoutSeconds: 3
+                resources:
+                  requests:
+                    cpu: 10m
+                    memory: 64Mi
+                securityContext:
+                  allowPrivilegeEscalation: false
+                  capabilities:
+                    drop:
+                    - ALL
+                  readOnlyRootFilesystem: true
+                terminationMessagePolicy: FallbackToLogsOnError
+              nodeSelector:
+                kubernetes.io/os: linux
+              priorityClassName: leaseguard
+              securityContext:
+                runAsNonRoot: true
+                seccompProfile:
+                  type: RuntimeDefault
+              serviceAccountName: leaseguard
+              topologySpreadConstraints:
+              - labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: leaseguard
+                matchLabelKeys:
+                - pod-template-hash
+                maxSkew: 1
+                topologyKey: kubernetes.io/hostname
+                whenUnsatisfiable: ScheduleAnyway
+      permissions:
+      - rules:
+        - apiGroups:
+          - coordination.k8s.io
+          resources:
+          - leases
+          verbs:
+          - create
+        - apiGroups:
+          - coordination.k8s.io
+          resourceNames:
+          - leaseguard
+          resources:
+          - leases
+          verbs:
+          - get
+          - update
+        serviceAccountName: leaseguard
+    strategy: deployment
+  installModes:
+  - supported: false
+    type: OwnNamespace
+  - supported: false
+    type: SingleNamespace
+  - supported: false
+    type: MultiNamespace
+  - supported: true
+    type: AllNamespaces
+  keywords:
+  - leader election
+  - lease
+  - high availability
+  - controllers
+  maturity: alpha
+  minKubeVersion: 1.30.0
+  provider:
+    name: LeaseGuard
+  relatedImages:
+  - image: leaseguard:dev
+    name: leaseguard
+  version: 0.1.0
+  webhookdefinitions:
+  - admissionReviewVersions:
+    - v1
+    containerPort: 443
+    deploymentName: leaseguard
+    failurePolicy: Ignore
+    generateName: stretch.leaseguard.io
+    objectSelector:
+      matchLabels:
+        leaseguard.io/stretched: "true"
+    reinvocationPolicy: IfNeeded
+    rules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - pods
+    sideEffects: None
+    targetPort: webhook
+    timeoutSeconds: 5
+    type: MutatingAdmissionWebhook
+    webhookPath: /stretch-pod

@@ -1,0 +1,841 @@
+# Generated from config/ by `make generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  labels:
+    app.kubernetes.io/name: leaseguard
+  name: leaseguards.leaseguard.io
+spec:
+  group: leaseguard.io
+  names:
+    kind: LeaseGuard
+    listKind: LeaseGuardList
+    plural: leaseguards
+    shortNames:
+    - lg
+    singular: leaseguard
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.targetRef.name
+      name: Target
+      type: string
+    - jsonPath: .spec.mode
+      name: Mode
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="LeaderElected")].reason
+      name: Election
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="ElectionStable")].reason
+      name: Stability
+      type: string
+    - jsonPath: .status.timeouts
+      name: Timeouts
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Stretched")].reason
+      name: Stretch
+      type: string
+    - jsonPath: .status.locks[0].holder
+      name: Holder
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          LeaseGuard watches one controller's leader election. It deletes orphaned leader-for-life locks,
+          stretches the renew deadline after repeated timeouts, and says why an election fails.
+          Without proof that an action is safe, it only reports.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec names the controller and sets what LeaseGuard may do
+              to it.
+            properties:
+              evictStuckPods:
+                description: |-
+                  EvictStuckPods lets LeaseGuard evict a pod that is Leaderless or Unauthorized. Evictions
+                  honour disruption budgets, and are at least ten minutes apart.
+                type: boolean
+              locks:
+                description: |-
+                  Locks are the objects on which the controller elects its leader. They may be left out where
+                  a profile knows them. LeaseGuard never touches a lock that neither names.
+                items:
+                  description: LockReference names a lock.
+                  properties:
+                    container:
+                      description: |-
+                        Container is the container that competes for this lock. It is needed only where a pod
+                        has several and their flags do not tell which.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    kind:
+                      description: |-
+                        Kind is Lease or ConfigMap. A ConfigMap with the leader annotation expires like a Lease;
+                        one with neither that annotation nor data is a leader-for-life lock.
+                      enum:
+                      - Lease
+                      - ConfigMap
+                      type: string
+                    name:
+                      description: Name is the lock's name.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    namespace:
+                      description: Namespace is the lock's namespace, if not the guard's.
+                        A ConfigMap there is only observed.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - message: a lock is listed twice
+                  rule: 'self.all(a, self.exists_one(b, a.kind == b.kind && a.name
+                    == b.name && (has(a.__namespace__) ? a.__namespace__ : '''') ==
+                    (has(b.__namespace__) ? b.__namespace__ : '''')))'
+              mode:
+                default: Enforce
+                description: Mode is Enforce to repair, or Observe to decide in the
+                  same way and only report.
+                enum:
+                - Enforce
+                - Observe
+                type: string
+              profile:
+                description: Profile names the built-in profile that describes the
+                  controller. Unset, it is matched by image.
+                maxLength: 63
+                type: string
+              releaseLeases:
+                default: true
+                description: |-
+                  ReleaseLeases clears the holder of a Lease once the kubelet has reported that holder's exit,
+                  so that its successor need not wait for the lease to expire.
+                type: boolean
+              stabilityWindow:
+                default: 1h
+                description: StabilityWindow is how far back ElectionStable and the
+                  findings about lost leadership look.
+                maxLength: 20
+                pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+$
+                type: string
+                x-kubernetes-validations:
+                - message: must be at least 10s
+                  rule: duration(self) >= duration('10s')
+              stretch:
+                default: {}
+                description: Stretch sets when and how the controller's deadlines
+                  are lengthened.
+                properties:
+                  afterTimeouts:
+                    default: 3
+                    description: AfterTimeouts is how many losses of leadership to
+                      a timeout, within window, start a stretch.
+                    format: int32
+                    maximum: 10
+                    minimum: 1
+                    type: integer
+                  knobs:
+                    description: |-
+                      Knobs names the controller's timing settings. It is not needed where the pod already
+                      carries a --leader-elect-* or --leader-election-* timing flag.
+                    properties:
+                      format:
+                        default: Duration
+                        description: 'Format is how the values are written: Duration
+                          (137s), Seconds (137) or Milliseconds (137000).'
+                        enum:
+                        - Duration
+                        - Seconds
+                        - Milliseconds
+                        type: string
+                      leaseDuration:
+                        description: LeaseDuration sets the lease duration, for example
+                          --leader-elect-lease-duration.
+                        maxLength: 100
+                        pattern: ^(--?[A-Za-z][-A-Za-z0-9_.]*|[A-Za-z][A-Za-z0-9]*_[A-Za-z0-9_]*)$
+                        type: string
+                      renewDeadline:
+                        description: RenewDeadline sets the renew deadline, for example
+                          --leader-elect-renew-deadline.
+                        maxLength: 100
+                        pattern: ^(--?[A-Za-z][-A-Za-z0-9_.]*|[A-Za-z][A-Za-z0-9]*_[A-Za-z0-9_]*)$
+                        type: string
+                      retryPeriod:
+                        description: RetryPeriod sets the retry period. It is read
+                          and never changed.
+                        maxLength: 100
+                        pattern: ^(--?[A-Za-z][-A-Za-z0-9_.]*|[A-Za-z][A-Za-z0-9]*_[A-Za-z0-9_]*)$
+                        type: string
+                    required:
+                    - leaseDuration
+                    - renewDeadline
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .renewDeadline
+                      message: must differ from leaseDuration
+                      rule: self.leaseDuration != self.renewDeadline
+                  leaseDuration:
+                    default: 137s
+                    description: 'LeaseDuration is the stretched lease: how long standbys
+                      wait for a silent leader.'
+                    maxLength: 20
+                    pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be between 10s and 1h
+                      rule: duration(self) >= duration('10s') && duration(self) <=
+                        duration('1h')
+                  maxBootstrapTokenTTL:
+                    description: |-
+                      MaxBootstrapTokenTTL is for Cluster API's kubeadm bootstrap controller. Set, it makes LeaseGuard watch
+                      Machines, and double --bootstrap-token-ttl, up to this ceiling, when a token expires before its Machine
+                      has joined. A longer TTL lengthens the life of a credential.
+                    maxLength: 20
+                    pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be between 10s and 24h
+                      rule: duration(self) >= duration('10s') && duration(self) <=
+                        duration('24h')
+                  method:
+                    default: Settings
+                    description: |-
+                      Method is Settings to use the controller's own flags or environment, Bridge to inject
+                      a sidecar that needs neither, or None never to stretch.
+                    enum:
+                    - Settings
+                    - Bridge
+                    - None
+                    type: string
+                  pinned:
+                    description: Pinned stretches the controller now and for good,
+                      whether or not it has timed out.
+                    type: boolean
+                  relaxAfter:
+                    default: 168h
+                    description: |-
+                      RelaxAfter undoes the stretch once this long has passed with no gap in renewals that the
+                      original deadline would not have survived.
+                    maxLength: 20
+                    pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 10s
+                      rule: duration(self) >= duration('10s')
+                  renewDeadline:
+                    description: |-
+                      RenewDeadline is the stretched deadline: the longest API stall that the leader survives.
+                      The default is 65s, or 107s where a profile knows that the controller never releases its lock.
+                      It is lowered as far as needed for a leader that is cut off to stop before its lease ends.
+                    maxLength: 20
+                    pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 3s
+                      rule: duration(self) >= duration('3s')
+                  standbys:
+                    description: |-
+                      Standbys says how a stock pod behaves beside a stretched leader, as it must during any rollout.
+                      HonorRecordedDuration states that it waits as long as the Lease says, as client-go does from v0.27.
+                      AcceptTwoLeaderRisk stretches although it may not: then a leader that stalls during a rollout can
+                      overlap with its successor. Unset, LeaseGuard stretches only where it can tell that this is safe.
+                    enum:
+                    - HonorRecordedDuration
+                    - AcceptTwoLeaderRisk
+                    type: string
+                  window:
+                    default: 72h
+                    description: Window is how long a timeout counts.
+                    maxLength: 20
+                    pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 10s
+                      rule: duration(self) >= duration('10s')
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .renewDeadline
+                  message: must be shorter than leaseDuration
+                  rule: '!has(self.renewDeadline) || duration(self.leaseDuration)
+                    > duration(self.renewDeadline)'
+              targetRef:
+                description: TargetRef is the controller's workload, in the guard's
+                  namespace. It cannot be changed.
+                properties:
+                  kind:
+                    description: |-
+                      Kind is Deployment, StatefulSet or DaemonSet. Pod is for a static pod, and covers its namesakes on
+                      other nodes. LeaseGuard cannot stretch one, and prints the change to make instead.
+                    enum:
+                    - Deployment
+                    - StatefulSet
+                    - DaemonSet
+                    - Pod
+                    type: string
+                  name:
+                    description: Name is the workload's name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: targetRef is immutable; create another guard
+                  rule: self == oldSelf
+            required:
+            - targetRef
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: Status is what LeaseGuard sees and has done.
+            properties:
+              actions:
+                description: Actions lists what LeaseGuard did recently, oldest first.
+                items:
+                  description: Action is one change that LeaseGuard made.
+                  properties:
+                    message:
+                      description: Message says why.
+                      type: string
+                    object:
+                      description: Object is what it was done to, as Kind/namespace/name.
+                      type: string
+                    time:
+                      description: Time is when it was made.
+                      format: date-time
+                      type: string
+                    type:
+                      description: Type says what was done.
+                      type: string
+                  required:
+                  - message
+                  - object
+                  - time
+                  - type
+                  type: object
+                maxItems: 20
+                type: array
+                x-kubernetes-list-type: atomic
+              bootstrapTokens:
+                description: BootstrapTokens is kept for a guard that sets spec.stretch.maxBootstrapTokenTTL.
+                properties:
+                  expired:
+                    description: Expired lists the Machines whose token expired before
+                      they joined, until they are replaced.
+                    items:
+                      description: ExpiredToken names a Machine that can no longer
+                        join.
+                      properties:
+                        name:
+                          description: Name is the Machine's name.
+                          type: string
+                        namespace:
+                          description: Namespace is the Machine's namespace.
+                          type: string
+                        uid:
+                          description: UID is the Machine's UID.
+                          type: string
+                        why:
+                          description: Why says how it is known that the token was
+                            not refreshed.
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      - uid
+                      - why
+                      type: object
+                    maxItems: 50
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  raise:
+                    description: Raise is present while a longer TTL is wanted.
+                    properties:
+                      from:
+                        description: From is the TTL of the tokens written before
+                          Time.
+                        type: string
+                      lastNeeded:
+                        description: LastNeeded is the last time that a joining Machine
+                          outlasted the controller's own TTL.
+                        format: date-time
+                        type: string
+                      time:
+                        description: Time is when it was decided.
+                        format: date-time
+                        type: string
+                      to:
+                        description: To is the TTL that is wanted.
+                        type: string
+                    required:
+                    - from
+                    - lastNeeded
+                    - time
+                    - to
+                    type: object
+                type: object
+              conditions:
+                description: |-
+                  Conditions are Ready (the guard itself works), LeaderElected (every lock has a live holder, or
+                  none is needed), ElectionStable (no repeated loss of leadership) and Stretched (longer deadlines
+                  are in force on every pod).
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              findings:
+                description: Findings say what is wrong and how to fix it, worst first.
+                items:
+                  description: Finding is one thing that is wrong with an election,
+                    or worth knowing about it.
+                  properties:
+                    evidence:
+                      description: Evidence lists what was seen.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    message:
+                      description: Message gives the cause in one line.
+                      type: string
+                    reason:
+                      description: Reason names the cause.
+                      type: string
+                    remedy:
+                      description: Remedy says what to do.
+                      properties:
+                        command:
+                          description: Command is a shell command that applies the
+                            fix or takes the next step toward it.
+                          type: string
+                        manifest:
+                          description: Manifest is YAML for `kubectl apply -f -`.
+                          type: string
+                        summary:
+                          description: Summary describes the fix.
+                          type: string
+                      type: object
+                    severity:
+                      description: Severity is Critical when nobody leads, Warning
+                        when leadership is at risk, else Info.
+                      enum:
+                      - Info
+                      - Warning
+                      - Critical
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  - severity
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
+              locks:
+                description: Locks gives each lock's holder.
+                items:
+                  description: LockStatus describes one lock.
+                  properties:
+                    holder:
+                      description: Holder is the identity that the lock names, live
+                        or not.
+                      type: string
+                    inReach:
+                      description: |-
+                        InReach is true if this guard may write the lock: it is in the guard's namespace, or it is
+                        a Lease that the target's ServiceAccount may update. Only such guards compete for a lock.
+                      type: boolean
+                    kind:
+                      description: Kind is Lease or ConfigMap.
+                      enum:
+                      - Lease
+                      - ConfigMap
+                      type: string
+                    lastSeen:
+                      description: LastSeen is where the holder of a leader-for-life
+                        lock last ran.
+                      properties:
+                        lockUID:
+                          description: LockUID is the UID of the lock that it held.
+                          type: string
+                        node:
+                          description: Node is the node that it ran on.
+                          type: string
+                        pod:
+                          description: Pod is the pod's name.
+                          type: string
+                        podUID:
+                          description: PodUID is the pod's UID.
+                          type: string
+                      required:
+                      - lockUID
+                      - pod
+                      - podUID
+                      type: object
+                    leaseDurationSeconds:
+                      description: LeaseDurationSeconds is the duration that the holder
+                        recorded.
+                      format: int32
+                      type: integer
+                    name:
+                      description: Name is the lock's name.
+                      type: string
+                    namespace:
+                      description: Namespace is the lock's namespace.
+                      type: string
+                    transitions:
+                      description: Transitions is the lock's own count of changes
+                        of holder.
+                      format: int32
+                      type: integer
+                  required:
+                  - kind
+                  - name
+                  - namespace
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              losses:
+                description: Losses lists recent losses of leadership, oldest first.
+                  A rollout or a handover is not a loss.
+                items:
+                  description: Loss is one involuntary end of a term.
+                  properties:
+                    cause:
+                      description: Cause is the reason of a finding, such as APITimeout
+                        or Forbidden, or else OOMKilled, Crashed or Unexplained.
+                      type: string
+                    container:
+                      description: Container is the container's name.
+                      type: string
+                    evidence:
+                      description: Evidence lists what the cause and scope rest on.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    honorsRecordImage:
+                      description: HonorsRecordImage is the container's image, if
+                        its log shows a client that waits the recorded lease duration.
+                      type: string
+                    lock:
+                      description: Lock is the lock, as Kind/namespace/name.
+                      type: string
+                    node:
+                      description: Node is the pod's node.
+                      type: string
+                    peerHealthy:
+                      description: PeerHealthy is true if another replica could take
+                        over while this one was cut off.
+                      type: boolean
+                    pod:
+                      description: Pod is the pod's name.
+                      type: string
+                    podUID:
+                      description: PodUID is the pod's UID.
+                      type: string
+                    run:
+                      description: Run is the container's restart count at the time.
+                      format: int32
+                      type: integer
+                    scope:
+                      description: Scope says whether a stall hit the Pod, its Node
+                        or the ControlPlane. It is empty where nothing tells.
+                      type: string
+                    time:
+                      description: Time is when leadership was lost.
+                      format: date-time
+                      type: string
+                    webhook:
+                      description: Webhook is the admission webhook that the log blames.
+                      type: string
+                  required:
+                  - cause
+                  - lock
+                  - time
+                  type: object
+                maxItems: 20
+                type: array
+                x-kubernetes-list-type: atomic
+              observedGeneration:
+                description: ObservedGeneration is the generation of the spec that
+                  this status describes.
+                format: int64
+                type: integer
+              stretch:
+                description: Stretch is the state of the stretch.
+                properties:
+                  basis:
+                    description: Basis is why stock pods are safe beside a stretched
+                      leader.
+                    type: string
+                  countFrom:
+                    description: CountFrom is when the stretch was last relaxed. Earlier
+                      timeouts no longer count.
+                    format: date-time
+                    type: string
+                  lastNeeded:
+                    description: |-
+                      LastNeeded is the last time that the original deadline would not have been enough.
+                      It is absent from a stretch that no timeout caused.
+                    format: date-time
+                    type: string
+                  lastReplacement:
+                    description: LastReplacement is when the last of those was replaced.
+                    format: date-time
+                    type: string
+                  lastStall:
+                    description: LastStall is the latest of those.
+                    properties:
+                      ended:
+                        description: Ended is when renewals resumed.
+                        format: date-time
+                        type: string
+                      length:
+                        description: Length is how long the gap was.
+                        type: string
+                    required:
+                    - ended
+                    - length
+                    type: object
+                  original:
+                    description: Original holds each lock's timings from before the
+                      stretch.
+                    items:
+                      description: OriginalTimings is how a lock was timed before
+                        a stretch.
+                      properties:
+                        leaseDuration:
+                          description: LeaseDuration is the duration that the lock
+                            recorded.
+                          type: string
+                        lock:
+                          description: Lock is the lock, as Kind/namespace/name.
+                          type: string
+                        retryPeriod:
+                          description: RetryPeriod is the time between its renewals.
+                          type: string
+                      required:
+                      - leaseDuration
+                      - lock
+                      - retryPeriod
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  phase:
+                    description: Phase is Applying, InForce or Undoing. It is recorded
+                      before the workload is changed.
+                    type: string
+                  rejected:
+                    description: Rejected lists settings that were rolled back. None
+                      is tried again on the same revision.
+                    items:
+                      description: RejectedSetting is a stretch that failed.
+                      properties:
+                        revision:
+                          description: Revision is the hash of what it was tried on.
+                          type: string
+                        setting:
+                          description: Setting is the annotation that was tried.
+                          type: string
+                        why:
+                          description: Why says how it failed.
+                          type: string
+                      required:
+                      - revision
+                      - setting
+                      - why
+                      type: object
+                    maxItems: 5
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  replacements:
+                    description: Replacements counts the pods replaced in a row because
+                      the webhook missed them.
+                    format: int32
+                    type: integer
+                  reverts:
+                    description: Reverts counts how often someone else removed the
+                      label. A change to the guard's spec resets it.
+                    format: int32
+                    type: integer
+                  revision:
+                    description: Revision is a hash of the images, flags and environment
+                      that the setting was worked out for.
+                    type: string
+                  setting:
+                    description: Setting is the value of the annotation on the pod
+                      template.
+                    type: string
+                  since:
+                    description: Since is when the phase began.
+                    format: date-time
+                    type: string
+                  stallsSurvived:
+                    description: StallsSurvived counts the stalls that the leader
+                      sat through and the original deadline would not have.
+                    format: int32
+                    type: integer
+                  undoReason:
+                    description: UndoReason is why the stretch is being undone.
+                    type: string
+                  written:
+                    description: |-
+                      Written identifies the version of the workload that this phase's change produced.
+                      It is absent until that change is made.
+                    properties:
+                      generation:
+                        description: Generation is the workload's generation.
+                        format: int64
+                        type: integer
+                      uid:
+                        description: UID is the workload's UID.
+                        type: string
+                    required:
+                    - generation
+                    - uid
+                    type: object
+                type: object
+              terms:
+                description: Terms lists recent leaders, oldest first.
+                items:
+                  description: Term is one process's time as leader.
+                  properties:
+                    container:
+                      description: Container is the container's name.
+                      type: string
+                    ended:
+                      description: Ended is true once the end of the term is accounted
+                        for, as a loss or as a handover.
+                      type: boolean
+                    holder:
+                      description: Holder is the identity on the lock.
+                      type: string
+                    lock:
+                      description: Lock is the lock, as Kind/namespace/name.
+                      type: string
+                    node:
+                      description: Node is the pod's node.
+                      type: string
+                    pod:
+                      description: Pod is the pod's name.
+                      type: string
+                    podUID:
+                      description: PodUID is the pod's UID.
+                      type: string
+                    since:
+                      description: Since is when it led, by its own clock.
+                      format: date-time
+                      type: string
+                  required:
+                  - holder
+                  - lock
+                  - since
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+              timeouts:
+                description: Timeouts is how many of the losses count toward a stretch.
+                format: int32
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,193 @@
+# Generated from config/ by `make generate`. Do not edit.
+defaultChannel: candidate
+description: Keeps Kubernetes controllers leading.
+icon:
+  base64data: PHN2ZyB4bWxucz0iaHR0cDovL3d3dy53My5vcmcvMjAwMC9zdmciIHZpZXdCb3g9IjAgMCA2NCA2NCI+PHBhdGggZD0iTTMyIDQgOSAxMnYxOWMwIDE0IDEwIDI0IDIzIDI5IDEzLTUgMjMtMTUgMjMtMjlWMTJ6IiBmaWxsPSIjMWY1ZmJmIi8+PGcgZmlsbD0ibm9uZSIgc3Ryb2tlPSIjZmZmIiBzdHJva2Utd2lkdGg9IjQiIHN0cm9rZS1saW5lY2FwPSJyb3VuZCIgc3Ryb2tlLWxpbmVqb2luPSJyb3VuZCI+PGNpcmNsZSBjeD0iMzIiIGN5PSIzMCIgcj0iMTMiLz48cGF0aCBkPSJNMzIgMjN2N2w1IDQiLz48L2c+PC9zdmc+Cg==
+  mediatype: image/svg+xml
+name: leaseguard
+schema: olm.package
+---
+entries:
+- name: leaseguard.v0.1.0
+  skipRange: <0.1.0
+name: candidate
+package: leaseguard
+schema: olm.channel
+---
+image: leaseguard-bundle:v0.1.0
+name: leaseguard.v0.1.0
+package: leaseguard
+properties:
+- type: olm.package
+  value:
+    packageName: leaseguard
+    version: 0.1.0
+- type: olm.gvk
+  value:
+    group: leaseguard.io
+    kind: LeaseGuard
+    version: v1alpha1
+- type: olm.csv.metadata
+  value:
+    annotations:
+      alm-examples: |-
+        [
+          {
+            "apiVersion": "leaseguard.io/v1alpha1",
+            "kind": "LeaseGuard",
+            "metadata": {
+              "name": "capi-bootstrap",
+              "namespace": "capi-kubeadm-bootstrap-system"
+            },
+            "spec": {
+              "locks": [
+                {
+                  "kind": "Lease",
+                  "name": "kubeadm-bootstrap-manager-leader-election-capi"
+                }
+              ],
+              "targetRef": {
+                "kind": "Deployment",
+                "name": "capi-kubeadm-bootstrap-controller-manager"
+              }
+            }
+          }
+        ]
+      capabilities: Seamless Upgrades
+      categories: Monitoring
+      containerImage: leaseguard:dev
+      description: Keeps Kubernetes controllers leading.
+      features.operators.openshift.io/disconnected: "true"
+      features.operators.openshift.io/fips-compliant: "false"
+      features.operators.openshift.io/proxy-aware: "false"
+      features.operators.openshift.io/tls-profiles: "false"
+      features.operators.openshift.io/token-auth-aws: "false"
+      features.operators.openshift.io/token-auth-azure: "false"
+      features.operators.openshift.io/token-auth-gcp: "false"
+      operatorframework.io/suggested-namespace: leaseguard-system
+    crdDescriptions:
+      owned:
+      - description: LeaseGuard watches one controller's leader election. It deletes
+          orphaned leader-for-life locks, stretches the renew deadline after repeated
+          timeouts, and says why an election fails. Without proof that an action is
+          safe, it only reports.
+        displayName: LeaseGuard
+        kind: LeaseGuard
+        name: leaseguards.leaseguard.io
+        specDescriptors:
+        - description: EvictStuckPods lets LeaseGuard evict a pod that is Leaderless
+            or Unauthorized. Evictions honour disruption budgets, and are at least
+            ten minutes apart.
+          displayName: Evict Stuck Pods
+          path: evictStuckPods
+          x-descriptors:
+          - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+        - description: Locks are the objects on which the controller elects its leader.
+            They may be left out where a profile knows them. LeaseGuard never touches
+            a lock that neither names.
+          displayName: Locks
+          path: locks
+        - description: Mode is Enforce to repair, or Observe to decide in the same
+            way and only report.
+          displayName: Mode
+          path: mode
+          x-descriptors:
+          - urn:alm:descriptor:com.tectonic.ui:select:Enforce
+          - urn:alm:descriptor:com.tectonic.ui:select:Observe
+        - description: Profile names the built-in profile that describes the controller.
+            Unset, it is matched by image.
+          displayName: Profile
+          path: profile
+        - description: ReleaseLeases clears the holder of a Lease once the kubelet
+            has reported that holder's exit, so that its successor need not wait for
+            the lease to expire.
+          displayName: Release Leases
+          path: releaseLeases
+          x-descriptors:
+          - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+        - description: StabilityWindow is how far back ElectionStable and the findings
+            about lost leadership look.
+          displayName: Stability Window
+          path: stabilityWindow
+        - description: Stretch sets when and how the controller's deadlines are lengthened.
+          displayName: Stretch
+          path: stretch
+        - description: TargetRef is the controller's workload, in the guard's namespace.
+            It cannot be changed.
+          displayName: Target Ref
+          path: targetRef
+        statusDescriptors:
+        - description: Actions lists what LeaseGuard did recently, oldest first.
+          displayName: Actions
+          path: actions
+        - description: BootstrapTokens is kept for a guard that sets spec.stretch.maxBootstrapTokenTTL.
+          displayName: Bootstrap Tokens
+          path: bootstrapTokens
+        - description: Conditions are Ready (the guard itself works), LeaderElected
+            (every lock has a live holder, or none is needed), ElectionStable (no
+            repeated loss of leadership) and Stretched (longer deadlines are in force
+            on every pod).
+          displayName: Conditions
+          path: conditions
+          x-descriptors:
+          - urn:alm:descriptor:io.kubernetes.conditions
+        - description: Findings say what is wrong and how to fix it, worst first.
+          displayName: Findings
+          path: findings
+        - description: Locks gives each lock's holder.
+          displayName: Locks
+          path: locks
+        - description: Losses lists recent losses of leadership, oldest first. A rollout
+            or a handover is not a loss.
+          displayName: Losses
+          path: losses
+        - description: ObservedGeneration is the generation of the spec that this
+            status describes.
+          displayName: Observed Generation
+          path: observedGeneration
+        - description: Stretch is the state of the stretch.
+          displayName: Stretch
+          path: stretch
+        - description: Terms lists recent leaders, oldest first.
+          displayName: Terms
+          path: terms
+        - description: Timeouts is how many of the losses count toward a stretch.
+          displayName: Timeouts
+          path: timeouts
+        version: v1alpha1
+    description: |
+      LeaseGuard watches the leader election of controllers whose code you cannot change.
+
+      - It deletes a leader-for-life lock, or releases a Lease, once the holder is proven dead.
+      - It lengthens the renew deadline of a controller that keeps losing leadership to API timeouts.
+      - It says why an election fails, with a fix that can be pasted.
+
+      Create one LeaseGuard beside each controller's workload. Without proof that an action is safe, it only reports.
+    displayName: LeaseGuard
+    installModes:
+    - supported: false
+      type: OwnNamespace
+    - supported: false
+      type: SingleNamespace
+    - supported: false
+      type: MultiNamespace
+    - supported: true
+      type: AllNamespaces
+    keywords:
+    - leader election
+    - lease
+    - high availability
+    - controllers
+    labels:
+      operatorframework.io/arch.amd64: supported
+      operatorframework.io/arch.arm64: supported
+      operatorframework.io/os.linux: supported
+    minKubeVersion: 1.30.0
+    provider:
+      name: LeaseGuard
+relatedImages:
+- image: leaseguard:dev
+  name: leaseguard
+- image: leaseguard-bundle:v0.1.0
+  name: bundle
+schema: olm.bundle

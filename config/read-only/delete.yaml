@@ -1,0 +1,4 @@
+$patch: delete
+kind: any
+metadata:
+  name: any

@@ -1,0 +1,51 @@
+package packaging
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/yaml"
+)
+
+// The objects that the routes treat specially.
+const (
+	crdID         = "CustomResourceDefinition/leaseguards.leaseguard.io"
+	clusterRoleID = "ClusterRole/" + product
+	deploymentID  = "Deployment/" + product
+)
+
+// source is config/, as every generated file needs it.
+type source struct {
+	Release
+	root                       string
+	full, readOnly, monitoring Objects
+	crd                        apiextensionsv1.CustomResourceDefinition
+	role                       rbacv1.ClusterRole
+	// listing is the written part of the ClusterServiceVersion.
+	listing operators.ClusterServiceVersion
+	icon    []byte
+}
+
+func load(root string, release Release) (_ *source, err error) {
+	s := &source{Release: release, root: root}
+	for dir, objects := range map[string]*Objects{"default": &s.full, "read-only": &s.readOnly, "monitoring": &s.monitoring} {
+		if *objects, err = Build(root, dir, release.Image.String()); err != nil {
+			return nil, err
+		}
+	}
+	if s.icon, err = s.read("config/olm/icon.svg"); err != nil {
+		return nil, err
+	}
+	listing, err := s.read("config/olm/clusterserviceversion.yaml")
+	return s, errors.Join(err, yaml.UnmarshalStrict(listing, &s.listing), Decode(s.full, crdID, &s.crd), Decode(s.full, clusterRoleID, &s.role))
+}
+
+func (s *source) read(path string) ([]byte, error) { return os.ReadFile(filepath.Join(s.root, path)) }
+
+func (s *source) schema() *apiextensionsv1.JSONSchemaProps {
+	return s.crd.Spec.Versions[0].Schema.OpenAPIV3Schema
+}
