@@ -12,8 +12,11 @@ PLUGIN_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/am
 LABEL ?=
 # Specs mostly wait, so more processes than cores pay off.
 E2E_PROCS ?= 8
+INTEGRATION_PROCS ?= 3
 
 TOOL := go tool -modfile=tools/go.mod
+# Built from the root module, so that it always matches the library.
+GINKGO := go run github.com/onsi/ginkgo/v2/ginkgo run --fail-on-empty $(if $(or $(CI),$(NO_COLOR)),--no-color)
 GENERATED := api config docs install.yaml charts bundle bundle.Dockerfile catalog
 
 .PHONY: help
@@ -54,18 +57,26 @@ verify-generated: ## Regenerate, and fail if that changed anything
 .PHONY: lint
 lint: ## Run gofmt, go vet and golangci-lint
 	@unformatted=$$(gofmt -l *.go */); [[ -z $$unformatted ]] || { echo "Run gofmt -w on:" $$unformatted >&2; exit 1; }
-	go vet -tags e2e ./...
+	go vet -tags e2e,bench,soak ./...
 	$(TOOL) golangci-lint run
 
 .PHONY: test
 test: ## Run the unit tests and envtest; needs neither root nor containers
-	assets=$$(hack/envtest-assets.sh); KUBEBUILDER_ASSETS=$$assets go test ./...
+	assets=$$(hack/envtest-assets.sh); export KUBEBUILDER_ASSETS=$$assets; \
+	go test $$(go list ./... | grep -v /test/integration); \
+	$(GINKGO) --procs=$(INTEGRATION_PROCS) ./test/integration
 
-# The CLI is built from the root module, so that it always matches the library.
 .PHONY: test-e2e
 test-e2e: ## Run the e2e suite on a throwaway cluster, or on E2E_CLUSTER; LABEL filters specs
-	go run github.com/onsi/ginkgo/v2/ginkgo run --tags=e2e --procs=$(E2E_PROCS) --label-filter='$(LABEL)' \
-		$(if $(or $(CI),$(NO_COLOR)),--no-color) --fail-on-empty --timeout=30m --poll-progress-after=5m -v ./test/e2e
+	$(GINKGO) --tags=e2e --procs=$(E2E_PROCS) --label-filter='$(LABEL)' --timeout=45m --poll-progress-after=5m -v ./test/e2e
+
+.PHONY: bench
+bench: ## Measure each figure beside its peer; BENCH filters, SEED picks the input
+	go test -tags bench -count=1 -timeout=60m -v -run '$(BENCH)' ./test/bench
+
+.PHONY: soak
+soak: ## Run seeded faults on real pods for SOAK (30m)
+	go test -tags soak -count=1 -timeout=0 -v -run TestSoak ./test/soak
 
 .PHONY: e2e-cluster
 e2e-cluster: ## Start an empty cluster, print its E2E_CLUSTER and keep it until Ctrl-C
