@@ -16,6 +16,7 @@ import (
 )
 
 func main() {
+	operator.PreferSmallHeap()
 	logger := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, nil))
 	log.SetLogger(logger)
 	klog.SetLogger(logger)

@@ -60,12 +60,18 @@ func (s *session) isNews(err error) bool {
 	return news
 }
 
+// Priorities of a pass. News of a target may be a proof of death, and comes before bookkeeping.
+const (
+	routine = iota
+	urgent
+)
+
 type sessions struct {
-	life context.Context //nolint:containedctx // Watches outlive the pass that starts them.
-	live observe.Live
-	logs *observe.LogReader
+	life             context.Context //nolint:containedctx // Watches outlive the pass that starts them.
+	live, background observe.Live
+	logs             *observe.LogReader
 	// enqueue asks for a pass over a guard.
-	enqueue func(types.NamespacedName)
+	enqueue func(key types.NamespacedName, priority int)
 
 	mu  sync.RWMutex
 	all map[types.NamespacedName]*session
@@ -85,10 +91,11 @@ func (ss *sessions) open(guard *v1alpha1.LeaseGuard) *session {
 	ss.close(key)
 	// A read that fails is reported in the status, not logged by the client.
 	life, end := context.WithCancel(logr.NewContext(ss.life, logr.Discard()))
-	wake := func() { ss.enqueue(key) }
+	wake := func() { ss.enqueue(key, routine) }
 	opened := &session{
 		uid: guard.UID, wake: wake, end: end,
-		source: observe.NewWatched(life, ss.live, wake), investigator: observe.NewInvestigator(life, ss.live, ss.logs, wake),
+		source:       observe.NewWatched(life, ss.live, func() { ss.enqueue(key, urgent) }),
+		investigator: observe.NewInvestigator(life, ss.background, ss.logs, wake),
 	}
 	opened.trackers.Store(new([]*observe.Tracker))
 	ss.mu.Lock()

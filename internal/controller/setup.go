@@ -2,17 +2,20 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -53,15 +56,31 @@ func Setup(ctx context.Context, mgr manager.Manager, parts Parts, options Option
 		return fmt.Errorf("is the LeaseGuard CRD installed? %w", err)
 	}
 
+	background, err := backgroundClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	broadcaster := events.NewBroadcaster(&events.EventSinkImpl{Interface: background.EventsV1()})
+	// Every Event is logged anyway, and the usual failure is a namespace that is being deleted.
+	if err := broadcaster.StartRecordingToSinkWithContext(logr.NewContext(ctx, logr.Discard())); err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, broadcaster.Shutdown)
+
 	// Sessions exist only once the queue runs.
-	var work atomic.Pointer[queue]
-	enqueue := func(key types.NamespacedName) { (*work.Load()).Add(reconcile.Request{NamespacedName: key}) }
+	var work atomic.Pointer[priorityqueue.PriorityQueue[reconcile.Request]]
+	enqueue := func(key types.NamespacedName, priority int) {
+		(*work.Load()).AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, reconcile.Request{NamespacedName: key})
+	}
 	live := observe.Live{Client: parts.Client}
 	r := &Reconciler{
 		guards: mgr.GetClient(), hands: remedy.Hands{Live: live, Direct: direct}, dynamic: untyped, seat: parts.Seat, api: parts.API,
-		events: mgr.GetEventRecorder("leaseguard"), metrics: parts.Metrics, options: options,
-		sessions: &sessions{life: ctx, live: live, logs: observe.NewLogReader(parts.Client), enqueue: enqueue, all: map[types.NamespacedName]*session{}},
-		brake:    newBrake(options.MaxRollouts),
+		events: broadcaster.NewRecorder(mgr.GetScheme(), "leaseguard"), metrics: parts.Metrics, options: options,
+		sessions: &sessions{
+			life: ctx, live: live, background: observe.Live{Client: background}, logs: observe.NewLogReader(parts.Client),
+			enqueue: enqueue, all: map[types.NamespacedName]*session{},
+		},
+		brake: newBrake(options.MaxRollouts),
 	}
 	parts.Metrics.Follow(func() []metrics.Guard {
 		// A standby's view is stale, and would contradict the leader's.
@@ -76,15 +95,19 @@ func Setup(ctx context.Context, mgr manager.Manager, parts Parts, options Option
 		For(&v1alpha1.LeaseGuard{}).
 		Watches(&v1alpha1.LeaseGuard{}, handler.EnqueueRequestsFromMapFunc(r.sharers)).
 		WatchesRawSource(source.Func(func(ctx context.Context, q queue) error {
-			work.Store(&q)
+			prioritized, ok := q.(priorityqueue.PriorityQueue[reconcile.Request])
+			if !ok {
+				return errors.New("the controller has no priority queue")
+			}
+			work.Store(&prioritized)
 			go r.visitAllOnLeading(ctx, enqueue)
 			return nil
 		})).
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers, SkipNameValidation: ptr.To(true)}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers, SkipNameValidation: new(true), UsePriorityQueue: new(true)}).
 		Complete(r)
 }
 
-func (r *Reconciler) visitAllOnLeading(ctx context.Context, enqueue func(types.NamespacedName)) {
+func (r *Reconciler) visitAllOnLeading(ctx context.Context, enqueue func(types.NamespacedName, int)) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -93,7 +116,7 @@ func (r *Reconciler) visitAllOnLeading(ctx context.Context, enqueue func(types.N
 			// The cache fails only while it stops.
 			fleet, _ := r.fleet(ctx)
 			for _, guard := range fleet {
-				enqueue(client.ObjectKeyFromObject(guard.LeaseGuard))
+				enqueue(client.ObjectKeyFromObject(guard.LeaseGuard), routine)
 			}
 		}
 	}

@@ -1,0 +1,87 @@
+package metrics
+
+import (
+	"context"
+	"crypto/sha256"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+)
+
+const (
+	// grantLifetime spares the API server a review at each scrape, and keeps metrics flowing through a stall.
+	grantLifetime = 5 * time.Minute
+	maxGrants     = 64
+	reviewTimeout = 10 * time.Second
+)
+
+// AuthorizedOnly admits a scrape whose bearer token may get /metrics. It stands in for controller-runtime's
+// filter, which links the API server's libraries and would nearly double the operator's size.
+func AuthorizedOnly(config *rest.Config, httpClient *http.Client) (metricsserver.Filter, error) {
+	client, err := kubernetes.NewForConfigAndClient(config, httpClient)
+	if err != nil {
+		return nil, err
+	}
+	grants := cache.NewLRUExpireCache(maxGrants)
+	return func(log logr.Logger, next http.Handler) (http.Handler, error) {
+		return http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
+			authorization := request.Header.Get("Authorization")
+			key := sha256.Sum256([]byte(request.URL.Path + " " + authorization))
+			if _, granted := grants.Get(key); !granted {
+				status, err := review(request.Context(), client, authorization, request.URL.Path)
+				if err != nil {
+					log.Error(err, "Could not check who scrapes the metrics")
+				}
+				if status != http.StatusOK {
+					http.Error(response, http.StatusText(status), status)
+					return
+				}
+				grants.Add(key, struct{}{}, grantLifetime)
+			}
+			next.ServeHTTP(response, request)
+		}), nil
+	}, nil
+}
+
+// review returns the HTTP status that the API server's verdict on a credential amounts to.
+func review(ctx context.Context, client kubernetes.Interface, authorization, path string) (int, error) {
+	scheme, token, _ := strings.Cut(authorization, " ")
+	if !strings.EqualFold(scheme, "Bearer") || token == "" {
+		return http.StatusUnauthorized, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
+	defer cancel()
+	who, err := client.AuthenticationV1().TokenReviews().Create(ctx,
+		&authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}, metav1.CreateOptions{})
+	switch {
+	case err != nil:
+		return http.StatusServiceUnavailable, err
+	case !who.Status.Authenticated:
+		return http.StatusUnauthorized, nil
+	}
+	user := who.Status.User
+	spec := authorizationv1.SubjectAccessReviewSpec{
+		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
+		NonResourceAttributes: &authorizationv1.NonResourceAttributes{Verb: "get", Path: path},
+	}
+	for key, values := range user.Extra {
+		spec.Extra[key] = authorizationv1.ExtraValue(values)
+	}
+	access, err := client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
+	switch {
+	case err != nil:
+		return http.StatusServiceUnavailable, err
+	case !access.Status.Allowed:
+		return http.StatusForbidden, nil
+	}
+	return http.StatusOK, nil
+}
