@@ -138,6 +138,7 @@ func (p *pass) observe(ctx context.Context, guard *v1alpha1.LeaseGuard) (err err
 	case err != nil:
 		return err
 	}
+	p.session.source.Witness(ctx, p.s)
 	p.session.follow(p.s.Elections)
 	p.s.API = p.api.Report()
 	if p.s.Problem != nil {

@@ -1,6 +1,7 @@
 package lock
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,9 +34,44 @@ type Tenure struct {
 	Pods []*corev1.Pod
 	// Departed are such pods that were deleted a moment ago, as last reported.
 	Departed []*corev1.Pod
-	// FirstSeenIn is the one pod that bore this identity when a write of its term was first seen to happen, if one was.
+	// SeenIn is what SoleBearer said just after a write by this holder was seen to happen, if one was.
 	// A record that was merely found may be that of a pod that is gone.
-	FirstSeenIn types.UID
+	SeenIn types.UID
+	// Credited is the pod that the guard's status names for this term. That is too weak for SeenIn, but the proof must agree with it.
+	Credited types.UID
+}
+
+// bearers are the pods that could have the identity, each as first listed.
+func (id Identity) bearers(pods ...[]*corev1.Pod) []*corev1.Pod {
+	var distinct []*corev1.Pod
+	for _, pod := range id.Pods(slices.Concat(pods...)) {
+		if !slices.ContainsFunc(distinct, func(known *corev1.Pod) bool { return known.UID == pod.UID }) {
+			distinct = append(distinct, pod)
+		}
+	}
+	return distinct
+}
+
+// SoleBearer returns the only pod in which a process of this identity can still run, or nil. The newest reports come first.
+// They must include the pods deleted a moment ago, whose tokens the API server goes on accepting for ten seconds.
+func (id Identity) SoleBearer(pods ...[]*corev1.Pod) *corev1.Pod {
+	if live := slices.DeleteFunc(id.bearers(pods...), KubeletConfirmedEnd); len(live) == 1 {
+		return live[0]
+	}
+	return nil
+}
+
+// holderPod returns the one pod that the holder can be in, or nil. A second may be on a node with another clock.
+func (t Tenure) holderPod(id Identity) *corev1.Pod {
+	expected := cmp.Or(t.SeenIn, t.Credited)
+	matches := slices.DeleteFunc(id.bearers(t.Pods, t.Departed), func(pod *corev1.Pod) bool {
+		// A namesake that came after the holder was seen cannot produce its UUID, and one that has ended holds nothing.
+		return expected != "" && pod.UID != expected && (id.Unique && t.SeenIn != "" || KubeletConfirmedEnd(pod))
+	})
+	if len(matches) != 1 || slices.ContainsFunc([]types.UID{t.SeenIn, t.Credited}, func(uid types.UID) bool { return uid != "" && uid != matches[0].UID }) {
+		return nil
+	}
+	return matches[0]
 }
 
 // ProveExit returns the kubelet's proof that the process that holds a Lease has exited.
@@ -45,24 +81,14 @@ func ProveExit(t Tenure) (why string, proven bool) {
 	if t.Lock.Kind != v1alpha1.KindLease || t.Lock.Coordinated || t.Lock.Deleting || record.Acquired.IsZero() || record.Renewed.IsZero() {
 		return "", false
 	}
-	matches := id.Pods(t.Pods)
-	for _, departed := range id.Pods(t.Departed) {
-		if !slices.ContainsFunc(matches, func(pod *corev1.Pod) bool { return pod.UID == departed.UID }) {
-			matches = append(matches, departed)
-		}
-	}
-	// A second pod that could produce the identity may be on a node with another clock.
-	if len(matches) != 1 {
-		return "", false
-	}
-	pod := matches[0]
-	if t.FirstSeenIn != "" && t.FirstSeenIn != pod.UID {
+	pod := t.holderPod(id)
+	if pod == nil {
 		return "", false
 	}
 	// A pod's UID looks like a process's UUID, but every restart reuses it.
 	id.Unique = id.Unique && !strings.HasSuffix(record.Holder, "_"+string(pod.UID))
 	// A pod of this hostname that was removed by force may still lead, on a node with another clock.
-	if id.Unique && !namedOnce(pod, id) && !pod.Spec.HostNetwork && t.FirstSeenIn == "" {
+	if id.Unique && !id.NamesOnly(pod) && !pod.Spec.HostNetwork && t.SeenIn == "" {
 		return "", false
 	}
 	run, exited := workload.LastExit(pod, t.Container)
@@ -99,7 +125,7 @@ func coversRecord(pod *corev1.Pod, run workload.Run, record Record, id Identity)
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	ended := KubeletConfirmedEnd(pod) && !mirror
 	switch {
-	case id.Unique && namedOnce(pod, id):
+	case id.Unique && id.NamesOnly(pod):
 		return record.Acquired.Before(finished) || ended
 	case id.Unique:
 		// Another pod with this hostname may have acquired it before or after this run, and may still run.
@@ -111,8 +137,8 @@ func coversRecord(pod *corev1.Pod, run workload.Run, record Record, id Identity)
 	return record.Renewed.Before(finished) || ended
 }
 
-// namedOnce reports whether the identity holds a random pod name, which no other pod has had.
-func namedOnce(pod *corev1.Pod, id Identity) bool {
+// NamesOnly reports whether the identity holds this pod's random name, which no other pod has had.
+func (id Identity) NamesOnly(pod *corev1.Pod) bool {
 	_, ordinal := pod.Labels[appsv1.StatefulSetPodNameLabel]
 	return id.Host == pod.Name && pod.GenerateName != "" && !ordinal
 }

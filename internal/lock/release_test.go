@@ -8,6 +8,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/lock"
@@ -38,7 +39,7 @@ func provenAfter(changes ...tenureChange) bool {
 			ContainerStatuses: []corev1.ContainerStatus{{Name: "manager", State: corev1.ContainerState{Terminated: h.exit}}},
 		},
 	}
-	h.Tenure = lock.Tenure{Container: "manager", Pods: []*corev1.Pod{h.pod}, FirstSeenIn: h.pod.UID, Lock: lock.Lock{
+	h.Tenure = lock.Tenure{Container: "manager", Pods: []*corev1.Pod{h.pod}, SeenIn: h.pod.UID, Lock: lock.Lock{
 		Key: lock.Key{Kind: v1alpha1.KindLease}, Shape: lock.Expiring,
 		Record: lock.Record{Holder: "web-x" + processSuffix, Acquired: onNodeClock(20), Renewed: onNodeClock(99)},
 	}}
@@ -55,7 +56,7 @@ func TestEachGateOfAReleaseHoldsItBackAlone(t *testing.T) {
 	ordinal := func(h *exitedHolder) { h.pod.Labels = map[string]string{appsv1.StatefulSetPodNameLabel: h.pod.Name} }
 	terminal := func(h *exitedHolder) { h.pod.Status.Phase = corev1.PodFailed }
 	departed := func(h *exitedHolder) { h.Pods, h.Departed = nil, h.Pods }
-	unseen := func(h *exitedHolder) { h.FirstSeenIn = "" }
+	unseen := func(h *exitedHolder) { h.SeenIn = "" }
 	bridged := func(h *exitedHolder) { h.pod.Spec.InitContainers = []corev1.Container{{Name: lock.BridgeContainer}} }
 	namesake := func(h *exitedHolder) {
 		h.Pods = append(h.Pods, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: h.pod.Name, UID: "other"}})
@@ -85,9 +86,11 @@ func TestEachGateOfAReleaseHoldsItBackAlone(t *testing.T) {
 		"it is being deleted":              {nil, func(h *exitedHolder) { h.Lock.Deleting = true }},
 		"it is a ConfigMap":                {nil, func(h *exitedHolder) { h.Lock.Kind = v1alpha1.KindConfigMap }},
 		"it has no acquire time":           {nil, func(h *exitedHolder) { h.record.Acquired = time.Time{} }},
-		"two pods could be the holder":     {nil, namesake},
-		"a departed pod has a successor":   {given{departed}, namesake},
-		"another pod began the term":       {nil, func(h *exitedHolder) { h.FirstSeenIn = "other" }},
+		"two pods could be the holder":     {given{unseen}, namesake},
+		"a successor may have the name":    {given{bare, departed}, namesake},
+		"the UUID may be the successor's":  {given{ordinal, departed, namesake}, unseen},
+		"the status credits another pod":   {nil, func(h *exitedHolder) { h.Credited = "other" }},
+		"another pod began the term":       {nil, func(h *exitedHolder) { h.SeenIn = "other" }},
 		"it was renewed after the exit":    {given{renewed(100.9)}, renewed(101)},
 		"it was renewed before the pod":    {given{bare, acquired(-9), renewed(0)}, renewed(-1)},
 		"the restart may have acquired":    {given{renewed(100.5), acquired(99.9)}, acquired(100)},
@@ -122,5 +125,26 @@ func TestReleasedIsWhatACleanShutdownWrites(t *testing.T) {
 	want := lock.Record{Duration: time.Second, Acquired: now, Renewed: now, Transitions: 7}
 	if got := lock.FromLease(&coordinationv1.Lease{Spec: spec}).Record; !got.Equal(want) {
 		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestSoleBearerIsTheOnlyNamesakeThatCanStillRun(t *testing.T) {
+	type pods = []*corev1.Pod
+	pod := func(uid types.UID, phase corev1.PodPhase) *corev1.Pod {
+		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "web-0", UID: uid}, Status: corev1.PodStatus{Phase: phase}}
+	}
+	id, current := lock.ParseIdentity("web-0"+processSuffix), pod("new", corev1.PodRunning)
+	for name, c := range map[string]struct {
+		newer, older pods
+		want         *corev1.Pod
+	}{
+		"it is listed twice":         {pods{current}, pods{pod("new", corev1.PodPending)}, current},
+		"its predecessor ended":      {pods{current}, pods{pod("old", corev1.PodSucceeded)}, current},
+		"its predecessor may run on": {pods{current}, pods{pod("old", corev1.PodRunning)}, nil},
+		"it has ended since":         {pods{pod("new", corev1.PodFailed)}, pods{current}, nil},
+	} {
+		if got := id.SoleBearer(c.newer, c.older); got != c.want {
+			t.Errorf("%s: got %v", name, got)
+		}
 	}
 }

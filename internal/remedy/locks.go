@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
 	"gomodules.xyz/jsonpatch/v2"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -61,11 +63,18 @@ func (h Hands) lookAgain(ctx context.Context, cached *snapshot.Snapshot, decided
 	if len(s.Elections) != 1 || s.Elections[0].UID != decided.UID {
 		return nil, nil, ErrOvertaken
 	}
-	// Only the watches know the past. It applies as long as the record is the same.
-	if s.Departed = cached.Departed; s.Elections[0].Record.Equal(decided.Record) {
-		s.Elections[0].History = decided.History
+	// Only the watches know the past. A pod that the cache still had may have gone since.
+	e := s.Elections[0]
+	s.Departed = slices.Concat(cached.Departed, slices.DeleteFunc(slices.Clone(cached.Selected), func(pod *corev1.Pod) bool {
+		return slices.ContainsFunc(s.Selected, func(live *corev1.Pod) bool { return live.UID == pod.UID })
+	}))
+	if e.Record.Holder == decided.Record.Holder {
+		e.SeenIn = decided.SeenIn
 	}
-	return s, s.Elections[0], nil
+	if e.Record.Equal(decided.Record) {
+		e.History = decided.History
+	}
+	return s, e, nil
 }
 
 // DeleteOrphan deletes a leader-for-life lock if live reads prove it orphaned, and returns the proof.
@@ -90,9 +99,8 @@ func (h Hands) DeleteOrphan(ctx context.Context, cached *snapshot.Snapshot, deci
 }
 
 // Release clears a Lease's holder if live reads prove that it has exited, and returns the proof.
+// That proof does not age: whoever leads next must first write the Lease, which fails the precondition.
 func (h Hands) Release(ctx context.Context, cached *snapshot.Snapshot, decided *snapshot.Election) (why string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, proofLifetime)
-	defer cancel()
 	if decided.Namespace != cached.Guard.Namespace {
 		if allowed, err := h.Live.MayUpdate(ctx, cached.Workload, decided.Key); err != nil || !allowed {
 			return "", errors.Join(ErrOvertaken, err)

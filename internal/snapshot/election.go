@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/lock"
@@ -46,6 +47,8 @@ type Election struct {
 	History   lock.History
 	Container string
 	Certainty Certainty
+	// SeenIn is the only pod that could have made a write of this holder that was seen to happen.
+	SeenIn types.UID
 	// Claim and Verdict are set for a leader-for-life lock.
 	Claim   lock.Claim
 	Verdict lock.Verdict

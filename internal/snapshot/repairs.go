@@ -20,17 +20,14 @@ func (s *Snapshot) Releasable(e *Election) (why string, proven bool) {
 	if !ptr.Deref(s.Guard.Spec.ReleaseLeases, true) || e.Certainty != Known || e.Record.Holder == "" || s.ProfileOf(e.Container).KeepsLeading {
 		return "", false
 	}
-	tenure := lock.Tenure{Lock: e.Lock, Container: e.Container, Pods: s.Selected, Departed: s.Departed}
-	if term := s.StoredTerm(e); term != nil && term.PodUID != "" && e.History.Moving {
-		tenure.FirstSeenIn = term.PodUID
-		// An earlier pod of the same name that is known to have stopped can hold nothing.
-		tenure.Departed = slices.DeleteFunc(slices.Clone(s.Departed), func(pod *corev1.Pod) bool {
-			return pod.UID != term.PodUID && lock.KubeletConfirmedEnd(pod)
-		})
+	tenure := lock.Tenure{Lock: e.Lock, Container: e.Container, Pods: s.Selected, Departed: s.Departed, SeenIn: e.SeenIn}
+	if term := s.StoredTerm(e); term != nil {
+		tenure.Credited = term.PodUID
 	}
 	why, proven = lock.ProveExit(tenure)
-	// Any process on a node can bear the node's name, so that holder must also have fallen silent.
-	if proven && s.Workload.Template.Spec.HostNetwork && !s.namesPod(e) {
+	// A process outside the target can bear a node's name or a fixed hostname, so that holder must also have fallen silent.
+	spec := &s.Workload.Template.Spec
+	if proven && (spec.HostNetwork || spec.Hostname != "" || spec.HostnameOverride != nil) && !s.namesPod(e) {
 		proven = s.Clock.Elapsed(e.History.Changed, e.History.Patience())
 	}
 	return why, proven

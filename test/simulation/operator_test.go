@@ -17,13 +17,13 @@ const departedFor = 30 * time.Second
 
 // operator is one process of LeaseGuard, reduced to its release of a dead holder's Lease.
 type operator struct {
-	w           *world
-	alive       context.Context
-	kill        context.CancelFunc
-	wake        chan struct{}
-	departed    []*corev1.Pod
-	term        lock.Record
-	firstSeenIn types.UID
+	w        *world
+	alive    context.Context
+	kill     context.CancelFunc
+	wake     chan struct{}
+	departed []*corev1.Pod
+	holder   string
+	seenIn   types.UID
 }
 
 func (w *world) startOperator() {
@@ -71,15 +71,15 @@ func (o *operator) sawDeletion(last *corev1.Pod) {
 }
 
 func (o *operator) sawWrite(lease *coordinationv1.Lease) {
-	record := lock.FromLease(lease).Record
-	if record.SameTerm(o.term) {
-		return
+	if holder := lock.FromLease(lease).Record.Holder; holder != o.holder {
+		o.holder, o.seenIn = holder, ""
+		o.notify()
 	}
-	o.term, o.firstSeenIn = record, ""
-	if bearers := lock.ParseIdentity(record.Holder).Pods(slices.Concat(o.w.server.pods, o.departed)); len(bearers) == 1 {
-		o.firstSeenIn = bearers[0].UID
+	if id := lock.ParseIdentity(o.holder); id.Unique && o.seenIn == "" {
+		if pod := id.SoleBearer(o.w.server.pods, o.departed); pod != nil {
+			o.seenIn = pod.UID
+		}
 	}
-	o.notify()
 }
 
 func (o *operator) release() error {
@@ -95,8 +95,8 @@ func (o *operator) release() error {
 		return err
 	}
 	tenure := lock.Tenure{Lock: lock.FromLease(lease), Container: container, Pods: pods, Departed: o.departed}
-	if tenure.Lock.Record.SameTerm(o.term) {
-		tenure.FirstSeenIn = o.firstSeenIn
+	if tenure.Lock.Record.Holder == o.holder {
+		tenure.SeenIn = o.seenIn
 	}
 	prove := lock.ProveExit
 	if w.weakness.prove != nil {
