@@ -1,0 +1,191 @@
+// Package soak runs the operator and a fleet of real candidates through seeded faults, and checks the record of what happened.
+//
+// A run is a series of rounds. Each has one fault of the whole cluster, a few faults of single targets around its
+// start, and a namespace that comes and goes; then it waits for the guards to tell the truth. The seed fixes the
+// faults and their timing, but not how the cluster reacts, nor how many rounds fit.
+package soak
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"leaseguard.io/leaseguard/test/cluster"
+	"leaseguard.io/leaseguard/test/soak/witness"
+)
+
+// Options size a run.
+type Options struct {
+	Seed uint64
+	// Length is how long new rounds begin.
+	Length       time.Duration
+	LongestFault time.Duration
+	// Targets is how many of the fleet to run. Zero is all.
+	Targets int
+	// TrueWithin is how long after a recovery a status may be wrong.
+	TrueWithin time.Duration
+	Log        io.Writer
+}
+
+type run struct {
+	Options
+	cluster        *cluster.Cluster
+	client         client.Client
+	proxy          *proxy
+	witness        witness.Witness
+	witnessAddress string
+	fleet          []*target
+
+	// mu guards record and Log while faults run side by side.
+	mu     sync.Mutex
+	record Record
+}
+
+// Run installs the operator in an empty native cluster and soaks it. An error means that the run could not go on, and
+// [Record.Verdicts] judges the operator.
+func Run(ctx context.Context, c *cluster.Cluster, options Options) (*Record, error) {
+	r := &run{Options: options, cluster: c, fleet: newFleet()}
+	r.record = Record{Seed: options.Seed, TrueWithin: options.TrueWithin, Toggles: map[string]int{}, Thresholds: map[string]int{}}
+	if options.Targets > 0 {
+		r.fleet = r.fleet[:options.Targets]
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if err := r.setUp(ctx); err != nil {
+		return nil, fmt.Errorf("setting up: %w", err)
+	}
+	plan := newPlan(options.Seed, r.fleet)
+	for number, began := 1, time.Now(); time.Since(began) < options.Length; number++ {
+		// A leak shows only in a process that lives on, so the second half spares the operator.
+		spare := time.Since(began) > options.Length/2
+		if err := r.play(ctx, number, plan.next(spare), spare); err != nil {
+			return nil, fmt.Errorf("round %d: %w", number, err)
+		}
+	}
+	return &r.record, r.finish(ctx)
+}
+
+func (r *run) setUp(ctx context.Context) (err error) {
+	if r.client, err = r.cluster.Client(); err != nil {
+		return err
+	}
+	reports, err := r.cluster.Listen(ctx)
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, func() { reports.Close() })
+	r.witnessAddress = reports.Addr().String()
+	go r.witness.Serve(reports)
+
+	calls, err := r.cluster.Listen(ctx)
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, func() { calls.Close() })
+	if r.proxy, err = startProxy(r.cluster, calls); err != nil {
+		return err
+	}
+	loaded := make(chan error, 1)
+	go func() { loaded <- r.cluster.LoadProgram(ctx, candidateProgram, candidateImage) }()
+	if err := errors.Join(r.installOperator(ctx, calls.Addr()), <-loaded, r.client.Create(ctx, namespaceNamed(fleetNamespace))); err != nil {
+		return err
+	}
+	r.logf("the operator runs")
+	for _, t := range r.fleet {
+		if err := r.deploy(ctx, t); err != nil {
+			return err
+		}
+		if !t.stretch.Pinned {
+			r.record.Thresholds[t.lock()] = int(t.stretch.Threshold())
+		}
+	}
+	return r.persist(ctx, func(context.Context) error { return r.leaderless() })
+}
+
+// play causes a round's faults, and sees the cluster recover from them.
+func (r *run) play(ctx context.Context, number int, round round, measure bool) error {
+	r.logf("round %d", number)
+	victims := make([]victim, len(round.blows))
+	for i, blow := range round.blows {
+		victims[i] = victim{target: blow.target, random: blow.random}
+		if err := r.persist(ctx, func(ctx context.Context) (err error) {
+			victims[i].pods, err = blow.target.Pods(ctx, r.client)
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	var faults sync.WaitGroup
+	inflict := func(delay time.Duration, fault Fault, cause func() error) {
+		faults.Go(func() {
+			sleep(ctx, delay)
+			fault.From = time.Now()
+			err := cause()
+			if fault.To = time.Now(); err != nil {
+				fault.Missed = err.Error()
+			}
+			r.note(func(record *Record) { record.Faults = append(record.Faults, fault) })
+			r.logf("%s", fault)
+		})
+	}
+	inflict(0, Fault{Name: "namespace and guard made, and the last deleted"}, func() error { return r.churn(ctx, round.churn, number) })
+	inflict(clusterFaultDelay, Fault{Name: round.name, Stalls: round.stalls}, func() error { return round.cause(r, ctx, round.random) })
+	for i, blow := range round.blows {
+		inflict(blow.delay, Fault{Name: blow.name, Target: blow.target.lock(), Stalls: blow.stalls}, func() error { return blow.cause(r, ctx, victims[i]) })
+	}
+	faults.Wait()
+	if err := r.awaitTruth(ctx, fmt.Sprintf("round %d (%s)", number, round.name)); err != nil || !measure {
+		return err
+	}
+	return r.persist(ctx, r.measureOperator)
+}
+
+func (r *run) finish(ctx context.Context) (err error) {
+	if err := r.persist(ctx, r.deletePassing); err != nil {
+		return err
+	}
+	if err := r.persist(ctx, r.atRest); err != nil {
+		r.record.Unrest = err.Error()
+	}
+	r.record.Writes, err = r.cluster.OperatorRequests(ctx, time.Time{})
+	r.record.Terms = r.witness.Terms()
+	r.record.keepWrites()
+	return errors.Join(err, r.countOperatorRestarts(ctx))
+}
+
+func (r *run) note(change func(*Record)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change(&r.record)
+}
+
+func (r *run) logf(format string, args ...any) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	fmt.Fprintln(r.Log, time.Now().Format(time.TimeOnly), fmt.Sprintf(format, args...))
+}
+
+// persist retries for longer than any fault or rollout lasts.
+func (r *run) persist(ctx context.Context, attempt func(context.Context) error) error {
+	return poll(ctx, 3*time.Minute, attempt)
+}
+
+// poll retries until an attempt succeeds, or returns why the last whole one did not.
+func poll(ctx context.Context, limit time.Duration, attempt func(context.Context) error) (last error) {
+	if wait.PollUntilContextTimeout(ctx, 300*time.Millisecond, limit, true, func(ctx context.Context) (bool, error) {
+		err := attempt(ctx)
+		if ctx.Err() == nil || last == nil {
+			last = err
+		}
+		return err == nil, nil
+	}) == nil {
+		return nil
+	}
+	return last
+}

@@ -1,0 +1,191 @@
+package soak
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/loss"
+	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/workload"
+	"leaseguard.io/leaseguard/test/fixture"
+	"leaseguard.io/leaseguard/test/soak/witness"
+)
+
+// untruth says how a guard's status differs from the latest term on its lock, or returns "".
+func untruth(guard *v1alpha1.LeaseGuard, term witness.Term) string {
+	elected := meta.FindStatusCondition(guard.Status.Conditions, v1alpha1.ConditionLeaderElected)
+	switch {
+	case unready(guard) != "":
+		return unready(guard)
+	case term.Over && elected.Reason == v1alpha1.ElectionHeld:
+		return "nobody leads, and it says: " + elected.Message
+	case term.Over:
+		return ""
+	case elected.Status != metav1.ConditionTrue:
+		return fmt.Sprintf("%s leads, and it says %s: %s", term.Identity, elected.Reason, elected.Message)
+	// A lock for life that has lost its owner names nobody.
+	case guard.Status.Locks[0].Holder != term.Identity && guard.Status.Locks[0].Holder != "":
+		return fmt.Sprintf("%s leads, and it names %s", term.Identity, guard.Status.Locks[0].Holder)
+	}
+	return ""
+}
+
+func unready(guard *v1alpha1.LeaseGuard) string {
+	if guard.Status.ObservedGeneration != guard.Generation || !meta.IsStatusConditionTrue(guard.Status.Conditions, v1alpha1.ConditionReady) {
+		return "it is not Ready for its present spec"
+	}
+	return ""
+}
+
+// judge is untruth, but that it excuses a status while the kubelet has yet to report what happened.
+func (r *run) judge(ctx context.Context, t *target, guard *v1alpha1.LeaseGuard) (string, error) {
+	if t.scribbled {
+		return r.judgeScribbled(ctx, guard)
+	}
+	term := r.witness.Latest(t.lock())
+	wrong := untruth(guard, term)
+	if wrong == "" || term.Pod == "" {
+		return wrong, nil
+	}
+	pod := t.Pod(term.Pod)
+	if err := r.client.Get(ctx, client.ObjectKeyFromObject(pod), pod); err != nil {
+		return wrong, client.IgnoreNotFound(err)
+	}
+	process, running := workload.CurrentRun(pod, fixture.ContainerName)
+	if reportedAlive := running && !process.Started.After(term.From); reportedAlive == term.Over {
+		return "", nil
+	}
+	return wrong, nil
+}
+
+// judgeScribbled asks only that the status keeps up, which it does not if the API server refuses it.
+func (r *run) judgeScribbled(ctx context.Context, guard *v1alpha1.LeaseGuard) (string, error) {
+	if wrong := unready(guard); wrong != "" {
+		return wrong, nil
+	}
+	lease, err := fixture.Workload{Lock: client.ObjectKey{Namespace: guard.Namespace, Name: scribbledLock}}.CurrentLock(ctx, r.client)
+	if shown := guard.Status.Locks[0].Holder; shown != snapshot.HolderText(lease.Holder()) {
+		return fmt.Sprintf("it names %.40q, and the Lease %.40q", shown, lease.Holder()), client.IgnoreNotFound(err)
+	}
+	return "", client.IgnoreNotFound(err)
+}
+
+// untruths judges every guard of the fleet, and keeps what their statuses will forget.
+func (r *run) untruths(ctx context.Context) (map[string]string, error) {
+	var guards v1alpha1.LeaseGuardList
+	if err := r.client.List(ctx, &guards, client.InNamespace(fleetNamespace)); err != nil {
+		return nil, err
+	}
+	untruths := map[string]string{}
+	for _, t := range r.fleet {
+		i := slices.IndexFunc(guards.Items, func(guard v1alpha1.LeaseGuard) bool { return guard.Name == t.Name })
+		if i < 0 {
+			return nil, fmt.Errorf("guard %s is gone", t.Name)
+		}
+		r.remember(t, &guards.Items[i].Status)
+		wrong, err := r.judge(ctx, t, &guards.Items[i])
+		if err != nil {
+			return nil, err
+		}
+		if wrong != "" {
+			untruths[t.Name] = wrong
+		}
+	}
+	return untruths, nil
+}
+
+func (r *run) remember(t *target, status *v1alpha1.LeaseGuardStatus) {
+	for _, lost := range status.Losses {
+		// A guard that is made anew finds the same loss again.
+		same := func(known Timeout) bool { return known.PodUID == lost.PodUID && known.Run == lost.Run }
+		if loss.IsStall(lost) && !slices.ContainsFunc(r.record.Timeouts, same) {
+			r.record.Timeouts = append(r.record.Timeouts, Timeout{Loss: lost, Target: t.lock()})
+		}
+	}
+	for _, action := range status.Actions {
+		if !slices.Contains(r.record.Actions, action) {
+			r.record.Actions = append(r.record.Actions, action)
+			r.logf("%s %s %s: %s", action.Time.Format(time.TimeOnly), action.Type, action.Object, action.Message)
+		}
+	}
+}
+
+func (r *run) leaderless() (err error) {
+	for _, t := range r.fleet {
+		if r.witness.Latest(t.lock()).Over {
+			err = errors.Join(err, fmt.Errorf("%s has no leader", t.Name))
+		}
+	}
+	return err
+}
+
+// calm is the least time between rounds, and electionTime the most that the next one waits for leaders.
+const calm, electionTime = 4 * time.Second, 15 * time.Second
+
+// awaitTruth follows the guards from a recovery until all are true, and records the longest that any was not.
+func (r *run) awaitTruth(ctx context.Context, after string) error {
+	recovered, recovery := time.Now(), Recovery{After: after}
+	wrongSince, told := map[string]time.Time{}, map[string]bool{}
+	for _, t := range r.fleet {
+		wrongSince[t.Name] = recovered
+	}
+	err := r.persist(ctx, func(ctx context.Context) error {
+		asked := time.Now()
+		untruths, err := r.untruths(ctx)
+		if err != nil {
+			return err
+		}
+		for _, t := range r.fleet {
+			wrong, took := untruths[t.Name], time.Since(wrongSince[t.Name])
+			if wrong == "" {
+				wrongSince[t.Name] = asked
+				continue
+			}
+			if took > recovery.Took {
+				recovery.Took, recovery.Untruth = took, t.Name+": "+wrong
+			}
+			if took > r.TrueWithin && !told[t.Name] {
+				told[t.Name] = true
+				r.logf("%s is still wrong: %s", t.Name, wrong)
+			}
+		}
+		switch waited := time.Since(recovered); {
+		case waited > electionTime && (len(untruths) == 0 || recovery.Took > 2*r.TrueWithin):
+			return nil
+		case waited < calm || len(untruths) > 0:
+			return fmt.Errorf("these guards are wrong: %v", untruths)
+		}
+		return r.leaderless()
+	})
+	r.record.Recoveries = append(r.record.Recoveries, recovery)
+	r.logf("true after %s %s", recovery.Took.Round(100*time.Millisecond), recovery.Untruth)
+	return err
+}
+
+// atRest is an error unless every target is led, every status is true, and no stretch is under way.
+func (r *run) atRest(ctx context.Context) error {
+	untruths, err := r.untruths(ctx)
+	if len(untruths) > 0 {
+		err = fmt.Errorf("these guards are wrong: %v", untruths)
+	}
+	var guards v1alpha1.LeaseGuardList
+	err = errors.Join(err, r.leaderless(), r.client.List(ctx, &guards))
+	for _, guard := range guards.Items {
+		stretched := meta.FindStatusCondition(guard.Status.Conditions, v1alpha1.ConditionStretched)
+		switch {
+		case guard.Namespace != fleetNamespace:
+			err = errors.Join(err, fmt.Errorf("guard %s/%s outlives its namespace's deletion", guard.Namespace, guard.Name))
+		case stretched != nil && (stretched.Reason == v1alpha1.StretchedInProgress || stretched.Reason == v1alpha1.StretchedBlocked):
+			err = errors.Join(err, fmt.Errorf("%s: %s", guard.Name, stretched.Message))
+		}
+	}
+	return err
+}
