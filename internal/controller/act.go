@@ -74,7 +74,7 @@ func (p *pass) acted(ctx context.Context, action v1alpha1.ActionType, object, wh
 	p.session.unsaved = append(p.session.unsaved, v1alpha1.Action{
 		Time: metav1.Now().Rfc3339Copy(), Type: action, Object: object, Message: safetext.Line(why, maxMessage),
 	})
-	p.announce(ctx, corev1.EventTypeNormal, string(action), object+": "+why)
+	p.announce(ctx, corev1.EventTypeNormal, string(action), object, object+": "+why)
 	p.metrics.Acted(p.s.Guard, action)
 }
 
@@ -88,7 +88,7 @@ func (p *pass) failed(ctx context.Context, err error) {
 		p.refused = err
 	}
 	if p.session.isNews(err) {
-		p.announce(ctx, corev1.EventTypeWarning, "ActionFailed", "Will try again: "+err.Error())
+		p.announce(ctx, corev1.EventTypeWarning, "ActionFailed", "", "Will try again: "+err.Error())
 	}
 	p.s.Clock.Recheck(refusalDelay)
 }

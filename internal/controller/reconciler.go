@@ -94,6 +94,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	defer context.AfterFunc(term, cancel)()
 
 	p := &pass{Reconciler: r, session: r.sessions.open(guard)}
+	p.session.complained, p.session.complaints = p.session.complaints, nil
 	next, err := p.run(ctx, p.session.newest(guard))
 	if err != nil {
 		if p.session.isNews(err) {
@@ -134,6 +135,7 @@ func (p *pass) observe(ctx context.Context, guard *v1alpha1.LeaseGuard) (err err
 	switch {
 	case lacksPermission(err):
 		p.s = &snapshot.Snapshot{Guard: guard, Clock: &snapshot.Clock{Now: time.Now()}, Problem: permissionProblem(err)}
+		p.s.Clock.Recheck(refusalDelay)
 		return nil
 	case err != nil:
 		return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -39,7 +41,8 @@ func (p *pass) save(ctx context.Context) error {
 			p.announceChanges(ctx)
 		}
 	}
-	if err == nil && !holds && (!p.retrying || p.refused != nil) {
+	lastRelease := p.retrying && guard.DeletionTimestamp != nil && time.Since(p.status.Stretch.Since.Time) < refusalDelay
+	if err == nil && !holds && !lastRelease {
 		err = p.changeFinalizer(ctx, guard, controllerutil.RemoveFinalizer)
 	}
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
@@ -76,12 +79,12 @@ func (p *pass) announceChanges(ctx context.Context) {
 	stored := &p.s.Guard.Status
 	for _, loss := range p.ledger.NewLosses {
 		p.metrics.Lost(p.s.Guard, loss.Cause)
-		p.announce(ctx, corev1.EventTypeWarning, "LeadershipLost",
+		p.announce(ctx, corev1.EventTypeWarning, "LeadershipLost", loss.Lock,
 			fmt.Sprintf("Pod %s lost %s: %s. %s", loss.Pod, loss.Lock, loss.Cause, strings.Join(loss.Evidence, " ")))
 	}
 	for _, term := range p.ledger.NewTerms {
 		if len(stored.Terms) > 0 {
-			p.announce(ctx, corev1.EventTypeNormal, "LeaderChanged", fmt.Sprintf("%s is now held by %s.", term.Lock, term.Holder))
+			p.announce(ctx, corev1.EventTypeNormal, "LeaderChanged", term.Lock, fmt.Sprintf("%s is now held by %s.", term.Lock, term.Holder))
 		}
 	}
 	for _, finding := range p.status.Findings {
@@ -89,7 +92,7 @@ func (p *pass) announceChanges(ctx context.Context) {
 			return f.Reason == finding.Reason && f.Severity != v1alpha1.SeverityInfo
 		})
 		if !known && finding.Severity != v1alpha1.SeverityInfo {
-			p.announce(ctx, corev1.EventTypeWarning, string(finding.Reason), finding.Message)
+			p.announce(ctx, corev1.EventTypeWarning, string(finding.Reason), "", finding.Message)
 		}
 	}
 	for _, condition := range p.status.Conditions {
@@ -102,7 +105,7 @@ func (p *pass) announceChanges(ctx context.Context) {
 		if troubling(condition) {
 			kind = corev1.EventTypeWarning
 		}
-		p.announce(ctx, kind, condition.Type, fmt.Sprintf("%s (%s): %s", condition.Status, condition.Reason, condition.Message))
+		p.announce(ctx, kind, condition.Type, "", fmt.Sprintf("%s (%s): %s", condition.Status, condition.Reason, condition.Message))
 	}
 }
 
@@ -111,9 +114,14 @@ func troubling(condition metav1.Condition) bool {
 	return condition.Status == metav1.ConditionFalse && !slices.Contains(ordinary, condition.Reason)
 }
 
-// announce emits an Event on the guard, and logs the same.
-func (p *pass) announce(ctx context.Context, kind, reason, note string) {
+// announce emits an Event on the guard, and logs the same. The recorder merges Events that differ
+// only in their note, so it is told what each is about, as Kind/namespace/name.
+func (p *pass) announce(ctx context.Context, kind, reason, about, note string) {
+	var related runtime.Object
+	if parts := strings.SplitN(about, "/", 3); len(parts) == 3 {
+		related = &corev1.ObjectReference{Kind: parts[0], Namespace: parts[1], Name: parts[2]}
+	}
 	note = safetext.Line(note, maxMessage)
-	p.events.Eventf(p.s.Guard, nil, kind, reason, "Guard", "%s", note)
+	p.events.Eventf(p.s.Guard, related, kind, reason, "Guard", "%s", note)
 	logr.FromContextOrDiscard(ctx).Info(note, "reason", reason)
 }

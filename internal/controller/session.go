@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -28,8 +29,9 @@ type session struct {
 	// written is the guard as last written, until the cache has caught up with it.
 	written *v1alpha1.LeaseGuard
 	// unsaved are actions that no status write has recorded yet.
-	unsaved   []v1alpha1.Action
-	complaint string
+	unsaved []v1alpha1.Action
+	// complaints are the failures of this pass, and complained those of the last.
+	complaints, complained []string
 }
 
 // newest keeps a lagging cache from making a pass repeat the last one's step.
@@ -55,9 +57,8 @@ func (s *session) follow(elections []*snapshot.Election) {
 
 // isNews is true once for a failure, however often it is retried.
 func (s *session) isNews(err error) bool {
-	news := err.Error() != s.complaint
-	s.complaint = err.Error()
-	return news
+	s.complaints = append(s.complaints, err.Error())
+	return !slices.Contains(s.complained, err.Error())
 }
 
 // Priorities of a pass. News of a target may be a proof of death, and comes before bookkeeping.

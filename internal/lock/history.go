@@ -7,6 +7,7 @@ import (
 
 const (
 	maxSilences = 8
+	maxGaps     = 7
 	// minSilence is a gap between renewals that is worth remembering, unless they are always that far apart.
 	minSilence = 5 * time.Second
 )
@@ -22,8 +23,9 @@ type History struct {
 	RenewedAt time.Time
 	// Moving means that the current holder has been seen to write.
 	Moving bool
-	// Period is the shortest time seen between two renewals: the holder's retry period, or a little more.
+	// Period is the usual time between two renewals: the holder's retry period, or a little more.
 	Period time.Duration
+	gaps   []time.Duration
 	// Duration is the lease duration of the latest holder.
 	Duration time.Duration
 	// Silences are the latest gaps in renewals and changes of holder, oldest first.
@@ -35,6 +37,8 @@ type Silence struct {
 	Holder string
 	// LastRenewal is the holder's last renewal before it, on the holder's clock.
 	LastRenewal time.Time
+	// NextRenewal is the one that resumed the term, on the same clock.
+	NextRenewal time.Time
 	// From and To are on LeaseGuard's clock. To is zero while the silence lasts.
 	From, To time.Time
 	// Timed means that the last renewal was seen to happen, so that From is right.
@@ -70,16 +74,18 @@ func (h History) Next(before, after Lock, now time.Time, contiguous bool) Histor
 	silence.Released = after.Shape == Expiring && after.Record.Holder == ""
 	gap := after.Record.Renewed.Sub(before.Record.Renewed)
 
-	next := History{Began: h.Began, Changed: now, RenewedAt: now, Moving: after.Record.Holder != "", Period: h.Period, Duration: h.Duration, Silences: h.Silences}
+	next := History{Began: h.Began, Changed: now, RenewedAt: now, Moving: after.Record.Holder != "", Period: h.Period, gaps: h.gaps, Duration: h.Duration, Silences: h.Silences}
 	next = next.heldAs(after.Record)
 	if silence.Resumed && gap > 0 {
+		silence.NextRenewal = after.Record.Renewed
 		// The extra percent lets the estimate catch up with a holder whose clock runs slow.
 		if sent := h.RenewedAt.Add(gap + gap/100); sent.Before(now) {
 			next.RenewedAt, silence.To = sent, sent
 		}
 		// An elector renews once right after it acquires, which says nothing about its period.
-		if contiguous && gap > 250*time.Millisecond && (h.Period == 0 || gap < h.Period) {
-			next.Period = gap
+		if contiguous && gap > 250*time.Millisecond && !before.Record.Renewed.Equal(before.Record.Acquired) {
+			next.gaps = append(slices.Clone(h.gaps[max(0, len(h.gaps)-maxGaps+1):]), gap)
+			next.Period = slices.Sorted(slices.Values(next.gaps))[(len(next.gaps)-1)/2]
 		}
 	}
 	if before.Record.Holder != "" && (!silence.Resumed || gap >= next.Patience()) {

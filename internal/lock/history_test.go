@@ -29,8 +29,23 @@ func TestRoutineRenewalsShowThePeriodAndLeaveNoSilence(t *testing.T) {
 	for _, sent := range []float64{0.01, 2.1, 4.1, 6.4} {
 		w.see("a", sent, sent, true)
 	}
-	if w.Period != 2*time.Second || len(w.Silences) > 0 || !w.Moving || !w.Expiry(w.current).Equal(second(21.4)) {
+	if w.Period.Round(time.Second) != 2*time.Second || len(w.Silences) > 0 || !w.Moving || !w.Expiry(w.current).Equal(second(21.4)) {
 		t.Errorf("got %+v", w.History)
+	}
+}
+
+func TestASlowAcquisitionDoesNotPassForThePeriod(t *testing.T) {
+	w := newWatcher()
+	w.current.Record.Acquired = w.current.Record.Renewed
+	w.see("a", 0.4, 0.4, true)
+	if w.Period != 0 {
+		t.Errorf("the period is %s after the renewal that follows an acquisition", w.Period)
+	}
+	for _, sent := range []float64{15.4, 15.9, 30.9} {
+		w.see("a", sent, sent, true)
+	}
+	if w.Period.Round(time.Second) != 15*time.Second {
+		t.Errorf("the period is %s after one odd gap, want 15s", w.Period)
 	}
 }
 

@@ -57,7 +57,8 @@ func causeOf(s *snapshot.Snapshot, end ending, scope v1alpha1.StallScope) (cause
 		return v1alpha1.CauseCrashed, "Kubelet: " + safetext.Line(probeKill, 300)
 	case log.ShuttingDown:
 		return "", ""
-	case stalled || log.Lost:
+	// Without a history, restarts during an outage that LeaseGuard sat through still tell of a timeout.
+	case stalled || log.Lost || end.kind == buried && end.unrenewed() == 0 && scope == v1alpha1.ScopeControlPlane:
 		return causeOfSilence(s, end, scope, log.Lines > 0)
 	case end.kind == buried:
 		return v1alpha1.CauseUnexplained, "It has restarted too often since for its log to be kept."
@@ -70,9 +71,13 @@ func causeOf(s *snapshot.Snapshot, end ending, scope v1alpha1.StallScope) (cause
 // causeOfSilence explains renewals that stopped, from the cluster's state alone.
 func causeOfSilence(s *snapshot.Snapshot, end ending, scope v1alpha1.StallScope, logsElection bool) (cause v1alpha1.LossCause, evidence string) {
 	key := end.election.Key
-	evidence = "Its log reports the loss, and no error before it."
-	if unrenewed := end.unrenewed(); unrenewed > 0 {
+	switch unrenewed := end.unrenewed(); {
+	case unrenewed > 0:
 		evidence = fmt.Sprintf("Its renewals stopped %s before the end of its term, and no log says why.", unrenewed.Round(time.Second))
+	case end.kind == buried:
+		evidence = "It restarted repeatedly, and its log is no longer kept."
+	default:
+		evidence = "Its log reports the loss, and no error before it."
 	}
 	access, checked := s.Evidence.Access[key]
 	// A process that hangs is killed. One that gives up on its lock exits by itself.

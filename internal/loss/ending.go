@@ -39,7 +39,8 @@ func (l *Ledger) endings(s *snapshot.Snapshot, e *snapshot.Election) []ending {
 	var endings []ending
 	for _, exit := range slices.Backward(s.RecentExits(e)) {
 		end := ending{kind: exited, Process: exit, election: e, term: l.termOf(e, exit)}
-		if e.Shape != lock.ForLife && (end.term != nil || s.Evidence.Logs[exit.ID()].Lost) {
+		// A term that was judged a handover is not judged again, with less evidence, once its log is gone.
+		if e.Shape != lock.ForLife && (end.term != nil && !end.term.Ended || s.Evidence.Logs[exit.ID()].Lost) {
 			endings = append(endings, end.withSilence(exit.Started, exit.EndedBy()))
 		}
 	}
@@ -49,7 +50,7 @@ func (l *Ledger) endings(s *snapshot.Snapshot, e *snapshot.Election) []ending {
 			continue
 		}
 		current := snapshot.LastTerm(l.Terms, e.Key) == term && term.Holder == snapshot.HolderText(e.Holder())
-		if end, over := unseenEnding(s, e, term, current); over {
+		if end, over := unseenEnding(s, e, l.Terms, term, current); over {
 			endings = append(endings, end)
 		}
 	}
@@ -71,7 +72,7 @@ func (l *Ledger) termOf(e *snapshot.Election, process snapshot.Process) *v1alpha
 }
 
 // unseenEnding handles a term that no reported exit accounts for.
-func unseenEnding(s *snapshot.Snapshot, e *snapshot.Election, term *v1alpha1.Term, current bool) (ending, bool) {
+func unseenEnding(s *snapshot.Snapshot, e *snapshot.Election, terms []v1alpha1.Term, term *v1alpha1.Term, current bool) (ending, bool) {
 	end := ending{election: e, term: term}
 	pod := s.Pod(term.PodUID)
 	if pod == nil || !workload.Active(pod) || e.Shape == lock.ForLife {
@@ -89,7 +90,7 @@ func unseenEnding(s *snapshot.Snapshot, e *snapshot.Election, term *v1alpha1.Ter
 	for _, process := range s.Usurped(e) {
 		if process.Pod.UID == pod.UID && !current {
 			end.kind, end.Process = overtaken, process
-			return end.withSilence(term.Since.Time, snapshot.Never), true
+			return end.withSilence(term.Since.Time, snapshot.HeldUntil(terms, *term)), true
 		}
 	}
 	return end, false
@@ -104,7 +105,9 @@ func earlier(a, b time.Time) time.Time {
 
 func (end ending) withSilence(from, to time.Time) ending {
 	if end.term != nil {
-		if silence, found := end.election.LastSilence(end.term.Holder, from, to); found {
+		silence, found := end.election.LastSilence(end.term.Holder, from, to)
+		// A silence that the process survived says nothing about its end.
+		if survived := silence.Resumed && silence.NextRenewal.Before(to.Add(-time.Second)); found && !survived {
 			end.silence = &silence
 		}
 	}

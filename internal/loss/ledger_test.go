@@ -33,11 +33,12 @@ type world struct {
 	e      *snapshot.Election
 	pod    *corev1.Pod
 	ledger Ledger
+	behind time.Duration
 }
 
 func newWorld(t *testing.T) *world {
 	now := time.Date(2030, time.March, 1, 12, 0, 0, 0, time.UTC)
-	w := &world{t: t, e: &snapshot.Election{Container: "c", Certainty: snapshot.Known}}
+	w := &world{t: t, behind: time.Hour, e: &snapshot.Election{Container: "c", Certainty: snapshot.Known}}
 	w.e.Key, w.e.Shape, w.e.History = lock.Key{Kind: v1alpha1.KindLease, Namespace: "ns", Name: "lock"}, lock.Expiring, lock.FirstSight(lock.Lock{}, now)
 	w.Snapshot = &snapshot.Snapshot{
 		Clock: &snapshot.Clock{Now: now}, Guard: &v1alpha1.LeaseGuard{}, Workload: &workload.Workload{Replicas: 1}, Elections: []*snapshot.Election{w.e},
@@ -51,7 +52,7 @@ func newWorld(t *testing.T) *world {
 	return w
 }
 
-func (w *world) nodeTime() metav1.Time { return stamp(w.Clock.Now.Add(-time.Hour)) }
+func (w *world) nodeTime() metav1.Time { return stamp(w.Clock.Now.Add(-w.behind)) }
 
 func (w *world) addPod(name, node string) *corev1.Pod {
 	pod := &corev1.Pod{
@@ -80,10 +81,12 @@ func (w *world) lead(pod *corev1.Pod) {
 		Holder:   fmt.Sprintf("%s_%08x-0000-0000-0000-000000000000", pod.Name, pod.Status.ContainerStatuses[0].RestartCount),
 		Duration: 15 * time.Second, Acquired: w.nodeTime().Time,
 	}
-	for range 20 {
+	for renewal := range 20 {
 		w.pass(2 * time.Second)
 		record.Renewed = w.nodeTime().Time
-		w.write(record)
+		if w.write(record); renewal == 0 {
+			w.account()
+		}
 	}
 	w.account()
 }
@@ -158,6 +161,41 @@ func TestEachEndOfATermGetsItsOwnCause(t *testing.T) {
 			w.exit(w.pod, deadline, 1, "", "")
 			w.exit(w.pod, 10*time.Second, 1, "", "")
 			w.exit(w.pod, 10*time.Second, 1, "", "")
+		}, "APITimeout/ControlPlane", 1},
+		"a stall with buried exits, seen by a replica that has no history": {func(w *world) {
+			w.behind = 0
+			second := w.addPod("second", "other")
+			w.stall(time.Minute)
+			w.exit(w.pod, deadline, 1, "", "")
+			w.exit(w.pod, 10*time.Second, 1, "", "")
+			w.e.Record, w.e.History = lock.Record{}, lock.FirstSight(lock.Lock{}, w.Clock.Now)
+			w.lead(second)
+		}, "APITimeout/ControlPlane", 1},
+		"a crash long after a stall that it survived, with a reused identity": {func(w *world) {
+			renew := func(after time.Duration) {
+				w.pass(after)
+				w.write(lock.Record{Holder: w.pod.Name, Duration: 15 * time.Second, Acquired: w.e.Record.Acquired, Renewed: w.nodeTime().Time})
+			}
+			renew(2 * time.Second)
+			w.account()
+			w.stall(8 * time.Second)
+			renew(8 * time.Second)
+			for range 100 {
+				renew(2 * time.Second)
+			}
+			w.exit(w.pod, time.Second, 2, "", "")
+			renew(2 * time.Second)
+		}, "Crashed", 0},
+		"a handover whose log is later lost": {func(w *world) {
+			w.exit(w.pod, deadline, 1, "", acquiredLog+"Received SIGTERM, shutting down\n"+"leader election lost\n")
+			w.account()
+			clear(w.Evidence.Logs)
+		}, "", 0},
+		"a process that loses the lock and takes it again": {func(w *world) {
+			w.stall(time.Minute)
+			w.pass(time.Minute)
+			w.write(lock.Record{})
+			w.lead(w.pod)
 		}, "APITimeout/ControlPlane", 1},
 		"exits buried with no stall": {func(w *world) {
 			w.exit(w.pod, time.Second, 1, "", "")

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -44,7 +45,7 @@ func Take(ctx context.Context, source Source, guard *v1alpha1.LeaseGuard, now fu
 	if s.Elections, err = resolveElections(ctx, source, s); err != nil {
 		return nil, err
 	}
-	// A mistake in the spec of a guard on its way out must not hold up its undo.
+	// Neither a mistake in its spec nor a lock that may not be read holds up the undo of a guard on its way out.
 	if guard.DeletionTimestamp != nil {
 		s.Problem = nil
 	}
@@ -52,11 +53,8 @@ func Take(ctx context.Context, source Source, guard *v1alpha1.LeaseGuard, now fu
 		s.Elections = slices.DeleteFunc(s.Elections, func(e *snapshot.Election) bool { return !slices.Contains(only, e.Key) })
 	}
 	// Locks are read before pods, so that a pod is never older news than the lock that names it.
-	for _, e := range s.Elections {
-		key := e.Key
-		if e.Lock, e.History, err = source.Lock(ctx, key); err != nil {
-			return nil, fmt.Errorf("reading %s: %w", key, err)
-		}
+	if err := readLocks(ctx, source, s); err != nil {
+		return nil, err
 	}
 	if err := readPods(ctx, source, s); err != nil {
 		return nil, err
@@ -71,6 +69,21 @@ func Take(ctx context.Context, source Source, guard *v1alpha1.LeaseGuard, now fu
 	s.Clock.Now = now()
 	s.Assess()
 	return s, nil
+}
+
+func readLocks(ctx context.Context, source Source, s *snapshot.Snapshot) error {
+	var readable []*snapshot.Election
+	for _, e := range s.Elections {
+		current, history, err := source.Lock(ctx, e.Key)
+		switch {
+		case err == nil:
+			e.Lock, e.History, readable = current, history, append(readable, e)
+		case s.Guard.DeletionTimestamp == nil || !apierrors.IsForbidden(err):
+			return fmt.Errorf("reading %s: %w", e.Key, err)
+		}
+	}
+	s.Elections = readable
+	return nil
 }
 
 func readPods(ctx context.Context, source Source, s *snapshot.Snapshot) error {

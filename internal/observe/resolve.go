@@ -58,47 +58,62 @@ func resolveElections(ctx context.Context, source Source, s *snapshot.Snapshot) 
 }
 
 func electingContainer(s *snapshot.Snapshot, ref v1alpha1.LockReference) (string, snapshot.Certainty) {
-	if ref.Container != "" {
-		return ref.Container, snapshot.Known
-	}
-	for _, match := range s.Profiles {
-		if match.HoldsLease(ref.Name) || slices.ContainsFunc(match.Locks, func(known v1alpha1.LockReference) bool { return known.Name == ref.Name }) {
-			return match.Container, snapshot.Known
-		}
-	}
 	spec := &s.Workload.Template.Spec
+	fits := slices.DeleteFunc(slices.Clone(s.Profiles), func(match profile.Match) bool {
+		return !match.HoldsLease(ref.Name) && !slices.ContainsFunc(match.Locks, func(known v1alpha1.LockReference) bool { return known.Name == ref.Name })
+	})
 	name, inferred := workload.ElectingContainer(&s.Workload.Template)
 	switch {
+	case ref.Container != "":
+		return ref.Container, snapshot.Known
 	case len(spec.Containers) == 1 && !slices.ContainsFunc(spec.InitContainers, func(c corev1.Container) bool { return c.RestartPolicy != nil }):
 		return name, snapshot.Known
+	case len(fits) > 1:
+		// Two sidecars of one kind: either may hold this Lease.
+		return fits[0].Container, snapshot.Guessed
+	case len(fits) == 1 && recognisedByImage(s, fits[0].Container):
+		return fits[0].Container, snapshot.Known
+	case len(fits) == 1:
+		return fits[0].Container, snapshot.Inferred
 	case inferred:
 		return name, snapshot.Inferred
 	}
 	return name, snapshot.Guessed
 }
 
+// recognisedByImage is false for a container that a named profile was only assumed to mean.
+func recognisedByImage(s *snapshot.Snapshot, container string) bool {
+	matches, _ := profile.For(s.Workload, "")
+	return slices.ContainsFunc(matches, func(match profile.Match) bool { return match.Container == container })
+}
+
+// profileLocks leaves out the containers, which electingContainer works out with their certainty.
 func profileLocks(ctx context.Context, source Source, s *snapshot.Snapshot) ([]v1alpha1.LockReference, error) {
 	var refs []v1alpha1.LockReference
 	for _, match := range s.Profiles {
-		refs = append(refs, match.Locks...)
+		for _, known := range match.Locks {
+			refs = append(refs, v1alpha1.LockReference{Kind: known.Kind, Namespace: known.Namespace, Name: known.Name})
+		}
 		if len(match.Locks) > 0 || match.NeedsNoLeader {
 			continue
 		}
-		name, err := findLease(ctx, source, s, match)
+		name, err := findLease(ctx, source, s, func(name string) bool {
+			return match.HoldsLease(name) && !slices.ContainsFunc(refs, func(ref v1alpha1.LockReference) bool { return ref.Name == name })
+		})
 		if err != nil {
 			return nil, fmt.Errorf("looking for the Lease of container %s: %w", match.Container, err)
 		}
 		if name != "" {
-			refs = append(refs, v1alpha1.LockReference{Kind: v1alpha1.KindLease, Name: name, Container: match.Container})
+			refs = append(refs, v1alpha1.LockReference{Kind: v1alpha1.KindLease, Name: name})
 		}
 	}
 	return refs, nil
 }
 
-// findLease returns a Lease that fits the profile and that one of the target's pods holds, or has held.
-func findLease(ctx context.Context, source Source, s *snapshot.Snapshot, match profile.Match) (string, error) {
+// findLease returns a Lease that fits and that one of the target's pods holds, or has held.
+func findLease(ctx context.Context, source Source, s *snapshot.Snapshot, fits func(name string) bool) (string, error) {
 	for _, stored := range s.Guard.Status.Locks {
-		if stored.Kind == v1alpha1.KindLease && stored.Namespace == s.Guard.Namespace && match.HoldsLease(stored.Name) {
+		if stored.Kind == v1alpha1.KindLease && stored.Namespace == s.Guard.Namespace && fits(stored.Name) {
 			return stored.Name, nil
 		}
 	}
@@ -107,7 +122,7 @@ func findLease(ctx context.Context, source Source, s *snapshot.Snapshot, match p
 	}
 	leases, err := source.Leases(ctx, s.Guard.Namespace)
 	for _, lease := range leases {
-		if match.HoldsLease(lease.Name) && len(lock.ParseIdentity(lease.Record.Holder).Pods(s.Pods)) > 0 {
+		if fits(lease.Name) && len(lock.ParseIdentity(lease.Record.Holder).Pods(s.Pods)) > 0 {
 			return lease.Name, nil
 		}
 	}

@@ -79,6 +79,16 @@ func LastTerm(terms []v1alpha1.Term, key lock.Key) *v1alpha1.Term {
 	return nil
 }
 
+// HeldUntil is when the holder of a term began its next one, on its own clock, or Never.
+func HeldUntil(terms []v1alpha1.Term, term v1alpha1.Term) time.Time {
+	for _, next := range terms {
+		if next.Lock == term.Lock && next.Holder == term.Holder && next.Since.After(term.Since.Time) {
+			return next.Since.Time
+		}
+	}
+	return Never
+}
+
 // StoredTerm is the term of the lock's present holder, if the status already has it.
 func (s *Snapshot) StoredTerm(e *Election) *v1alpha1.Term {
 	if term := LastTerm(s.Guard.Status.Terms, e.Key); term != nil && term.Holder == HolderText(e.Holder()) {
@@ -173,7 +183,8 @@ func (s *Snapshot) Usurped(e *Election) []Process {
 	var usurped []Process
 	for _, term := range s.Guard.Status.Terms {
 		pod := s.Pod(term.PodUID)
-		if term.Lock != e.Key.String() || term.Ended || term.Holder == HolderText(e.Holder()) || pod == nil || !workload.Active(pod) {
+		current := term.Holder == HolderText(e.Holder()) && HeldUntil(s.Guard.Status.Terms, term).Equal(Never)
+		if term.Lock != e.Key.String() || term.Ended || current || pod == nil || !workload.Active(pod) {
 			continue
 		}
 		if run, found := workload.RunAt(pod, term.Container, term.Since.Time); found && run.Exit == nil && s.overtaken(e, term) {
@@ -187,7 +198,7 @@ func (s *Snapshot) Usurped(e *Election) []Process {
 const ExitReportDelay = 30 * time.Second
 
 func (s *Snapshot) overtaken(e *Election, term v1alpha1.Term) bool {
-	silence, found := e.LastSilence(term.Holder, time.Time{}, Never)
+	silence, found := e.LastSilence(term.Holder, term.Since.Time, HeldUntil(s.Guard.Status.Terms, term))
 	return !found || s.Clock.Elapsed(silence.To, ExitReportDelay) && s.APIHealthyFor(ExitReportDelay)
 }
 

@@ -125,6 +125,30 @@ var _ = Describe("An expiring lock", func() {
 			HaveField("Spec.HolderIdentity", HaveValue(BeEmpty())), HaveField("Spec.LeaseDurationSeconds", HaveValue(BeEquivalentTo(1)))))
 	})
 
+	It("is not released on the exit of one of two sidecars that could each hold it, until the guard names the container", func(ctx context.Context) {
+		w = fixture.Elector{}.Workload(w.Namespace, "drivers")
+		w.Container.Image, w.Container.Args = "example.com/sig-storage/csi-resizer:v1.13.0", []string{"--leader-election"}
+		w.Lock.Name = "external-resizer-a"
+		deployment, sidecars := w.Deployment(1), w.Pod("sidecars")
+		for _, spec := range []*corev1.PodSpec{&deployment.Spec.Template.Spec, &sidecars.Spec} {
+			spec.Containers = append(spec.Containers, corev1.Container{Name: "second", Image: w.Container.Image, Args: w.Container.Args})
+		}
+		Expect(w.Create(ctx, k8s, deployment, sidecars)).To(Succeed())
+		reportRunning(ctx, sidecars, time.Now().Add(-time.Minute))
+		lease := leaseFor(ctx, w, sidecars.Name, 137, time.Now().Add(-5*time.Second))
+		reportExit(ctx, sidecars, corev1.PodRunning)
+		guard = w.Guard()
+		guard.Spec.Locks = nil
+		create(ctx, guard)
+		Eventually(ctx, latest(guard)).Should(HaveField("Status.Locks", ConsistOf(HaveField("Name", lease.Name))))
+		Consistently(ctx, latest(guard)).Should(match.DidNothing())
+
+		change(ctx, guard, func() {
+			guard.Spec.Locks = []v1alpha1.LockReference{{Kind: v1alpha1.KindLease, Name: lease.Name, Container: fixture.ContainerName}}
+		})
+		Eventually(ctx, latest(guard)).Should(match.Did(v1alpha1.ActionLeaseReleased))
+	})
+
 	It("is not released when it is renewed between the decision and the write", func(ctx context.Context) {
 		lease := leaseFor(ctx, w, pod.Name, 137, time.Now().Add(-5*time.Second))
 		var answer atomic.Int32

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/test/fixture"
@@ -85,6 +86,19 @@ var _ = Describe("A leader-for-life lock", func() {
 		Consistently(ctx, exists(held)).Should(BeTrue())
 		reportExit(ctx, holder, corev1.PodSucceeded)
 		Eventually(ctx, exists(held)).Should(BeFalse())
+	})
+
+	It("gets an Event of its own beside another that is deleted with it", func(ctx context.Context) {
+		w.Lock.Name = "second-lock"
+		lockFor(ctx, w, holder)
+		change(ctx, guard, func() { guard.Spec.Locks = append(guard.Spec.Locks, w.Guard().Spec.Locks...) })
+		Eventually(ctx, latest(guard)).Should(And(match.Led(), HaveField("Status.Locks", HaveLen(2))))
+		reportExit(ctx, holder, corev1.PodFailed)
+		Eventually(ctx, func() ([]corev1.Event, error) {
+			events := &corev1.EventList{}
+			err := k8s.List(ctx, events, client.InNamespace(w.Namespace), client.MatchingFields{"reason": string(v1alpha1.ActionLockDeleted)})
+			return events.Items, err
+		}).Should(ConsistOf(HaveField("Related.Name", held.Name), HaveField("Related.Name", "second-lock")))
 	})
 
 	It("is kept when a pod of the holder's name appears after the watch showed none", func(ctx context.Context) {

@@ -115,6 +115,19 @@ var _ = Describe("Ready", func() {
 		Entry("to act", "delete", "configmaps"),
 	)
 
+	It("does not keep a deleted guard over a lock that LeaseGuard may not read", func(ctx context.Context) {
+		withdraw(ctx, "list", "configmaps")
+		guard.Finalizers = []string{v1alpha1.UndoFinalizer}
+		deployment := w.Deployment(0)
+		deployment.Spec.Template.Labels[v1alpha1.StretchedLabel] = "true"
+		stopOperator()
+		create(ctx, deployment, guard)
+		Expect(k8s.Delete(ctx, guard)).To(Succeed())
+		startOperator()
+		Eventually(ctx, exists(guard)).Should(BeFalse())
+		Expect(latest(deployment)(ctx)).To(HaveField("Spec.Template.Labels", Not(HaveKey(v1alpha1.StretchedLabel))))
+	})
+
 	DescribeTable("is False for the younger of two guards, until the older goes", func(ctx context.Context, share func(younger *v1alpha1.LeaseGuard)) {
 		other := fixture.LeaderForLife{LockName: w.Lock.Name}.Workload(w.Namespace, "another")
 		Expect(w.Create(ctx, k8s, w.Deployment(1), other.Deployment(1))).To(Succeed())
