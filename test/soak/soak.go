@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -122,28 +123,35 @@ func (r *run) play(ctx context.Context, number int, round round, measure bool) e
 		}
 	}
 	var faults sync.WaitGroup
-	inflict := func(delay time.Duration, fault Fault, cause func() error) {
+	defer faults.Wait()
+	var ongoing atomic.Int32
+	alongside := func(delay time.Duration, fault Fault, cause func() error) {
+		ongoing.Add(1)
 		faults.Go(func() {
-			sleep(ctx, delay)
-			fault.From = time.Now()
-			err := cause()
-			if fault.To = time.Now(); err != nil {
-				fault.Missed = err.Error()
-			}
-			r.note(func(record *Record) { record.Faults = append(record.Faults, fault) })
-			r.logf("%s", fault)
+			defer ongoing.Add(-1)
+			r.inflict(ctx, delay, fault, cause)
 		})
 	}
-	inflict(0, Fault{Name: "namespace and guard made, and the last deleted"}, func() error { return r.churn(ctx, round.churn, number) })
-	inflict(clusterFaultDelay, Fault{Name: round.name, Stalls: round.stalls}, func() error { return round.cause(r, ctx, round.random) })
+	alongside(0, Fault{Name: "namespace and guard made, and the last deleted"}, func() error { return r.churn(ctx, round.churn, number) })
 	for i, blow := range round.blows {
-		inflict(blow.delay, Fault{Name: blow.name, Target: blow.target.lock(), Stalls: blow.stalls}, func() error { return blow.cause(r, ctx, victims[i]) })
+		alongside(blow.delay, Fault{Name: blow.name, Target: blow.target.lock(), Stalls: blow.stalls}, func() error { return blow.cause(r, ctx, victims[i]) })
 	}
-	faults.Wait()
-	if err := r.awaitTruth(ctx, fmt.Sprintf("round %d (%s)", number, round.name)); err != nil || !measure {
+	r.inflict(ctx, clusterFaultDelay, Fault{Name: round.name, Stalls: round.stalls}, func() error { return round.cause(r, ctx, round.random) })
+	if err := r.awaitTruth(ctx, fmt.Sprintf("round %d (%s)", number, round.name), func() bool { return ongoing.Load() > 0 }); err != nil || !measure {
 		return err
 	}
 	return r.persist(ctx, r.measureOperator)
+}
+
+func (r *run) inflict(ctx context.Context, delay time.Duration, fault Fault, cause func() error) {
+	sleep(ctx, delay)
+	fault.From = time.Now()
+	err := cause()
+	if fault.To = time.Now(); err != nil {
+		fault.Missed = err.Error()
+	}
+	r.note(func(record *Record) { record.Faults = append(record.Faults, fault) })
+	r.logf("%s", fault)
 }
 
 func (r *run) finish(ctx context.Context) (err error) {

@@ -88,7 +88,7 @@ func (r *run) untruths(ctx context.Context) (map[string]string, error) {
 	for _, t := range r.fleet {
 		i := slices.IndexFunc(guards.Items, func(guard v1alpha1.LeaseGuard) bool { return guard.Name == t.Name })
 		if i < 0 {
-			return nil, fmt.Errorf("guard %s is gone", t.Name)
+			continue // It is being made anew.
 		}
 		r.remember(t, &guards.Items[i].Status)
 		wrong, err := r.judge(ctx, t, &guards.Items[i])
@@ -130,9 +130,11 @@ func (r *run) leaderless() (err error) {
 // calm is the least time between rounds, and electionTime the most that the next one waits for leaders.
 const calm, electionTime = 4 * time.Second, 15 * time.Second
 
-// awaitTruth follows the guards from a recovery until all are true, and records the longest that any was not.
-func (r *run) awaitTruth(ctx context.Context, after string) error {
+// awaitTruth follows the guards from the cluster's recovery until the targets' faults have ended too and all are true.
+// It records the longest that any was not.
+func (r *run) awaitTruth(ctx context.Context, after string, busy func() bool) error {
 	recovered, recovery := time.Now(), Recovery{After: after}
+	quietSince := recovered
 	wrongSince, told := map[string]time.Time{}, map[string]bool{}
 	for _, t := range r.fleet {
 		wrongSince[t.Name] = recovered
@@ -157,7 +159,10 @@ func (r *run) awaitTruth(ctx context.Context, after string) error {
 				r.logf("%s is still wrong: %s", t.Name, wrong)
 			}
 		}
-		switch waited := time.Since(recovered); {
+		if busy() {
+			quietSince = time.Now()
+		}
+		switch waited := time.Since(quietSince); {
 		case waited > electionTime && (len(untruths) == 0 || recovery.Took > 2*r.TrueWithin):
 			return nil
 		case waited < calm || len(untruths) > 0:
