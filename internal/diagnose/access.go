@@ -58,7 +58,8 @@ func forbidden(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Finding {
 	access := s.Evidence.Access[e.Key]
 	// Without create, a lock that already exists still works.
 	blocks := slices.ContainsFunc(access.Missing, func(verb string) bool { return verb != "create" || e.Shape != lock.Expiring })
-	if !blocks || e.State == snapshot.Led || access.Refusal != "" || s.Evidence.Namespaces[e.Namespace] != snapshot.NamespaceActive {
+	if !blocks || e.State == snapshot.Led || snapshot.HasOwnCredentials(&s.Workload.Template.Spec) ||
+		access.Refusal != "" || s.Evidence.Namespaces[e.Namespace] != snapshot.NamespaceActive {
 		return nil
 	}
 	account, verbs := accountOf(s), strings.Join(access.Missing, ", ")
@@ -73,13 +74,28 @@ func forbidden(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Finding {
 
 // tokenless returns the pods whose token died with their ServiceAccount.
 func tokenless(s *snapshot.Snapshot) []*corev1.Pod {
-	return slices.DeleteFunc(s.ActivePods(), func(pod *corev1.Pod) bool { return s.Evidence.Account == nil || !s.Evidence.Account.Invalidates(pod) })
+	account := s.Evidence.Account
+	return slices.DeleteFunc(s.ActivePods(), func(pod *corev1.Pod) bool {
+		return account == nil || !account.Invalidates(pod, s.Clock.Now) || !account.Missing &&
+			// A pod that has won an election since has a new token.
+			slices.ContainsFunc(s.Guard.Status.Terms, func(term v1alpha1.Term) bool {
+				return term.PodUID == pod.UID && term.Since.After(account.Created.Add(electionSlack))
+			})
+	})
+}
+
+// exitedOn401 reports whether a candidate's log ends in that error, which leaves nothing to wait for.
+func exitedOn401(s *snapshot.Snapshot, e *snapshot.Election) bool {
+	return slices.ContainsFunc(s.RecentExits(e), func(exit snapshot.Process) bool {
+		failure, decided := s.Evidence.Logs[exit.ID()].Cause()
+		return decided && failure.Reason == v1alpha1.ReasonUnauthorized
+	})
 }
 
 func unauthorized(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Finding {
 	pods := tokenless(s)
-	// The kubelet replaces a token within the hour, so an old pod matters only once an election is overdue.
-	if len(pods) == 0 || e.State != snapshot.Vacant || e.Shape == lock.ForLife || !overdue(s, e) {
+	// The kubelet may have replaced the token already, so an old pod matters only once an election is overdue.
+	if len(pods) == 0 || e.State != snapshot.Vacant || e.Shape == lock.ForLife || !overdue(s, e) && !exitedOn401(s, e) {
 		return nil
 	}
 	account := accountOf(s)

@@ -3,12 +3,15 @@ package diagnose
 import (
 	"fmt"
 	"slices"
+	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/workload"
 )
 
 // LeaderElected says whether every lock has a live holder, or rightly needs none.
@@ -27,7 +30,7 @@ func (d *Diagnosis) LeaderElected(s *snapshot.Snapshot) metav1.Condition {
 	switch {
 	case d.vacancy != nil && (vacant != nil || d.vacancy.Severity == v1alpha1.SeverityCritical):
 		return condition(metav1.ConditionFalse, string(d.vacancy.Reason), d.vacancy.Message)
-	case vacant != nil && len(s.Candidates(vacant)) == 0:
+	case vacant != nil && len(s.Candidates(vacant)) == 0 && !awaitsPod(s, vacant):
 		return condition(metav1.ConditionFalse, v1alpha1.ElectionNoCandidates,
 			fmt.Sprintf("%s has no live holder, and no pod of %s is running.", vacant.Key, s.Workload.Ref))
 	case vacant != nil:
@@ -43,6 +46,18 @@ func (d *Diagnosis) LeaderElected(s *snapshot.Snapshot) metav1.Condition {
 		return condition(metav1.ConditionTrue, v1alpha1.ElectionHeld, "Every lock has a live holder.")
 	}
 	return condition(metav1.ConditionTrue, v1alpha1.ElectionHeld, fmt.Sprintf("%s is held by %s.", led.Key, snapshot.HolderText(led.Holder())))
+}
+
+// awaitsPod reports whether a first candidate is still on its way, as at a first start or in a Recreate rollout.
+func awaitsPod(s *snapshot.Snapshot, e *snapshot.Election) bool {
+	pods := s.ActivePods()
+	if len(pods) == 0 {
+		const creationTime = 5 * time.Second
+		return !s.Clock.Elapsed(e.History.Changed, creationTime)
+	}
+	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+		return len(workload.Runs(pod, e.Container)) == 0 && !s.Clock.Elapsed(pod.CreationTimestamp.Time, startupTime)
+	})
 }
 
 // repeated is how many losses make an election unstable.

@@ -42,7 +42,12 @@ func Diagnose(s *snapshot.Snapshot, ledger *loss.Ledger) Diagnosis {
 			continue
 		}
 		findings := diagnoseElection(s, e)
-		d.Findings = append(d.Findings, findings...)
+		for _, finding := range findings {
+			// What is wrong with a pod is found once for each of its locks.
+			if !slices.ContainsFunc(d.Findings, func(f v1alpha1.Finding) bool { return f.Message == finding.Message }) {
+				d.Findings = append(d.Findings, finding)
+			}
+		}
 		d.Stuck = append(d.Stuck, stuck(s, e, findings)...)
 		if e.State != snapshot.Led && d.vacancy == nil && len(findings) > 0 {
 			d.vacancy = &findings[0]
@@ -71,15 +76,29 @@ func diagnoseElection(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Fin
 		add(rule(s, e))
 	}
 	switch {
-	case e.State == snapshot.Led:
 	case s.Evidence.Pending:
-		// What was known stands until the evidence for it has been read again.
-		add(slices.DeleteFunc(slices.Clone(s.Guard.Status.Findings), func(f v1alpha1.Finding) bool { return f.Severity != v1alpha1.SeverityCritical }))
+		add(slices.DeleteFunc(slices.Clone(s.Guard.Status.Findings), func(f v1alpha1.Finding) bool { return !standsMeanwhile(s, e, f) }))
+	case e.State == snapshot.Led:
 	case !slices.ContainsFunc(findings, func(f v1alpha1.Finding) bool { return f.Severity != v1alpha1.SeverityInfo }):
 		add(leaderless(s, e))
 	}
 	SortFindings(findings)
 	return findings
+}
+
+// standsMeanwhile reports whether a stored finding is kept until the evidence for it has been read again.
+func standsMeanwhile(s *snapshot.Snapshot, e *snapshot.Election, stored v1alpha1.Finding) bool {
+	switch stored.Reason {
+	case v1alpha1.ReasonOrphanedLock:
+		return false
+	case v1alpha1.ReasonProbeKillsCandidate:
+		return len(s.RecentExits(e)) > 0 && (stored.Severity != v1alpha1.SeverityCritical || e.State != snapshot.Led)
+	case v1alpha1.ReasonRolloutDeadlock:
+		_, stuck := s.StuckNewcomer(e)
+		return stuck
+	default:
+		return stored.Severity == v1alpha1.SeverityCritical && e.State != snapshot.Led
+	}
 }
 
 // SortFindings puts the worst first.

@@ -10,6 +10,7 @@ import (
 	"leaseguard.io/leaseguard/internal/electionlog"
 	"leaseguard.io/leaseguard/internal/loss"
 	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/stretch"
 )
 
 // maxEvidence bounds the evidence of one finding.
@@ -43,6 +44,9 @@ func fromLosses(s *snapshot.Snapshot, recent []v1alpha1.Loss) []v1alpha1.Finding
 			findings = append(findings, aboutLosses(s, losses, lostOver))
 		}
 	}
+	if stolen := where(func(l v1alpha1.Loss) bool { return reasonOf(l) == v1alpha1.ReasonForeignHolder }); len(stolen) > 0 {
+		findings = append(findings, aboutLosses(s, stolen, lockStolen))
+	}
 	if stalls := where(loss.IsStall); len(stalls) > 0 && s.Workload.Replicas == 1 {
 		findings = append(findings, aboutLosses(s, stalls, singleReplica))
 	}
@@ -65,9 +69,11 @@ func aboutLosses(s *snapshot.Snapshot, losses []v1alpha1.Loss, describe func(*sn
 		howOften(len(losses)), shortDuration(s.Guard.Spec.Stability()), latest.Pod, timestamp(latest.Time.Time))}, latest.Evidence, finding.Evidence)
 	finding.Evidence = finding.Evidence[:min(len(finding.Evidence), maxEvidence)]
 
-	switch stretch := &s.Guard.Status.Stretch; {
-	case stretch.Phase != v1alpha1.PhaseInForce || !loss.IsStall(latest):
-	case latest.Time.Before(&stretch.Since):
+	// A setting that cannot be read stretches nothing.
+	status := &s.Guard.Status.Stretch
+	switch setting, _ := stretch.Decode(status.Setting); {
+	case status.Phase != v1alpha1.PhaseInForce || setting.LeaseOf(latest.Container) == 0 || !loss.IsStall(latest):
+	case latest.Time.Before(&status.Since):
 		finding.Severity = v1alpha1.SeverityInfo
 		finding.Message += " Its deadlines have been stretched since."
 	default:
@@ -83,6 +89,17 @@ func controlPlaneStall(s *snapshot.Snapshot, _ *snapshot.Election, _ v1alpha1.Lo
 		Remedy: v1alpha1.Remedy{
 			Summary: "Look at etcd's disk latency and leader changes, and at API server restarts, at those times. Longer deadlines ride out such stalls.",
 			Command: showAPIHealth,
+		},
+	}
+}
+
+func lockStolen(_ *snapshot.Snapshot, e *snapshot.Election, l v1alpha1.Loss) v1alpha1.Finding {
+	return v1alpha1.Finding{
+		Reason:  v1alpha1.ReasonForeignHolder,
+		Message: fmt.Sprintf("Someone rewrote %s while pod %s still renewed it.", e.Key, l.Pod),
+		Remedy: v1alpha1.Remedy{
+			Summary: "Find the other writer among the lock's managers or in the audit log: a second install with a shorter lease, a GitOps tool or a script.",
+			Command: showLock(e.Key) + " --show-managed-fields",
 		},
 	}
 }
@@ -110,8 +127,11 @@ func lostOver(s *snapshot.Snapshot, e *snapshot.Election, l v1alpha1.Loss) v1alp
 	if l.PeerHealthy {
 		finding.Message += " A healthy peer could take over, which longer deadlines would only delay."
 	}
-	// Service accounts in kube-system have the priority already.
-	if reason == v1alpha1.ReasonAPITimeout && s.Workload.Namespace != metav1.NamespaceSystem {
+	if fix := s.ProfileOf(e.Container).Fix; fix != "" && s.Workload.Replicas != 1 {
+		finding.Remedy.Summary += " " + fix
+	}
+	// Service accounts in kube-system have the priority already, and no queue favours one node.
+	if reason == v1alpha1.ReasonAPITimeout && l.Scope != v1alpha1.ScopeNode && s.Workload.Namespace != metav1.NamespaceSystem {
 		priority := flowSchemaRemedy(accountOf(s), e.Key)
 		finding.Remedy.Summary, finding.Remedy.Manifest = finding.Remedy.Summary+" "+priority.Summary, priority.Manifest
 	}

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/lock"
 	"leaseguard.io/leaseguard/internal/safetext"
 	"leaseguard.io/leaseguard/internal/snapshot"
 	"leaseguard.io/leaseguard/internal/workload"
@@ -24,7 +24,7 @@ func probeKillsCandidate(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.
 			continue
 		}
 		log, lasted := s.Evidence.Logs[exit.ID()], exit.Exit.FinishedAt.Sub(exit.Started)
-		if log.Acquired || len(log.Failures) > 0 {
+		if log.Acquired || len(log.Failures) > 0 || passedItsProbes(exit, lasted) || outlivedSince(s, exit, lasted) {
 			continue
 		}
 		finding := v1alpha1.Finding{
@@ -47,6 +47,26 @@ func probeKillsCandidate(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.
 	return nil
 }
 
+// passedItsProbes reports whether a process ran for so long that it must have passed its probes at first.
+func passedItsProbes(exit snapshot.Process, lasted time.Duration) bool {
+	const slack = 10 * time.Second
+	seconds := ptr.Deref(exit.Pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
+	if c := workload.Container(&exit.Pod.Spec, exit.Container); c != nil {
+		for _, probe := range []*corev1.Probe{c.StartupProbe, c.LivenessProbe} {
+			if probe != nil {
+				seconds += int64(probe.InitialDelaySeconds) + int64(probe.FailureThreshold+1)*int64(max(probe.PeriodSeconds, probe.TimeoutSeconds))
+			}
+		}
+	}
+	return lasted > time.Duration(seconds)*time.Second+slack
+}
+
+// outlivedSince reports whether the same container has since run for longer, which ends the loop.
+func outlivedSince(s *snapshot.Snapshot, exit snapshot.Process, lasted time.Duration) bool {
+	run, running := workload.CurrentRun(exit.Pod, exit.Container)
+	return running && s.Clock.Elapsed(run.Started, 2*lasted+electionSlack)
+}
+
 // leaderOutlives reports whether a leader made from the same template has run for longer than a standby was allowed to.
 func leaderOutlives(s *snapshot.Snapshot, e *snapshot.Election, standby snapshot.Process, lasted time.Duration) bool {
 	leader := e.Leader()
@@ -63,52 +83,13 @@ func sameImage(a, b *corev1.Pod, container string) bool {
 }
 
 func dropProbeRemedy(s *snapshot.Snapshot, container string) v1alpha1.Remedy {
+	summary := fmt.Sprintf("Point the liveness and startup probes at an endpoint that a standby serves too, %s.", s.Workload.Owner.WhereToChange())
+	if s.Workload.Ref.Kind == v1alpha1.KindPod {
+		return v1alpha1.Remedy{Summary: summary}
+	}
 	return v1alpha1.Remedy{
-		Summary: fmt.Sprintf("Point the liveness and startup probes at an endpoint that a standby serves too, %s. Until then, remove them.",
-			s.Workload.Owner.WhereToChange()),
+		Summary: summary + " Until then, remove them.",
 		Command: fmt.Sprintf(`kubectl patch %s -p '{"spec":{"template":{"spec":{"containers":[{"name":%q,"livenessProbe":null,"startupProbe":null}]}}}}'`,
 			s.Workload.KubectlArgs(), container),
-	}
-}
-
-// readinessTime is how long a new pod may be unready, past its probe's own delay, before a rollout counts as stuck.
-const readinessTime = 45 * time.Second
-
-// rolloutDeadlock reports a new pod that waits for the lock, while its old holder waits for the new pod.
-func rolloutDeadlock(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Finding {
-	leader := e.Leader()
-	if leader == nil || !s.Workload.RollingOut || s.Workload.WaitsFor != "" || !workload.Active(leader) || !workload.Ready(leader) {
-		return nil
-	}
-	for _, candidate := range s.Candidates(e) {
-		pod := candidate.Pod
-		c := workload.Container(&pod.Spec, e.Container)
-		if c == nil || c.ReadinessProbe == nil || workload.ContainerStatus(pod, e.Container).Ready ||
-			workload.Revision(pod) == workload.Revision(leader) || pod.CreationTimestamp.Before(&leader.CreationTimestamp) ||
-			!s.Clock.Elapsed(candidate.Started, readinessTime+time.Duration(c.ReadinessProbe.InitialDelaySeconds)*time.Second) {
-			continue
-		}
-		return one(v1alpha1.Finding{
-			Reason: v1alpha1.ReasonRolloutDeadlock, Severity: v1alpha1.SeverityWarning,
-			Message: fmt.Sprintf("The rollout of %s is stuck: new pod %s runs but is not ready, while old pod %s holds %s.",
-				s.Workload.Ref, pod.Name, leader.Name, e.Key),
-			Evidence: []string{"The leader passes its readiness probe and the standby does not, as when only a leader is ready."},
-			Remedy:   deadlockRemedy(s, e, leader),
-		})
-	}
-	return nil
-}
-
-func deadlockRemedy(s *snapshot.Snapshot, e *snapshot.Election, leader *corev1.Pod) v1alpha1.Remedy {
-	summary := "First check in the new pod's log that it only waits for the lock. Then let the old pod go first"
-	if e.Shape == lock.ForLife {
-		summary += ", as a leader-for-life lock needs"
-	}
-	if s.Workload.Ref.Kind != v1alpha1.KindDeployment {
-		return v1alpha1.Remedy{Summary: summary + ".", Command: deletePods(leader)}
-	}
-	return v1alpha1.Remedy{
-		Summary: fmt.Sprintf("%s, and keep that strategy %s.", summary, s.Workload.Owner.WhereToChange()),
-		Command: fmt.Sprintf(`kubectl patch %s -p '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'`, s.Workload.KubectlArgs()),
 	}
 }

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -49,7 +50,9 @@ func findPod(host string) string {
 // maxNamedPods bounds a command for a workload with many pods.
 const maxNamedPods = 20
 
+// deletePods leaves out static pods: deleting a mirror restarts nothing.
 func deletePods(pods ...*corev1.Pod) string {
+	pods = slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return pod.Annotations[corev1.MirrorPodAnnotationKey] != "" })
 	if len(pods) == 0 {
 		return ""
 	}

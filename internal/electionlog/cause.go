@@ -21,6 +21,7 @@ var causes = []cause{
 	{term: errWebhookDenied, kind: failed, reason: v1alpha1.ReasonPlatformDenied},
 	{term: errConflict, kind: contended},
 	{term: errExists, kind: harmless},
+	{term: errReleasing, kind: harmless},
 	{term: errServer, kind: failed, reason: v1alpha1.ReasonAPITimeout},
 	{term: errAnonymous, kind: failed, reason: v1alpha1.ReasonUnauthorized},
 	{term: errForbidden, kind: failed, reason: v1alpha1.ReasonForbidden},

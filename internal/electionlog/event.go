@@ -77,6 +77,9 @@ var messages = []message{
 	{term: saysStopping, kind: stopping},
 }
 
+// forLifeTerms are those that only operator-lib uses.
+var forLifeTerms = setOf(saysTryingForLife, saysLeaderForLife, saysWaitingForLife, saysOwnerless, saysHolderDead, saysHolderUnknown)
+
 func parseEvent(e *entry) event {
 	if e.has(otherSubject) {
 		return event{}

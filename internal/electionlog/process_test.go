@@ -71,6 +71,17 @@ func TestHowALogEnds(t *testing.T) {
 		"invalid timings": {[]said{{0, "panic: renewDeadline must be greater than retryPeriod*JitterFactor"}}, "InvalidTimings"},
 		"no namespace":    {[]said{{0, "unable to find leader election namespace: not running in-cluster"}}, "NamespaceMissing"},
 
+		"the limiter twice at the deadline, after a timeout": {[]said{
+			{0, won}, {60, readFailed + timeout}, {65, fastPath(limited)}, {65, readFailed + limited}, {65, oldNotRenewed},
+		}, "lost APITimeout"},
+		"the limiter in round after round": {[]said{
+			{0, won}, {60, readFailed + timeout}, {62, readFailed + limited}, {64, readFailed + limited}, {65, oldNotRenewed},
+		}, "lost ClientThrottled"},
+
+		"a takeover that the bridge holds back": {[]said{{0, attempt}, {20, "Failed to update lock: leaseguard-bridge: the Lease is held by cart-0 for another 1m57s"}}, ""},
+		"a release that the bridge delays":      {[]said{{0, won}, {20, "Failed to update lock: leaseguard-bridge: the Lease will be released in a moment"}}, ""},
+		"a timeout behind the bridge":           {[]said{{0, attempt}, {20, readFailed + "leaseguard-bridge: no answer from the API server in 2s: context deadline exceeded"}}, "APITimeout"},
+
 		"a standby for life":       {[]said{{0, trying}, {1, waiting}, {2, waiting}, {900, waiting}}, ""},
 		"a lock with no owner":     {[]said{{0, trying}, {1, ownerless}, {900, otherWork}}, "OrphanedLock"},
 		"a lock not yet collected": {[]said{{0, waiting}, {1, holderDeleted}, {3, holderDeleted}}, "OrphanedLock"},

@@ -28,6 +28,7 @@ func Read(r io.Reader, locks ...string) (Summary, error) {
 // reader hands each entry to the process that wrote it.
 type reader struct {
 	wanted    []lockName
+	named     []lockName
 	entries   int
 	processes []*process
 	// latest wrote the last election line.
@@ -60,6 +61,10 @@ func (r *reader) count(happened *event, p *process) {
 	}
 	r.latest = p
 	r.summary.Lines++
+	r.summary.ForLife = r.summary.ForLife || happened.terms&forLifeTerms != 0
+	if lock := happened.lock; lock.complete() && len(r.named) < maxStreaks && !slices.Contains(r.named, lock) {
+		r.named = append(r.named, lock)
+	}
 	r.summary.Acquired = r.summary.Acquired || happened.provesLeading()
 	r.summary.HonorsRecord = r.summary.HonorsRecord || happened.honorsRecord
 }
@@ -97,6 +102,11 @@ func (r *reader) summarize() Summary {
 	}
 	if r.latest != nil {
 		r.latest.describe(&r.summary)
+	}
+	for _, lock := range r.named {
+		if path := lock.validated().String(); path != "" {
+			r.summary.Locks = append(r.summary.Locks, path)
+		}
 	}
 	r.summary.Incidents = r.history.incidents()
 	return r.summary

@@ -11,6 +11,10 @@ import "leaseguard.io/leaseguard/api/v1alpha1"
 type Summary struct {
 	// Lines counts election lines; 0 means that the log says nothing about an election.
 	Lines int
+	// Locks are the first few that the log names, as "namespace/name".
+	Locks []string
+	// ForLife says that the log has the wording of a leader-for-life election, which names no lock.
+	ForLife bool
 	// Acquired says that it led at some point.
 	Acquired bool
 	// Lost says that the last term ended in a failed renewal or in an exit message such as "leader election lost".

@@ -37,7 +37,12 @@ func (s *streak) aboutHolder() bool {
 }
 
 // marginal says that the deadline alone may account for the whole streak.
-func (s *streak) marginal() bool { return s.count == 1 && s.atDeadline }
+// The last round before it makes two calls at once, an update and a read.
+func (s *streak) marginal() bool {
+	gap, known := s.last.since(s.first)
+	oneRound := s.reason == v1alpha1.ReasonClientThrottled && s.count == 2 && (!known || gap < time.Second/2)
+	return s.atDeadline && (s.count == 1 || oneRound)
+}
 
 // current says that no recovery can be inferred from the silence since the streak's last line.
 func (s *streak) current(now position) bool {

@@ -31,6 +31,7 @@ const (
 	// Errors.
 	errConflict
 	errExists
+	errReleasing
 	errPlatform
 	errWebhookDenied
 	errWebhookFailed
@@ -115,8 +116,12 @@ var phrases = [termCount][]string{
 		"leader lock configmap owner reference must be a pod", "pod with leader lock was running has been 'notready'",
 	},
 
-	errConflict: {"the object has been modified", "operation cannot be fulfilled"},
-	errExists:   {"already exists"},
+	errConflict: {
+		"the object has been modified", "operation cannot be fulfilled",
+		"leaseguard-bridge: the lease has changed", "leaseguard-bridge: the lease is held",
+	},
+	errReleasing: {"leaseguard-bridge: the lease will be released"},
+	errExists:    {"already exists"},
 	errPlatform: {
 		"is managed and the request", "managed-namespaces-limitation", "gke warden", "gkeautopilot authz",
 		"exceeded quota", "failed quota", "status unknown for quota", "because it is being terminated",

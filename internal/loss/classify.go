@@ -88,7 +88,7 @@ func causeOfSilence(s *snapshot.Snapshot, end ending, scope v1alpha1.StallScope,
 	switch {
 	case slices.Contains(access.Missing, "update"):
 		reason, evidence = v1alpha1.ReasonForbidden, evidence+" Its ServiceAccount may not update the lock."
-	case account != nil && account.Invalidates(end.Pod):
+	case account != nil && account.Invalidates(end.Pod, s.Clock.Now):
 		reason, evidence = v1alpha1.ReasonUnauthorized, evidence+" Its ServiceAccount was deleted."
 	case scope == v1alpha1.ScopeControlPlane:
 		reason = v1alpha1.ReasonAPITimeout

@@ -30,7 +30,7 @@ func (l Live) Access(ctx context.Context, target *workload.Workload, current loc
 		if !status.Allowed {
 			access.Missing = append(access.Missing, verb)
 		}
-		if status.Denied {
+		if status.Denied && (verb != "create" || current.UID == "") {
 			access.Refusal = fmt.Sprintf("%s is denied: %s", verb, status.Reason)
 		}
 	}

@@ -11,8 +11,7 @@ import (
 )
 
 const (
-	fetchTimeout = 15 * time.Second
-	// A failed fetch is tried a few times before the rules go on without it.
+	fetchTimeout    = 15 * time.Second
 	fetchTries      = 3
 	fetchRetryDelay = 2 * time.Second
 	// refusedRetry is how soon a refused fetch is tried again, so that granting the permission is enough.
@@ -45,21 +44,24 @@ func fetch[K comparable, V any](in *Investigator, s *snapshot.Snapshot, key K, l
 	case apierrors.IsForbidden(f.err):
 		lifetime = refusedRetry
 		s.Evidence.Refused = append(s.Evidence.Refused, f.err)
-	case f.err != nil && f.failures < fetchTries:
+	case f.err != nil && f.failures < in.Tries:
 		lifetime, undecided = fetchRetryDelay, true
+	case f.err != nil:
+		s.Evidence.Failed = append(s.Evidence.Failed, f.err)
 	}
 	s.Evidence.Pending = s.Evidence.Pending || undecided
 	if !f.busy && (f.at.IsZero() || lifetime != forever && s.Clock.Elapsed(f.at, lifetime)) {
 		f.busy = true
-		go f.refresh(read, in.wake)
+		go f.refresh(read, s.Clock.Now, in.wake)
 	}
 	return f.value, !f.at.IsZero() && f.err == nil
 }
 
-func (f *fetched[V]) refresh(read func(context.Context) (V, error), wake func()) {
+func (f *fetched[V]) refresh(read func(context.Context) (V, error), asked time.Time, wake func()) {
+	began := time.Now()
 	value, err := read(f.life)
 	f.mu.Lock()
-	f.busy, f.at, f.value, f.err = false, time.Now(), value, err
+	f.busy, f.at, f.value, f.err = false, asked.Add(time.Since(began)), value, err
 	if f.failures++; err == nil {
 		f.failures = 0
 	}

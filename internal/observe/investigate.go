@@ -2,6 +2,7 @@ package observe
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -18,12 +19,19 @@ const (
 	maxLiveLogs = 2
 	// handoverTime is how long a lock may be vacant before running candidates' logs are worth reading.
 	handoverTime = 5 * time.Second
+	// recentLog is how old a running candidate's last error may be. One that still fails logs it on every try.
+	recentLog = 150 * time.Second
+	// newcomerLifetime is how often the log of a pod that holds up a rollout is read.
+	newcomerLifetime = 20 * time.Second
 	// reachLifetime is how long the answer lasts to whether a target may write a Lease in another namespace.
 	reachLifetime = 10 * time.Minute
 )
 
 // Investigator gathers one guard's evidence, and only after a symptom: a healthy target costs no request.
 type Investigator struct {
+	// Tries is how often a failing read is tried before the rules go on without it.
+	Tries int
+
 	live    Live
 	logs    *LogReader
 	wake    func()
@@ -32,13 +40,12 @@ type Investigator struct {
 
 // NewInvestigator returns one whose reads end with ctx. It calls wake when a read finishes.
 func NewInvestigator(ctx context.Context, live Live, logs *LogReader, wake func()) *Investigator {
-	return &Investigator{live: live, logs: logs, wake: wake, fetches: newRetained(ctx)}
+	return &Investigator{Tries: fetchTries, live: live, logs: logs, wake: wake, fetches: newRetained(ctx)}
 }
 
 // Gather fills in the evidence that has arrived, and asks for the rest. While some is
 // Pending, call it again on a new snapshot after the next wake.
 func (in *Investigator) Gather(s *snapshot.Snapshot) {
-	defer in.fetches.sweep()
 	s.Evidence = snapshot.Evidence{
 		Logs: map[snapshot.ProcessID]electionlog.Summary{}, Access: map[lock.Key]snapshot.Access{},
 		Namespaces: map[string]snapshot.NamespaceState{}, FullQuotas: map[lock.Key]*snapshot.Quota{},
@@ -49,6 +56,7 @@ func (in *Investigator) Gather(s *snapshot.Snapshot) {
 		s.Evidence.Pending = true
 		return
 	}
+	defer in.fetches.sweep()
 	for _, e := range s.Elections {
 		if e.State == snapshot.Idle {
 			continue
@@ -58,7 +66,10 @@ func (in *Investigator) Gather(s *snapshot.Snapshot) {
 			in.gatherExit(s, exit)
 		}
 		for _, usurped := range s.Usurped(e) {
-			in.gatherLog(s, usurped, forever)
+			in.gatherLog(s, usurped, forever, 0)
+		}
+		if newcomer, stuck := s.StuckNewcomer(e); stuck {
+			in.gatherLog(s, newcomer, newcomerLifetime, 0)
 		}
 		switch {
 		case e.State != snapshot.Led && len(s.ActivePods()) > 0:
@@ -69,17 +80,23 @@ func (in *Investigator) Gather(s *snapshot.Snapshot) {
 		case len(exits) > 0 && !s.Clock.Elapsed(exits[0].EndedBy(), s.Guard.Spec.Stability()):
 			in.gatherPath(s, e, max(s.Guard.Spec.Stability()/12, 3*time.Second))
 		case e.Namespace != s.Guard.Namespace && e.Kind == v1alpha1.KindLease:
-			// This answer sets no timer: it is refreshed when something else happens.
-			quiet := *s
-			quiet.Clock = &snapshot.Clock{Now: s.Clock.Now}
-			in.gatherAccess(&quiet, e, reachLifetime)
-			s.Evidence = quiet.Evidence
+			in.gatherReach(s, e)
 		}
 	}
 }
 
+// gatherReach sets a timer only while it has no answer. An answer is refreshed when something else happens.
+func (in *Investigator) gatherReach(s *snapshot.Snapshot, e *snapshot.Election) {
+	quiet := *s
+	quiet.Clock = &snapshot.Clock{Now: s.Clock.Now}
+	in.gatherAccess(&quiet, e, reachLifetime)
+	if _, answered := s.Evidence.Access[e.Key]; !answered {
+		in.gatherAccess(s, e, reachLifetime)
+	}
+}
+
 func (in *Investigator) gatherExit(s *snapshot.Snapshot, exit snapshot.Process) {
-	in.gatherLog(s, exit, forever)
+	in.gatherLog(s, exit, forever, 0)
 	if c := workload.Container(&exit.Pod.Spec, exit.Container); c == nil || c.LivenessProbe == nil && c.StartupProbe == nil {
 		return
 	}
@@ -88,15 +105,23 @@ func (in *Investigator) gatherExit(s *snapshot.Snapshot, exit snapshot.Process) 
 	}
 }
 
-func (in *Investigator) gatherLog(s *snapshot.Snapshot, process snapshot.Process, lifetime time.Duration) {
+type logKey struct {
+	snapshot.ProcessID
+	since time.Duration
+}
+
+func (in *Investigator) gatherLog(s *snapshot.Snapshot, process snapshot.Process, lifetime, since time.Duration) {
+	if _, read := s.Evidence.Logs[process.ID()]; read {
+		return
+	}
 	var locks []string
 	for _, e := range s.Elections {
 		if e.Container == process.Container {
 			locks = append(locks, e.Path())
 		}
 	}
-	if summary, _ := fetch(in, s, process.ID(), lifetime, func(ctx context.Context) (*electionlog.Summary, error) {
-		return in.logs.Read(ctx, process, locks)
+	if summary, _ := fetch(in, s, logKey{process.ID(), since}, lifetime, func(ctx context.Context) (*electionlog.Summary, error) {
+		return in.logs.Read(ctx, process, locks, since)
 	}); summary != nil {
 		s.Evidence.Logs[process.ID()] = *summary
 	} else if summary, found := terminationLog(process, locks); found {
@@ -118,6 +143,10 @@ func pathKeyOf(s *snapshot.Snapshot, e *snapshot.Election) pathKey {
 
 func (in *Investigator) gatherAccess(s *snapshot.Snapshot, e *snapshot.Election, lifetime time.Duration) {
 	target, current := s.Workload, e.Lock
+	// A ConfigMap with a Lease of the same name is the other half of that lock, and will be renewed like it.
+	if current.Shape == lock.Absent && slices.ContainsFunc(s.Elections, func(other *snapshot.Election) bool { return other != e && other.Path() == e.Path() }) {
+		current.Shape = lock.Expiring
+	}
 	if access, ok := fetch(in, s, pathKeyOf(s, e), lifetime, timed(func(ctx context.Context) (snapshot.Access, error) {
 		return in.live.Access(ctx, target, current)
 	})); ok {
@@ -145,9 +174,11 @@ func (in *Investigator) gatherVacancy(s *snapshot.Snapshot, e *snapshot.Election
 		s.Evidence.Account = &account
 	}
 	if e.Shape == lock.Absent {
-		s.Evidence.Namespaces[key.Namespace], _ = fetch(in, s, key, lifetime, timed(func(ctx context.Context) (snapshot.NamespaceState, error) {
+		if state, ok := fetch(in, s, key, lifetime, timed(func(ctx context.Context) (snapshot.NamespaceState, error) {
 			return in.live.namespaceState(ctx, key.Namespace)
-		}))
+		})); ok {
+			s.Evidence.Namespaces[key.Namespace] = state
+		}
 		s.Evidence.FullQuotas[key], _ = fetch(in, s, key, lifetime, timed(func(ctx context.Context) (*snapshot.Quota, error) {
 			return in.live.fullQuota(ctx, key)
 		}))
@@ -155,7 +186,7 @@ func (in *Investigator) gatherVacancy(s *snapshot.Snapshot, e *snapshot.Election
 	if e.State == snapshot.Vacant && e.Shape != lock.ForLife && s.Clock.Elapsed(e.History.Changed, handoverTime) {
 		candidates := s.Candidates(e)
 		for _, candidate := range candidates[:min(len(candidates), maxLiveLogs)] {
-			in.gatherLog(s, candidate, 2*lifetime)
+			in.gatherLog(s, candidate, 2*lifetime, recentLog)
 		}
 	}
 }

@@ -47,8 +47,8 @@ var (
 	errTruncated = errors.New("the end of the log was cut off")
 )
 
-// Read summarises a process's log. It returns nil if the kubelet no longer has it.
-func (r *LogReader) Read(ctx context.Context, process snapshot.Process, locks []string) (*electionlog.Summary, error) {
+// Read summarises a process's log, or with since only the latest part. It returns nil if the kubelet no longer has it.
+func (r *LogReader) Read(ctx context.Context, process snapshot.Process, locks []string, since time.Duration) (*electionlog.Summary, error) {
 	if err := r.streams.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func (r *LogReader) Read(ctx context.Context, process snapshot.Process, locks []
 	}
 	var empty *electionlog.Summary
 	for _, previous := range choices {
-		summary, err := r.readTail(ctx, process, previous, locks)
+		summary, err := r.readTail(ctx, process, previous, locks, since)
 		switch {
 		case err == nil:
 			return &summary, nil
@@ -76,10 +76,13 @@ func (r *LogReader) Read(ctx context.Context, process snapshot.Process, locks []
 	return empty, nil
 }
 
-func (r *LogReader) readTail(ctx context.Context, process snapshot.Process, previous bool, locks []string) (summary electionlog.Summary, err error) {
+func (r *LogReader) readTail(ctx context.Context, process snapshot.Process, previous bool, locks []string, since time.Duration) (summary electionlog.Summary, err error) {
 	for _, lines := range logTails {
 		options := &corev1.PodLogOptions{
 			Container: process.Container, Previous: previous, Timestamps: true, TailLines: &lines, LimitBytes: ptr.To[int64](maxLogBytes),
+		}
+		if since > 0 {
+			options.SinceSeconds = new(int64(since.Seconds()))
 		}
 		if summary, err = r.stream(ctx, process, options, locks); !errors.Is(err, errTruncated) {
 			break

@@ -1,12 +1,14 @@
 package snapshot
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"leaseguard.io/leaseguard/internal/electionlog"
+	"leaseguard.io/leaseguard/internal/knob"
 	"leaseguard.io/leaseguard/internal/lock"
 )
 
@@ -16,7 +18,7 @@ type Evidence struct {
 	Pending bool
 	Logs    map[ProcessID]electionlog.Summary
 	Access  map[lock.Key]Access
-	// Namespaces holds the state of each lock's namespace.
+	// Namespaces holds the state of the namespace of each lock that does not exist.
 	Namespaces map[string]NamespaceState
 	// FullQuotas holds, for a lock that does not exist, a quota that has no room for it.
 	FullQuotas map[lock.Key]*Quota
@@ -29,6 +31,8 @@ type Evidence struct {
 	Neighbours []Neighbour
 	// Refused lists what LeaseGuard was not permitted to read.
 	Refused []error
+	// Failed lists the reads that were given up for another reason.
+	Failed []error
 }
 
 // ContainerID identifies a container across its restarts.
@@ -67,9 +71,21 @@ type Account struct {
 	Created time.Time
 }
 
-// Invalidates reports whether the pod's token was issued for an account that no longer exists.
-func (a Account) Invalidates(pod *corev1.Pod) bool {
-	return a.Missing || a.Created.After(pod.CreationTimestamp.Time)
+// tokenLife is the longest that the kubelet leaves a pod's token in place.
+const tokenLife = time.Hour
+
+// Invalidates reports whether the pod's token, at that time, may have been issued for an account that no longer exists.
+func (a Account) Invalidates(pod *corev1.Pod, at time.Time) bool {
+	return !HasOwnCredentials(&pod.Spec) && (a.Missing || a.Created.After(pod.CreationTimestamp.Time) && at.Sub(a.Created) < tokenLife)
+}
+
+// HasOwnCredentials reports whether a pod is given a kubeconfig, so that it may not act as its ServiceAccount, or not in this cluster.
+func HasOwnCredentials(spec *corev1.PodSpec) bool {
+	return slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool {
+		flag, _, flagErr := knob.Lookup(&c, "--kubeconfig")
+		variable, _, variableErr := knob.Lookup(&c, "KUBECONFIG")
+		return flag+variable != "" || flagErr != nil || variableErr != nil
+	})
 }
 
 // Webhook is an admission webhook in a lock's renewal path.

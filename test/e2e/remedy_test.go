@@ -16,7 +16,7 @@ import (
 )
 
 // applyRemedy does exactly what a finding's remedy prints: it applies the manifest, or else pastes the command into a shell.
-func applyRemedy(ctx context.Context, guard *v1alpha1.LeaseGuard, reason v1alpha1.FindingReason) {
+func applyRemedy(ctx context.Context, guard *v1alpha1.LeaseGuard, reason v1alpha1.FindingReason) (output string) {
 	GinkgoHelper()
 	var findings []v1alpha1.Finding
 	Eventually(ctx, latest(guard)).Should(HaveField("Status.Findings", ContainElement(HaveField("Reason", reason), &findings)))
@@ -25,11 +25,11 @@ func applyRemedy(ctx context.Context, guard *v1alpha1.LeaseGuard, reason v1alpha
 		remedy.Command = "kubectl apply -f -"
 	}
 	Expect(remedy.Command).NotTo(BeEmpty())
-	paste(ctx, remedy.Command, remedy.Manifest)
+	return paste(ctx, remedy.Command, remedy.Manifest)
 }
 
 // paste runs a command line against the test cluster, as a user's shell would.
-func paste(ctx context.Context, command, input string) {
+func paste(ctx context.Context, command, input string) (output string) {
 	GinkgoHelper()
 	shell := exec.CommandContext(ctx, "sh", "-c", command)
 	bin := filepath.Dir(testCluster.KubectlCommand(ctx).Path)
@@ -38,4 +38,5 @@ func paste(ctx context.Context, command, input string) {
 	shell.Stdin = strings.NewReader(input)
 	out, err := shell.CombinedOutput()
 	Expect(err).NotTo(HaveOccurred(), "%s\n%s", command, out)
+	return string(out)
 }
