@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,7 +23,7 @@ type result struct {
 func run(stdin string, commandLine ...string) result {
 	streams, in, out, errOut := genericiooptions.NewTestIOStreams()
 	in.WriteString(stdin)
-	code := Run(commandLine, streams)
+	code := Run(context.Background(), commandLine, streams)
 	return result{code: code, stdout: out.String(), stderr: errOut.String()}
 }
 
@@ -50,6 +51,8 @@ func TestExplainPrintsFindingsSafely(t *testing.T) {
 
 func TestCommandLines(t *testing.T) {
 	dir := t.TempDir()
+	t.Setenv("KUBECONFIG", filepath.Join(dir, "none"))
+	t.Setenv("KUBERNETES_SERVICE_HOST", "")
 	for name, c := range map[string]struct {
 		stdin string
 		args  []string
@@ -63,6 +66,11 @@ func TestCommandLines(t *testing.T) {
 		"no argument":       {"", []string{"explain"}, result{1, "", "- for standard input"}},
 		"an unknown format": {"", []string{"explain", "-", "-o", "wide"}, result{1, "", "use json or yaml"}},
 		"a mistyped name":   {"", []string{"explian"}, result{1, "", "explain"}},
+		"a bare name":       {"", []string{"doctor", "cart"}, result{1, "", "is not TYPE/NAME"}},
+		"an unknown type":   {"", []string{"doctor", "job/cart"}, result{1, "", "use one of deployment, "}},
+		"two outputs":       {"", []string{"doctor", "--remedies", "-ojson"}, result{1, "", "remedies"}},
+		"an unknown mode":   {"", []string{"discover", "--mode=On"}, result{1, "", "use Observe or Enforce"}},
+		"no kubeconfig":     {"", []string{"doctor"}, result{1, "", "no cluster is configured"}},
 		"the version":       {"", []string{"--version"}, result{0, "kubectl leaseguard version ", ""}},
 		"help":              {"", []string{"explain", "--help"}, result{0, "kubectl leaseguard explain FILE|-", ""}},
 	} {

@@ -44,23 +44,25 @@ type report interface {
 }
 
 func (f *format) print(out io.Writer, r report) error {
-	switch *f {
-	case formatJSON:
+	if *f != formatText {
+		return f.encode(out, r)
+	}
+	p := page{colour: printers.AllowsColorOutput(out)}
+	r.describe(&p)
+	_, err := io.WriteString(out, p.text.String())
+	return err
+}
+
+func (f *format) encode(out io.Writer, value any) error {
+	if *f == formatJSON {
 		encoder := json.NewEncoder(out)
 		encoder.SetIndent("", "  ")
 		encoder.SetEscapeHTML(false)
-		return encoder.Encode(r)
-	case formatYAML:
-		document, err := yaml.Marshal(r)
-		if err != nil {
-			return err
-		}
-		_, err = out.Write(document)
-		return err
-	default:
-		p := page{colour: printers.AllowsColorOutput(out)}
-		r.describe(&p)
-		_, err := io.WriteString(out, p.text.String())
-		return err
+		return encoder.Encode(value)
 	}
+	document, err := yaml.Marshal(value)
+	if err == nil {
+		_, err = out.Write(document)
+	}
+	return err
 }

@@ -1,9 +1,13 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
 	"strings"
+	"text/tabwriter"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/lock"
 	"leaseguard.io/leaseguard/internal/safetext"
 )
 
@@ -15,6 +19,7 @@ const (
 	styleRed    style = "\x1b[1;31m"
 	styleYellow style = "\x1b[1;33m"
 	styleCyan   style = "\x1b[1;36m"
+	styleBold   style = "\x1b[1m"
 	styleReset  style = "\x1b[0m"
 )
 
@@ -44,6 +49,42 @@ func (p *page) heading(s style, text string) {
 		text = string(s) + text + string(styleReset)
 	}
 	p.text.WriteString(text + "\n")
+}
+
+func (p *page) table(rows [][]string) {
+	columns := tabwriter.NewWriter(&p.text, 0, 0, 3, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = cmp.Or(safetext.Line(cell, maxLineBytes), "-")
+		}
+		fmt.Fprintln(columns, strings.Join(cells, "\t"))
+	}
+	// A strings.Builder does not fail.
+	_ = columns.Flush()
+}
+
+// withNamespaces keeps or drops the first column, as kubectl does.
+func withNamespaces(rows [][]string, shown bool) [][]string {
+	for i := range rows {
+		if !shown {
+			rows[i] = rows[i][1:]
+		}
+	}
+	return rows
+}
+
+// shortHolder leaves out an identity's UUID.
+func shortHolder(holder string) string {
+	const fitsAColumn = 63
+	return safetext.Line(lock.ParseIdentity(holder).Host, fitsAColumn)
+}
+
+func (p *page) findings(findings []v1alpha1.Finding) {
+	for _, finding := range findings {
+		p.blank()
+		p.finding(finding)
+	}
 }
 
 func (p *page) finding(f v1alpha1.Finding) {

@@ -2,6 +2,8 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"runtime/debug"
@@ -16,14 +18,17 @@ import (
 const completionProgram = "kubectl_complete-leaseguard"
 
 // Run runs a command line, program name first, and returns its exit code.
-func Run(commandLine []string, streams genericiooptions.IOStreams) int {
+func Run(ctx context.Context, commandLine []string, streams genericiooptions.IOStreams) int {
 	args := commandLine[1:]
 	if strings.TrimSuffix(filepath.Base(commandLine[0]), ".exe") == completionProgram {
 		args = append([]string{cobra.ShellCompRequestCmd}, args...)
 	}
 	root := newRoot(streams)
 	root.SetArgs(args)
-	if err := root.Execute(); err != nil {
+	switch err := root.ExecuteContext(ctx); {
+	case errors.Is(err, errCritical):
+		return 2
+	case err != nil:
 		fmt.Fprint(streams.ErrOut, "error: ", safeLines(err.Error(), ""))
 		return 1
 	}
@@ -52,7 +57,7 @@ To have kubectl complete these commands, put a link to this program named ` + co
 	kubeconfig := genericclioptions.NewConfigFlags(true)
 	kubeconfig.AddFlags(root.PersistentFlags())
 
-	root.AddCommand(newExplain(streams))
+	root.AddCommand(newDoctor(streams, kubeconfig), newDiscover(streams, kubeconfig), newExplain(streams), newStatus(streams, kubeconfig))
 	return root
 }
 

@@ -1,0 +1,175 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/survey"
+)
+
+// errCritical ends a command whose output has said it all.
+var errCritical = errors.New("a finding is Critical")
+
+type doctor struct {
+	genericiooptions.IOStreams
+	scope    scope
+	output   format
+	remedies bool
+	options  survey.Options
+}
+
+func newDoctor(streams genericiooptions.IOStreams, kubeconfig *genericclioptions.ConfigFlags) *cobra.Command {
+	d := &doctor{IOStreams: streams, scope: scope{kubeconfig: kubeconfig}}
+	cmd := &cobra.Command{
+		Use:   "doctor [TYPE/NAME]",
+		Short: "Diagnose every leader election, worst first",
+		Long: `Diagnose every leader election in the namespace or the cluster, worst first. It needs nothing installed.
+
+TYPE is deployment, statefulset, daemonset, pod, lease, configmap or leaseguard.
+It exits 2 if a finding is Critical, 1 if it could not look, and 0 otherwise.`,
+		Example: `  # What is wrong anywhere?
+  kubectl leaseguard doctor -A
+
+  # Give one controller the permissions that its election lacks
+  kubectl leaseguard doctor -n my-system deploy/my-controller --remedies | kubectl apply -f -`,
+		Args:              cobra.MaximumNArgs(2),
+		ValidArgsFunction: completeSubject,
+		RunE:              d.run,
+	}
+	d.scope.addFlag(cmd)
+	d.output.addFlag(cmd)
+	cmd.Flags().BoolVar(&d.remedies, "remedies", false, "Print only the remedies' manifests, for kubectl apply -f -")
+	cmd.Flags().DurationVar(&d.options.Wait, "wait", 20*time.Second, "How long to watch a lock that may be stale, if the API server cannot tell")
+	cmd.Flags().DurationVar(&d.options.Since, "since", time.Hour, "How far back lost leadership counts, for an election that has no guard")
+	cmd.MarkFlagsMutuallyExclusive("remedies", "output")
+	return cmd
+}
+
+func (d *doctor) run(cmd *cobra.Command, args []string) error {
+	subject, err := parseSubject(args)
+	if err != nil {
+		return err
+	}
+	if d.options.Wait < 0 || d.options.Since <= 0 {
+		return errors.New("--since must be positive, and --wait must not be negative")
+	}
+	result, err := d.examine(cmd, subject)
+	if err != nil {
+		return err
+	}
+	named := subject != survey.Subject{}
+	if d.remedies {
+		err = d.printRemedies(result.Elections, named)
+	} else if len(result.Elections) > 0 || d.output != formatText {
+		err = d.output.print(d.Out, result)
+	}
+	warnUnseen(d.ErrOut, result.Unseen)
+	switch {
+	case err != nil:
+		return err
+	case len(result.Elections) == 0 && named:
+		return fmt.Errorf("found no election of %s/%s %s", subject.Kind, subject.Name, where(result.namespace))
+	case len(result.Elections) == 0:
+		fmt.Fprintf(d.ErrOut, "No elections found %s.\n", where(result.namespace))
+	case result.Elections[0].Worst() == v1alpha1.SeverityCritical:
+		return errCritical
+	}
+	return nil
+}
+
+func (d *doctor) examine(cmd *cobra.Command, subject survey.Subject) (checkup, error) {
+	cluster, namespace, err := d.scope.connect()
+	if err != nil {
+		return checkup{}, err
+	}
+	progress := newProgress(d.ErrOut)
+	defer progress.show("")
+	progress.show("Looking for elections...")
+	found, err := survey.Find(cmd.Context(), cluster, namespace, subject)
+	if err != nil {
+		return checkup{}, err
+	}
+	d.options.Progress = func(done, total int) { progress.show(fmt.Sprintf("Diagnosed %d of %d elections...", done, total)) }
+	elections, err := found.Diagnose(cmd.Context(), d.options)
+	return checkup{Elections: elections, Unseen: found.Unseen(), namespace: namespace}, err
+}
+
+func (d *doctor) printRemedies(elections []survey.Election, named bool) error {
+	var manifests []string
+	for _, e := range elections {
+		// A workload's author chooses its flags and its log, and must not get rights in another namespace by naming a lock there.
+		unvouched := !named && e.Guard == "" &&
+			(len(e.Locks) == 0 || slices.ContainsFunc(e.Locks, func(l survey.Lock) bool { return l.Namespace != e.Namespace }))
+		for _, finding := range e.Findings {
+			switch manifest := finding.Remedy.Manifest; {
+			case manifest == "" || finding.Severity == v1alpha1.SeverityInfo || slices.Contains(manifests, manifest):
+			case unvouched:
+				fmt.Fprintf(d.ErrOut, "Left out a remedy that reaches beyond its namespace. Read it with: kubectl leaseguard doctor -n %s %s\n", e.Namespace, e.Workload)
+			default:
+				manifests = append(manifests, manifest)
+			}
+		}
+	}
+	if len(manifests) == 0 {
+		fmt.Fprintln(d.ErrOut, "No manifest to apply. Without --remedies, doctor also shows commands and advice.")
+	}
+	_, err := io.WriteString(d.Out, strings.Join(manifests, "---\n"))
+	return err
+}
+
+type checkup struct {
+	Elections []survey.Election `json:"elections"`
+	Unseen    []string          `json:"unseen,omitempty"`
+	namespace string
+}
+
+func (c checkup) describe(p *page) {
+	rows := [][]string{{"NAMESPACE", "WORKLOAD", "LOCK", "STATE", "HOLDER", "TIMINGS", "CAUSE"}}
+	for _, e := range c.Elections {
+		var causes []string
+		for _, finding := range e.Findings {
+			if !slices.Contains(causes, string(finding.Reason)) {
+				causes = append(causes, string(finding.Reason))
+			}
+		}
+		cause := strings.Join(causes, ",")
+		if len(e.Locks) == 0 {
+			rows = append(rows, []string{e.Namespace, e.Workload, "", string(survey.Unknown), "", "", cause})
+		}
+		for _, l := range e.Locks {
+			rows = append(rows, []string{e.Namespace, e.Workload, lockName(l, e.Namespace), string(l.State), shortHolder(l.Holder), l.Timings, cause})
+		}
+	}
+	p.table(withNamespaces(rows, c.namespace == ""))
+	for _, e := range c.Elections {
+		if len(e.Findings) > 0 {
+			p.blank()
+			p.heading(styleBold, fmt.Sprintf("%s in namespace %s", subjectOf(e), e.Namespace))
+		}
+		p.findings(e.Findings)
+	}
+}
+
+func subjectOf(e survey.Election) string {
+	if len(e.Locks) == 0 {
+		return e.Workload
+	}
+	return cmp.Or(e.Workload, lockName(e.Locks[0], e.Namespace))
+}
+
+func lockName(l survey.Lock, from string) string {
+	if l.Namespace == from {
+		return string(l.Kind) + "/" + l.Name
+	}
+	return string(l.Kind) + "/" + l.Namespace + "/" + l.Name
+}

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/printers"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"leaseguard.io/leaseguard/internal/survey"
+)
+
+// scope is the cluster and the namespaces that a command reads.
+type scope struct {
+	kubeconfig    *genericclioptions.ConfigFlags
+	allNamespaces bool
+}
+
+func (s *scope) addFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&s.allNamespaces, "all-namespaces", "A", false, "Look in every namespace")
+}
+
+// connect returns an empty namespace for all of them.
+func (s *scope) connect() (cluster *survey.Cluster, namespace string, err error) {
+	// Left alone, the flags fall back to a server on localhost, whose refusal explains nothing.
+	loader := s.kubeconfig.ToRawKubeConfigLoader()
+	if raw, err := loader.RawConfig(); err == nil && len(raw.Clusters) == 0 && *s.kubeconfig.APIServer == "" && !inCluster() {
+		return nil, "", fmt.Errorf("no cluster is configured: set %s or --kubeconfig", clientcmd.RecommendedConfigPathEnvVar)
+	}
+	config, err := s.kubeconfig.ToRESTConfig()
+	if err != nil {
+		return nil, "", err
+	}
+	if !s.allNamespaces {
+		if namespace, _, err = loader.Namespace(); err != nil {
+			return nil, "", err
+		}
+	}
+	cluster, err = survey.Connect(config)
+	return cluster, namespace, err
+}
+
+func inCluster() bool {
+	_, err := rest.InClusterConfig()
+	return err == nil
+}
+
+func where(namespace string) string {
+	if namespace == "" {
+		return "in any namespace"
+	}
+	return "in namespace " + namespace
+}
+
+// progress is one line on a terminal that is rewritten, and nothing anywhere else.
+type progress struct {
+	mu  sync.Mutex
+	out io.Writer
+}
+
+func newProgress(out io.Writer) *progress {
+	if !printers.IsTerminal(out) {
+		out = io.Discard
+	}
+	return &progress{out: out}
+}
+
+// show replaces the line. Empty text removes it.
+func (p *progress) show(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	fmt.Fprintf(p.out, "\r%-50s\r", text)
+}
+
+func warnUnseen(out io.Writer, unseen []string) {
+	for _, note := range unseen {
+		fmt.Fprint(out, "Not seen: ", safeLines(note, ""))
+	}
+}

@@ -1,0 +1,101 @@
+// Package survey finds a cluster's elections and diagnoses them once, with the operator's rules and without the operator.
+package survey
+
+import (
+	"net/http"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/observe"
+)
+
+// GuardResource is the guards' name in URLs.
+const GuardResource = "leaseguards"
+
+// Cluster is a connection for reading.
+type Cluster struct {
+	// Guards serves LeaseGuards, and answers NotFound where their CRD is not installed.
+	Guards rest.Interface
+
+	live     observe.Live
+	metadata metadata.Interface
+	logs     *observe.LogReader
+	clock    *serverClock
+}
+
+// Connect makes no request.
+func Connect(config *rest.Config) (*Cluster, error) {
+	c := &Cluster{clock: &serverClock{}}
+	config = rest.CopyConfig(config)
+	// A survey bounds its own concurrency.
+	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return dateReader{next, c.clock} })
+	shared, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	if c.metadata, err = metadata.NewForConfigAndClient(config, shared); err != nil {
+		return nil, err
+	}
+	builtIn := rest.CopyConfig(config)
+	builtIn.ContentType = runtime.ContentTypeProtobuf
+	if c.live.Client, err = kubernetes.NewForConfigAndClient(builtIn, shared); err != nil {
+		return nil, err
+	}
+	c.logs = observe.NewLogReader(c.live.Client)
+
+	scheme := runtime.NewScheme()
+	if err := v1alpha1.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	config.APIPath, config.GroupVersion = "/apis", &v1alpha1.GroupVersion
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	c.Guards, err = rest.RESTClientForConfigAndClient(config, shared)
+	return c, err
+}
+
+// serverClock tells the API server's time, so that a wrong clock on this machine makes nobody stale.
+type serverClock struct {
+	mu    sync.Mutex
+	known bool
+	// ahead is a lower bound: a Date header is cut to whole seconds, and takes time to arrive.
+	ahead time.Duration
+}
+
+func (c *serverClock) at(local time.Time) time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return local.Add(c.ahead)
+}
+
+func (c *serverClock) now() time.Time { return c.at(time.Now()) }
+
+func (c *serverClock) saw(date time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if ahead := time.Until(date); !c.known || ahead > c.ahead {
+		c.known, c.ahead = true, ahead
+	}
+}
+
+type dateReader struct {
+	next  http.RoundTripper
+	clock *serverClock
+}
+
+func (r dateReader) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := r.next.RoundTrip(request)
+	if err == nil {
+		if date, malformed := http.ParseTime(response.Header.Get("Date")); malformed == nil {
+			r.clock.saw(date)
+		}
+	}
+	return response, err
+}
