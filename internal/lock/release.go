@@ -61,9 +61,9 @@ func (id Identity) SoleBearer(pods ...[]*corev1.Pod) *corev1.Pod {
 	return nil
 }
 
-// holderPod returns the one pod that the holder can be in, or nil. A second may be on a node with another clock.
-func (t Tenure) holderPod(id Identity) *corev1.Pod {
-	expected := cmp.Or(t.SeenIn, t.Credited)
+// HolderPod returns the one pod that the holder can be in, or nil. A second may be on a node with another clock.
+func (t Tenure) HolderPod() *corev1.Pod {
+	id, expected := ParseIdentity(t.Lock.Record.Holder), cmp.Or(t.SeenIn, t.Credited)
 	matches := slices.DeleteFunc(id.bearers(t.Pods, t.Departed), func(pod *corev1.Pod) bool {
 		// A namesake that came after the holder was seen cannot produce its UUID, and one that has ended holds nothing.
 		return expected != "" && pod.UID != expected && (id.Unique && t.SeenIn != "" || KubeletConfirmedEnd(pod))
@@ -81,7 +81,7 @@ func ProveExit(t Tenure) (why string, proven bool) {
 	if t.Lock.Kind != v1alpha1.KindLease || t.Lock.Coordinated || t.Lock.Deleting || record.Acquired.IsZero() || record.Renewed.IsZero() {
 		return "", false
 	}
-	pod := t.holderPod(id)
+	pod := t.HolderPod()
 	if pod == nil {
 		return "", false
 	}

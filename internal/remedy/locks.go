@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -43,12 +44,28 @@ func overtaken(err error) error {
 	return err
 }
 
-// proofLifetime bounds the time from the first live read to the write. It is
-// far less than a new pod of the holder's name would need to start and adopt the lock.
+// proofLifetime bounds the time from the read of a holder's pod, which no precondition covers, to the delete of its lock.
+// It is far less than a new pod of the holder's name would need to start and adopt the lock.
 const proofLifetime = 2 * time.Second
 
+// podTimer notes when pods were last asked for.
+type podTimer struct {
+	observe.Live
+	asked time.Time
+}
+
+func (t *podTimer) Pods(ctx context.Context, namespace string, selector labels.Selector) (current, departed []*corev1.Pod, err error) {
+	t.asked = time.Now()
+	return t.Live.Pods(ctx, namespace, selector)
+}
+
+func (t *podTimer) Pod(ctx context.Context, namespace, name string) (*corev1.Pod, error) {
+	t.asked = time.Now()
+	return t.Live.Pod(ctx, namespace, name)
+}
+
 // lookAgain repeats the observation of one lock with live reads, the guard included.
-func (h Hands) lookAgain(ctx context.Context, cached *snapshot.Snapshot, decided *snapshot.Election) (*snapshot.Snapshot, *snapshot.Election, error) {
+func (h Hands) lookAgain(ctx context.Context, live observe.Source, cached *snapshot.Snapshot, decided *snapshot.Election) (*snapshot.Snapshot, *snapshot.Election, error) {
 	guard := &v1alpha1.LeaseGuard{}
 	if err := h.Direct.Get(ctx, client.ObjectKeyFromObject(cached.Guard), guard); err != nil {
 		return nil, nil, overtaken(err)
@@ -56,7 +73,7 @@ func (h Hands) lookAgain(ctx context.Context, cached *snapshot.Snapshot, decided
 	if guard.UID != cached.Guard.UID || guard.Generation != cached.Guard.Generation || guard.Paused() {
 		return nil, nil, ErrOvertaken
 	}
-	s, err := observe.Take(ctx, h.Live, guard, time.Now, decided.Key)
+	s, err := observe.Take(ctx, live, guard, time.Now, decided.Key)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -79,22 +96,24 @@ func (h Hands) lookAgain(ctx context.Context, cached *snapshot.Snapshot, decided
 
 // DeleteOrphan deletes a leader-for-life lock if live reads prove it orphaned, and returns the proof.
 func (h Hands) DeleteOrphan(ctx context.Context, cached *snapshot.Snapshot, decided *snapshot.Election) (why string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, proofLifetime)
-	defer cancel()
-	s, e, err := h.lookAgain(ctx, cached, decided)
+	live := &podTimer{Live: h.Live}
+	s, e, err := h.lookAgain(ctx, live, cached, decided)
 	if err != nil {
 		return "", err
 	}
 	if !s.Deletable(e) {
 		return "", ErrOvertaken
 	}
+	ctx, cancel := context.WithDeadline(ctx, live.asked.Add(proofLifetime))
+	defer cancel()
+	// Logged first, since a write can land although its answer is lost.
+	logr.FromContextOrDiscard(ctx).Info("Deleting an orphaned lock", "evidence", e.Verdict.Why, "was", e.Lock)
 	err = h.Live.Client.CoreV1().ConfigMaps(e.Namespace).Delete(ctx, e.Name, metav1.DeleteOptions{
 		Preconditions: &metav1.Preconditions{UID: &e.UID, ResourceVersion: &e.ResourceVersion},
 	})
 	if err != nil {
 		return "", overtaken(err)
 	}
-	logr.FromContextOrDiscard(ctx).Info("Deleted an orphaned lock", "evidence", e.Verdict.Why, "was", e.Lock)
 	return "Deleted, as " + e.Verdict.Why + ".", nil
 }
 
@@ -106,7 +125,7 @@ func (h Hands) Release(ctx context.Context, cached *snapshot.Snapshot, decided *
 			return "", errors.Join(ErrOvertaken, err)
 		}
 	}
-	s, e, err := h.lookAgain(ctx, cached, decided)
+	s, e, err := h.lookAgain(ctx, h.Live, cached, decided)
 	if err != nil {
 		return "", err
 	}
@@ -118,10 +137,10 @@ func (h Hands) Release(ctx context.Context, cached *snapshot.Snapshot, decided *
 	if err != nil {
 		return "", err
 	}
+	logr.FromContextOrDiscard(ctx).Info("Releasing a Lease", "evidence", why, "was", e.Lock)
 	_, err = h.Live.Client.CoordinationV1().Leases(e.Namespace).Patch(ctx, e.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
 	if err != nil {
 		return "", overtaken(err)
 	}
-	logr.FromContextOrDiscard(ctx).Info("Released a Lease", "evidence", why, "was", e.Lock)
 	return "Released, as " + why + ".", nil
 }

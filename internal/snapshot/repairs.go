@@ -24,10 +24,13 @@ func (s *Snapshot) Releasable(e *Election) (why string, proven bool) {
 	if term := s.StoredTerm(e); term != nil {
 		tenure.Credited = term.PodUID
 	}
-	why, proven = lock.ProveExit(tenure)
+	// The selector may match another workload's pod, whose container of this name need not be the one that elects.
+	if why, proven = lock.ProveExit(tenure); !proven || !s.Workload.Owns(tenure.HolderPod()) {
+		return "", false
+	}
 	// A process outside the target can bear a node's name or a fixed hostname, so that holder must also have fallen silent.
 	spec := &s.Workload.Template.Spec
-	if proven && (spec.HostNetwork || spec.Hostname != "" || spec.HostnameOverride != nil) && !s.namesPod(e) {
+	if (spec.HostNetwork || spec.Hostname != "" || spec.HostnameOverride != nil) && !s.namesPod(e) {
 		proven = s.Clock.Elapsed(e.History.Changed, e.History.Patience())
 	}
 	return why, proven

@@ -90,6 +90,9 @@ func TestEachConditionOfTheGuardHoldsBackAReleaseAlone(t *testing.T) {
 		"the controller leads without its Lease": {nil, func(a *aftermath) {
 			a.Profiles = []profile.Match{{Container: "manager", KeepsLeading: true}}
 		}},
+		"the pod is another workload's": {nil, func(a *aftermath) {
+			a.pod.OwnerReferences = []metav1.OwnerReference{{Kind: "StatefulSet", Name: "other", Controller: new(true)}}
+		}},
 		"the status credits another pod":              {given{credited}, func(a *aftermath) { a.Guard.Status.Terms[0].PodUID = "other" }},
 		"the status is all that names the pod":        {given{credited}, func(a *aftermath) { a.election.SeenIn = "" }},
 		"a successor can produce the identity":        {given{replaced, credited}, bare},
