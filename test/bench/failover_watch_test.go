@@ -1,0 +1,89 @@
+//go:build bench
+
+package bench
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/internal/workload"
+	"leaseguard.io/leaseguard/test/fixture"
+)
+
+// handover is one change of leader, as watches on pods and Leases saw it.
+type handover struct {
+	fixture.Workload
+	pod    types.UID
+	holder string
+	// ended is just before the kill, or when a rollout deleted the pod.
+	ended, reported, released, succeeded time.Time
+}
+
+func (h handover) gap() time.Duration { return h.succeeded.Sub(h.ended) }
+
+type handoverWatcher struct {
+	mu        sync.Mutex
+	handovers []*handover
+}
+
+func watchHandovers(ctx context.Context, c client.WithWatch) (*handoverWatcher, error) {
+	w := &handoverWatcher{}
+	for _, list := range []client.ObjectList{&corev1.PodList{}, &coordinationv1.LeaseList{}} {
+		events, err := c.Watch(ctx, list, client.InNamespace(failoverNamespace))
+		if err != nil {
+			return nil, err
+		}
+		go func() {
+			for event := range events.ResultChan() {
+				w.saw(event.Object, time.Now())
+			}
+		}()
+	}
+	return w, nil
+}
+
+func (w *handoverWatcher) saw(object runtime.Object, now time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	first := func(at *time.Time, happened bool) {
+		if happened && at.IsZero() {
+			*at = now
+		}
+	}
+	for _, h := range w.handovers {
+		switch object := object.(type) {
+		case *corev1.Pod:
+			if object.UID == h.pod {
+				_, exited := workload.LastExit(object, fixture.ContainerName)
+				first(&h.ended, object.DeletionTimestamp != nil)
+				first(&h.reported, exited)
+			}
+		case *coordinationv1.Lease:
+			if object.Name == h.Lock.Name && h.succeeded.IsZero() {
+				holder := lock.FromLease(object).Holder()
+				first(&h.released, holder == "")
+				first(&h.succeeded, holder != "" && holder != h.holder)
+			}
+		}
+	}
+}
+
+func (w *handoverWatcher) follow(h *handover) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.handovers = append(w.handovers, h)
+}
+
+func (w *handoverWatcher) read(h *handover) handover {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return *h
+}
