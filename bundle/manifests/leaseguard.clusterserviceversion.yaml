@@ -233,6 +233,13 @@ spec:
           verbs:
           - create
         - apiGroups:
+          - cluster.x-k8s.io
+          resources:
+          - machines
+          verbs:
+          - list
+          - watch
+        - apiGroups:
           - coordination.k8s.io
           resources:
           - leases

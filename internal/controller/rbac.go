@@ -26,3 +26,6 @@ package controller
 // +kubebuilder:rbac:groups=operators.coreos.com,resources=clusterserviceversions,verbs=get;patch
 // +kubebuilder:rbac:groups="",resources=pods,verbs=create;delete
 // +kubebuilder:rbac:groups="",resources=pods/eviction,verbs=create
+
+// Cluster API's Machines, watched only for a guard that sets maxBootstrapTokenTTL.
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machines,verbs=list;watch

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/bootstraptoken"
 	"leaseguard.io/leaseguard/internal/remedy"
 	"leaseguard.io/leaseguard/internal/stretch"
 )
@@ -34,6 +35,8 @@ func (p *pass) advanceStretch(ctx context.Context) {
 		return
 	}
 
+	p.judgeTokens(ctx)
+
 	// Deleting a guard undoes the stretch that it made, even if it has since stopped acting.
 	frozen := p.frozen()
 	if guard.DeletionTimestamp != nil && !guard.Paused() && !p.options.ReadOnly {
@@ -42,6 +45,7 @@ func (p *pass) advanceStretch(ctx context.Context) {
 	plan := stretch.Decide(p.s, stretch.Input{
 		Losses: p.ledger.Losses, Timeouts: p.ledger.Timeouts(p.s), Frozen: frozen,
 		ProbeNeedsLeader: p.diagnosis.Has(v1alpha1.ReasonProbeKillsCandidate),
+		TokenTTL:         bootstraptoken.Wanted(p.status.BootstrapTokens),
 	}, p.options.Stretch)
 	if p.status.Stretch = plan.Status; plan.Step != stretch.Nothing {
 		if err := p.takeStep(ctx, &plan); err == nil {
@@ -71,8 +75,12 @@ func (p *pass) takeStep(ctx context.Context, plan *stretch.Plan) (err error) {
 		return p.takePlace(ctx)
 	case stretch.Label:
 		// A pause may have come between the intent and this step.
-		if err = p.takePlace(ctx); err == nil {
-			plan.Done.Written, err = p.hands.SetTemplate(ctx, target, plan.Setting.Encode())
+		if err := p.takePlace(ctx); err != nil {
+			return err
+		}
+		if plan.Done.Written, err = p.hands.SetTemplate(ctx, target, plan.Setting.Encode()); err != nil {
+			// Or else each retry of a write that is refused would renew the place.
+			p.brake.release(client.ObjectKeyFromObject(p.s.Guard))
 		}
 	case stretch.Unlabel:
 		plan.Done.Written, err = p.hands.SetTemplate(ctx, target, "")

@@ -28,45 +28,56 @@ func guardedPatch(uid types.UID, resourceVersion string, operations ...jsonpatch
 // SetTemplate puts the label and the annotation on a workload's pod template, or removes both if
 // annotation is empty. It returns the version of the workload that will show the change.
 func (h Hands) SetTemplate(ctx context.Context, w *workload.Workload, annotation string) (*v1alpha1.WorkloadVersion, error) {
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind(string(w.Ref.Kind)))
-	name := w.Ref.Name
-	// OLM reverts its Deployments, and rolls out what the ClusterServiceVersion says.
+	was, _ := stretch.AnnotationOf(&w.Template.ObjectMeta)
+	var err error
 	viaOLM := w.Owner.Manager == workload.OLM
 	if viaOLM {
-		object.SetGroupVersionKind(schema.GroupVersionKind{Group: "operators.coreos.com", Version: "v1alpha1", Kind: "ClusterServiceVersion"})
-		name = w.Owner.Name
+		// OLM reverts its Deployments, and rolls out what the ClusterServiceVersion says.
+		err = h.markIn(ctx, clusterServiceVersion, types.NamespacedName{Namespace: w.Namespace, Name: w.Owner.Name}, annotation,
+			func(csv *unstructured.Unstructured) (map[string]any, error) { return deploymentIn(csv, w.Ref.Name) })
 	}
-	if err := h.Direct.Get(ctx, types.NamespacedName{Namespace: w.Namespace, Name: name}, object); err != nil {
-		return nil, fmt.Errorf("reading %s %s: %w", object.GetKind(), name, err)
+	// While a rollout is stuck, OLM ignores the ClusterServiceVersion until its install times out, five minutes later.
+	if err == nil && (!viaOLM || was != "") {
+		err = h.markIn(ctx, appsv1.SchemeGroupVersion.WithKind(string(w.Ref.Kind)), types.NamespacedName{Namespace: w.Namespace, Name: w.Ref.Name}, annotation,
+			func(live *unstructured.Unstructured) (map[string]any, error) {
+				if live.GetUID() != w.UID || live.GetGeneration() != w.Generation {
+					return nil, ErrOvertaken
+				}
+				return live.Object, nil
+			})
 	}
-	if !viaOLM && (object.GetUID() != w.UID || object.GetGeneration() != w.Generation) {
-		return nil, ErrOvertaken
+	if err != nil {
+		return nil, err
 	}
-
-	before := object.DeepCopy()
-	holder := object.Object
-	if viaOLM {
-		var err error
-		if holder, err = deploymentIn(object, w.Ref.Name); err != nil {
-			return nil, err
-		}
-	}
-	if err := mark(holder, annotation); err != nil {
-		return nil, fmt.Errorf("changing the pod template in %s %s: %w", object.GetKind(), name, err)
-	}
-	patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
-	if err := h.Direct.Patch(ctx, object, patch, client.FieldOwner(fieldManager)); err != nil {
-		return nil, overtaken(err)
-	}
-	was, _ := stretch.AnnotationOf(&w.Template.ObjectMeta)
-	logr.FromContextOrDiscard(ctx).Info("Changed a pod template", "kind", object.GetKind(), "object", name, "was", was, "now", annotation)
+	logr.FromContextOrDiscard(ctx).Info("Changed a pod template", "workload", w.String(), "viaOLM", viaOLM, "was", was, "now", annotation)
 
 	version := &v1alpha1.WorkloadVersion{UID: w.UID, Generation: w.Generation}
 	if was != annotation {
 		version.Generation++
 	}
 	return version, nil
+}
+
+var clusterServiceVersion = schema.GroupVersionKind{Group: "operators.coreos.com", Version: "v1alpha1", Kind: "ClusterServiceVersion"}
+
+// markIn changes the pod template in an object. locate returns the part of it that has the shape of a workload.
+func (h Hands) markIn(ctx context.Context, kind schema.GroupVersionKind, name types.NamespacedName, annotation string,
+	locate func(*unstructured.Unstructured) (map[string]any, error),
+) error {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(kind)
+	if err := h.Direct.Get(ctx, name, object); err != nil {
+		return fmt.Errorf("reading %s %s: %w", kind.Kind, name.Name, err)
+	}
+	patch := client.MergeFromWithOptions(object.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	holder, err := locate(object)
+	if err != nil {
+		return err
+	}
+	if err := mark(holder, annotation); err != nil {
+		return fmt.Errorf("changing the pod template in %s %s: %w", kind.Kind, name.Name, err)
+	}
+	return overtaken(h.Direct.Patch(ctx, object, patch, client.FieldOwner(fieldManager)))
 }
 
 // deploymentIn returns the part of a ClusterServiceVersion that describes a Deployment, to be changed in place.

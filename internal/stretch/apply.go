@@ -10,16 +10,21 @@ import (
 
 // applying sets the label, and follows the rollout until the lock shows the stretch or it fails.
 func (p *planner) applying() Plan {
-	setting, changed := p.review()
-	if changed != nil {
-		return *changed
+	if p.status.Written == nil && p.templateAgrees() {
+		// The change was made, and LeaseGuard stopped before it could record that.
+		p.status.Written = p.written()
+	}
+	setting, _ := Decode(p.status.Setting)
+	r := p.rollout(setting)
+	// A failure comes first: any other change would wait for a place and a quiet API server.
+	if why := r.failure(); why != "" && p.labelled {
+		return p.rollBack(setting, why)
+	}
+	if plan, changed := p.review(); changed {
+		return plan
 	}
 	if p.status.Written == nil {
 		return p.label(setting)
-	}
-	r := p.rollout(setting)
-	if why := r.failure(); why != "" {
-		return p.rollBack(setting, why)
 	}
 	if len(r.missed) > 0 {
 		return p.replaceMissed(setting, r)
@@ -32,22 +37,17 @@ func (p *planner) applying() Plan {
 		p.s.Clock.Recheck(2 * time.Second)
 		return p.progress("Setting %s; waiting for %s.", setting, waiting)
 	}
-	timedOut, written := p.timedOut(), p.status.Written
-	p.status = p.entering(v1alpha1.PhaseInForce)
-	if p.status.Written = written; timedOut {
+	p.status = p.reentering(v1alpha1.PhaseInForce)
+	if p.timedOut() && setting.lengthensLeases() {
 		p.status.LastNeeded = p.status.Since
 	}
 	return p.inForce()
 }
 
 func (p *planner) label(setting Setting) Plan {
-	if p.labelled && p.annotation == p.status.Setting {
-		// The change was made, and LeaseGuard stopped before it could record that.
-		p.status.Written = p.written()
-		return p.applying()
-	}
-	if waitFor := p.waitFor(); waitFor != "" {
-		return p.blocked("About to set %s, but %s.", setting, waitFor)
+	// Much may have changed since the intent was recorded, if the guard was paused or LeaseGuard down.
+	if obstacle := p.obstacle(setting); obstacle != "" {
+		return p.blocked("About to set %s, but %s.", setting, obstacle)
 	}
 	plan := p.progress("Setting %s.", setting)
 	plan.Step, plan.Setting, plan.Action = Label, setting, v1alpha1.ActionStretchApplied
@@ -60,101 +60,78 @@ func (p *planner) label(setting Setting) Plan {
 const probation = 2 * time.Minute
 
 func (p *planner) inForce() Plan {
-	p.noteStalls()
-	setting, changed := p.review()
-	if changed != nil {
-		return *changed
-	}
+	setting, _ := Decode(p.status.Setting)
+	p.noteStalls(setting)
 	r := p.rollout(setting)
 	if why := r.crashLoop(); why != "" && p.s.Clock.Now.Sub(p.status.Since.Time) < probation {
 		return p.rollBack(setting, why)
 	}
-	if len(r.missed) > 0 {
-		return p.replaceMissed(setting, r)
+	if plan, changed := p.review(); changed {
+		return plan
 	}
-	return p.holding(setting, p.need())
+	if len(r.missed) == 0 {
+		return p.holding(setting)
+	}
+	// Replacing a pod is a rollout like any other, and needs a place.
+	plan, due := p.missed(r)
+	if due {
+		plan.Step, plan.Setting, plan.Done = Reserve, setting, p.reentering(v1alpha1.PhaseApplying)
+	}
+	return plan
 }
 
-func (p *planner) holding(setting Setting, need string) Plan {
-	return p.report(v1alpha1.StretchedInForce, "Running with %s, as %s.%s", setting, need, p.permanent(setting))
+func (p *planner) holding(setting Setting) Plan {
+	plan := p.report(v1alpha1.StretchedInForce, "Running with %s, as %s.%s", setting, p.need(), p.permanent(setting))
+	if count := len(p.input.Timeouts); count > 0 && setting.lengthensLeases() && p.input.Timeouts[count-1].Time.After(p.status.Since.Time) {
+		plan.Condition.Message += " It has timed out since, so stretching is not the cure; see the findings."
+	}
+	if !p.mayMix(setting) {
+		plan.Condition.Message += " It will not be changed or undone: " + mixAdvice + "."
+	}
+	if p.leftOut != nil {
+		plan.Condition.Message += " Not all that is due is set: " + p.leftOut.Error() + "."
+	}
+	return plan
 }
 
-// review returns the setting in the status, and a plan instead if that setting should no longer stand.
-func (p *planner) review() (Setting, *Plan) {
-	instead := func(plan Plan) (Setting, *Plan) { return Setting{}, &plan }
+// review returns a plan if the setting in the status should no longer stand.
+func (p *planner) review() (plan Plan, changed bool) {
 	setting, err := Decode(p.status.Setting)
 	switch {
 	case p.leaving():
-		return instead(p.beginUndo(setting, "the guard is being deleted"))
+		return p.beginUndo(setting, "the guard is being deleted"), true
 	case err != nil:
-		return instead(p.beginUndo(setting, "its annotation cannot be read"))
+		return p.beginUndo(setting, "its annotation cannot be read"), true
 	case p.need() == "":
-		p.status.CountFrom = stamp(p.s.Clock.Now)
-		plan := p.beginUndo(setting, "it is no longer needed")
-		plan.Status.CountFrom = p.s.Guard.Status.Stretch.CountFrom
-		return instead(plan)
-	case p.input.ProbeNeedsLeader:
-		return instead(p.rollBack(setting, "a probe kills standbys while they wait out the longer lease"))
+		return p.relaxing(p.beginUndo(setting, "it is no longer needed")), true
+	case p.input.ProbeNeedsLeader && setting.lengthensLeases():
+		return p.rollBack(setting, "a probe kills standbys while they wait out the longer lease"), true
 	case p.status.Reverts >= maxReverts:
-		return setting, nil
+		return plan, false
 	}
 
 	// The guard, the image or the user's own flags may have changed.
 	desired, err := p.desired()
-	switch {
+	switch _, rejected := p.rejection(desired.Encode()); {
 	case errors.Is(err, errUnmeasured):
-		desired = setting
+		return plan, false
 	case err != nil:
-		return instead(p.beginUndo(setting, "it can no longer be kept: "+err.Error()))
+		return p.beginUndo(setting, err.Error()), true
+	case rejected:
+		return p.beginUndo(setting, "the setting that is now wanted has failed before"), true
+	case desired.Encode() == p.status.Setting, p.labelled && !p.mayMix(setting), p.obstacle(desired) != "":
+		return plan, false
 	}
-	if desired.Encode() == p.status.Setting && p.revision == p.status.Revision {
-		return setting, nil
+	plan = p.reserve(desired, p.progress("Changing to %s.", desired))
+	if setting.lengthensLeases() && p.leaseNeed() == "" {
+		plan = p.relaxing(plan)
 	}
-	if _, rejected := p.rejection(desired.Encode()); rejected {
-		return instead(p.beginUndo(setting, "the setting that is now wanted has failed before"))
-	}
-	next := p.entering(v1alpha1.PhaseApplying)
-	next.Revision = p.revision
-	if desired.Encode() == p.status.Setting {
-		// The owner is rolling out something new, which must prove itself with the stretch.
-		next.Written = p.status.Written
-		p.status = next
-		return instead(p.applying())
-	}
-	basis, safe := p.basis(desired)
-	if !safe && !p.mayMix(setting) || p.waitFor() != "" {
-		return setting, nil
-	}
-	plan := p.progress("Changing to %s.", desired)
-	plan.Step, plan.Setting, plan.Done = Reserve, desired, next
-	if plan.Done.Setting = desired.Encode(); safe {
-		plan.Done.Basis = basis
-	}
-	return instead(plan)
+	return plan, true
 }
 
-// Backoff between replacements of pods that the webhook missed.
-const (
-	firstReplacementDelay = 15 * time.Second
-	lastReplacementDelay  = 10 * time.Minute
-)
-
-func (p *planner) replaceMissed(setting Setting, r rollout) Plan {
-	pod := r.missed[0]
-	plan := p.progress("Pod %s was created while the webhook was unavailable, so it has stock deadlines and is to be replaced.", pod.Name)
-	if waitFor := p.waitFor(); waitFor != "" || p.options.NoWebhook {
-		return p.blocked("Pod %s was created while the webhook was unavailable, so it has stock deadlines, and cannot be replaced yet.", pod.Name)
-	}
-	inARow := p.status.Replacements
-	if p.s.Clock.Now.Sub(p.status.LastReplacement.Time) > 3*lastReplacementDelay {
-		inARow = 0
-	}
-	delay := min(firstReplacementDelay<<min(inARow, 10), lastReplacementDelay)
-	if r.terminating || !p.s.Clock.Elapsed(p.status.LastReplacement.Time, delay) {
-		return plan
-	}
-	plan.Step, plan.Setting, plan.Pod, plan.Action = ReplaceMissed, setting, pod, v1alpha1.ActionPodReplaced
-	plan.Why = "The webhook missed it, so it ran with stock deadlines."
-	plan.Done.Replacements, plan.Done.LastReplacement = inARow+1, stamp(p.s.Clock.Now)
+// relaxing forgets the timeouts so far once the plan's step is taken, or they would start the next stretch at once.
+func (p *planner) relaxing(plan Plan) Plan {
+	plan.Done.CountFrom = stamp(p.s.Clock.Now)
+	plan.Done.LastNeeded.Reset()
 	return plan
 }

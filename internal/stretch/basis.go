@@ -16,7 +16,9 @@ func (p *planner) basis(setting Setting) (v1alpha1.StretchBasis, bool) {
 	profiled := func(container string) bool { return p.s.ProfileOf(container).HonorsRecord }
 	logged := func(container string) bool {
 		c := workload.Container(&p.s.Workload.Template.Spec, container)
-		return profiled(container) || c != nil && slices.ContainsFunc(p.input.Losses, func(loss v1alpha1.Loss) bool {
+		// What a log showed outlasts the loss that it came with, and holds for later images unless they are known to be too old.
+		remembered := p.status.Basis == v1alpha1.BasisLogWording && !p.s.ProfileOf(container).IgnoresRecord
+		return profiled(container) || remembered || c != nil && slices.ContainsFunc(p.input.Losses, func(loss v1alpha1.Loss) bool {
 			return loss.Container == container && loss.HonorsRecordImage == c.Image
 		})
 	}
@@ -35,11 +37,11 @@ func (p *planner) basis(setting Setting) (v1alpha1.StretchBasis, bool) {
 	return "", false
 }
 
-// mayMix reports whether a rollout may put stock pods beside the stretched ones. What a log or a profile
-// showed holds for later images too, but a workload that had one pod may since have been scaled up.
+// mayMix reports whether a rollout may put stock pods beside the stretched ones. It is asked before
+// every rollout: the workload may have been scaled up or downgraded since the stretch began.
 func (p *planner) mayMix(setting Setting) bool {
 	_, safe := p.basis(setting)
-	return safe || p.status.Basis != v1alpha1.BasisSinglePod
+	return safe
 }
 
 const mixAdvice = "a standby that does not wait the duration recorded in the Lease (client-go before v0.27, fabric8) could take over " +

@@ -2,8 +2,12 @@ package stretch
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/internal/snapshot"
 	"leaseguard.io/leaseguard/internal/workload"
 )
 
@@ -20,14 +24,18 @@ func (p *planner) idle() Plan {
 		return p.report(v1alpha1.StretchedNotNeeded, "%d of the %d timeouts that start a stretch.", len(p.input.Timeouts), p.spec.Threshold())
 	}
 
-	remembered := p.status.Original
-	p.status.Original = p.measure()
+	// What is measured is stored only with a stretch, so that waiting for one writes no status.
+	remembered, measured := p.status.Original, p.measure()
+	p.status.Original = measured
 	setting, err := p.desired()
-	done := p.entering(v1alpha1.PhaseApplying)
 	p.status.Original = remembered
 
 	var byHand noKnob
 	switch {
+	case errors.Is(err, errNoDeadline), errors.Is(err, errLongEnough):
+		return p.report(v1alpha1.StretchedNotNeeded, "A stretch would be due, as %s, but %s.", need, err)
+	case errors.Is(err, errUnmeasured):
+		return p.progress("A stretch is due, as %s; %s.", need, err)
 	case errors.As(err, &byHand):
 		return p.report(v1alpha1.StretchedNoKnob, "A stretch is due, as %s, but %s", need, byHand)
 	case err != nil:
@@ -36,57 +44,53 @@ func (p *planner) idle() Plan {
 	if why, rejected := p.rejection(setting.Encode()); rejected {
 		return p.rolledBack(setting, why)
 	}
-	basis, safe := p.basis(setting)
-	if obstacle := p.obstacle(safe); obstacle != "" {
+	if obstacle := p.obstacle(setting); obstacle != "" {
 		return p.blocked("A stretch is due, as %s, but %s. It would set %s.%s", need, obstacle, setting, p.permanent(setting))
 	}
-	plan := p.progress("Setting %s, as %s.", setting, need)
-	plan.Step, plan.Setting, plan.Done = Reserve, setting, done
-	plan.Done.Setting, plan.Done.Revision, plan.Done.Basis = setting.Encode(), p.revision, basis
+	plan := p.reserve(setting, p.progress("Setting %s, as %s.", setting, need))
+	plan.Done.Original = measured
 	return plan
 }
 
-// obstacle says why a stretch that is possible may not begin, or returns "".
-func (p *planner) obstacle(safe bool) string {
+// reserve makes a plan record the intent to label the template.
+func (p *planner) reserve(setting Setting, plan Plan) Plan {
+	plan.Step, plan.Setting, plan.Done = Reserve, setting, p.entering(v1alpha1.PhaseApplying)
+	plan.Done.Setting, plan.Done.Revision = setting.Encode(), p.revision
+	plan.Done.Basis, _ = p.basis(setting)
+	return plan
+}
+
+const noWebhook = "LeaseGuard's webhook is switched off"
+
+// obstacle says why the template may not be given a setting now, or returns "".
+func (p *planner) obstacle(setting Setting) string {
 	w := p.s.Workload
+	absent := slices.IndexFunc(p.elections(), func(e *snapshot.Election) bool { return e.Shape == lock.Absent && setting.LeaseOf(e.Container) > 0 })
 	switch {
-	case !safe:
+	case !p.mayMix(setting):
 		return mixAdvice
-	case p.input.ProbeNeedsLeader:
+	case p.input.ProbeNeedsLeader && setting.lengthensLeases():
 		return "a probe kills its standbys, and they would wait longer still"
 	case w.Owner.Manager == workload.ClusterVersion:
-		return string(w.Owner.Manager) + " would revert it"
+		return string(w.Owner.Manager) + " manages it"
 	case p.status.Reverts >= maxReverts:
 		return "its label keeps being removed, and LeaseGuard does not fight the workload's owner; a change to the guard's spec makes it try again"
 	case p.input.Frozen != "":
 		return p.input.Frozen
 	case p.options.NoWebhook:
-		return "LeaseGuard's webhook is switched off"
+		return noWebhook
 	case w.Deleting:
 		return "the workload is being deleted"
 	case w.Replicas == 0:
 		return "the workload has no replicas"
+	case p.labelled:
+		// Whatever is rolling out carries a setting that should not stand, so it is not waited for.
+	case absent >= 0:
+		return fmt.Sprintf("%s does not exist, so nothing would show that the stretch took", p.elections()[absent].Key)
 	case w.RollingOut && w.WaitsFor != "":
 		return "a rollout of its own waits for " + w.WaitsFor
 	case w.RollingOut:
 		return "a rollout of its own is under way"
 	}
 	return p.waitFor()
-}
-
-// permanent tells the user how to make a setting their own.
-func (p *planner) permanent(setting Setting) string {
-	where := p.s.Workload.Owner.WhereToChange()
-	if _, bridged := setting.bridge(); bridged {
-		if p.status.Reverts < maxReverts {
-			return ""
-		}
-		return " Add the label " + v1alpha1.StretchedLabel + "=true and the annotation " + v1alpha1.StretchAnnotation + "='" + setting.Encode() +
-			"' to the pod template " + where + "."
-	}
-	return " To make it permanent, set the same " + where + "."
-}
-
-func (p *planner) rolledBack(setting Setting, why string) Plan {
-	return p.report(v1alpha1.StretchedRolledBack, "Rolled back %s: %s. It is tried again only with other settings, images or flags.", setting, why)
 }

@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/bridge/inject"
@@ -19,16 +16,28 @@ import (
 	"leaseguard.io/leaseguard/internal/snapshot"
 )
 
-// errUnmeasured passes once a stock leader has been seen to renew.
-var errUnmeasured = errors.New("its timings are not known until its lock has been seen to renew")
+var errNoDeadline = errors.New("it has no lock that expires, and so no deadline")
 
-// noKnob is a target whose timings LeaseGuard cannot set. The text says what a person can do.
-type noKnob string
+// desired works out the setting that is due. It is an error only if no part of it can be made.
+func (p *planner) desired() (setting Setting, err error) {
+	if p.leaseNeed() != "" {
+		setting, err = p.desiredLeases()
+	}
+	if p.input.TokenTTL == 0 {
+		return setting, err
+	}
+	// A longer TTL is safe beside any pod, so it does not depend on the rest.
+	if err == nil && !p.mayMix(setting) {
+		err = errors.New(mixAdvice)
+	}
+	if err != nil {
+		setting, p.leftOut = Setting{}, err
+	}
+	return p.withTokenTTL(setting)
+}
 
-func (n noKnob) Error() string { return string(n) }
-
-// desired works out the setting for every container that can be stretched. If none can, it says why for the first.
-func (p *planner) desired() (Setting, error) {
+// desiredLeases covers every container that can be stretched. If none can, it says why for the first.
+func (p *planner) desiredLeases() (Setting, error) {
 	var setting Setting
 	var refusal error
 	for _, e := range p.elections() {
@@ -46,8 +55,9 @@ func (p *planner) desired() (Setting, error) {
 		}
 	}
 	if len(setting.Containers) == 0 {
-		return setting, cmp.Or(refusal, error(noKnob("it has no lock that expires, and so no deadline")))
+		return setting, cmp.Or(refusal, errNoDeadline)
 	}
+	p.leftOut = refusal
 	return setting, nil
 }
 
@@ -58,54 +68,75 @@ func (p *planner) elections() []*snapshot.Election {
 	})
 }
 
-func (p *planner) desiredFor(e *snapshot.Election) (ContainerSetting, error) {
-	match := p.s.ProfileOf(e.Container)
+// leasesPerTokenTTL keeps a failover of the kubeadm bootstrap controller from expiring a token.
+// A MachinePool's may have only a sixth of its TTL left when the leader stops.
+const leasesPerTokenTTL = 6
+
+func (p *planner) goalFor(container string) Goal {
+	match := p.s.ProfileOf(container)
 	goal := Goal{Lease: p.spec.Lease(), Renew: p.spec.RenewDeadline.Or(0), NeverReleases: match.NeverReleases}
+	if match.BootstrapTokenTTL != "" {
+		ttl, _ := snapshot.TokenTTL(&p.s.Workload.Template.Spec, match)
+		goal.Lease = min(goal.Lease, ttl/leasesPerTokenTTL)
+	}
+	return goal
+}
+
+func (p *planner) desiredFor(e *snapshot.Election) (ContainerSetting, error) {
 	switch {
-	case match.CarriesTraffic:
+	case p.s.ProfileOf(e.Container).CarriesTraffic:
 		return ContainerSetting{}, errors.New("its lock carries traffic, so a longer lease would be a longer outage")
 	case e.Coordinated:
 		return ContainerSetting{}, errors.New("the control plane coordinates its Lease, which LeaseGuard only observes")
 	case e.Certainty == snapshot.Guessed:
 		return ContainerSetting{}, errors.New("it has several containers; name the one that elects in spec.locks[].container")
 	case p.spec.Method == v1alpha1.MethodBridge:
-		return p.throughBridge(e, goal)
+		return p.throughBridge(e)
 	}
-	return p.throughKnobs(e, goal)
+	return p.throughKnobs(e)
 }
 
-func (p *planner) throughKnobs(e *snapshot.Election, goal Goal) (ContainerSetting, error) {
-	setting := ContainerSetting{Name: e.Container}
+func (p *planner) throughKnobs(e *snapshot.Election) (ContainerSetting, error) {
 	knobs, derived := p.s.Knobs(e.Container)
 	if knobs == nil && derived == nil {
-		return setting, p.byHand(e, goal, "LeaseGuard knows no timing setting of container "+e.Container, "")
+		return ContainerSetting{}, p.withoutKnobs(e)
 	}
-	current, err := p.original(e)
-	switch {
-	case errors.Is(err, errUnmeasured):
+	current, unreadable := p.original(e)
+	if errors.Is(unreadable, errUnmeasured) {
+		return ContainerSetting{}, unreadable
+	}
+	setting, renew, err := p.lengthen(e.Container, current)
+	if derived != nil && err != nil && !errors.Is(err, errLongEnough) {
+		return setting, p.byHand(e, err.Error(), "")
+	} else if err != nil {
 		return setting, err
-	case err != nil:
-		return setting, p.byHand(e, goal, err.Error(), "")
-	case derived != nil:
-		value, err := goal.LengthenDerived(current, *derived)
-		if err != nil {
-			return setting, err
-		}
-		setting.LeaseSeconds = knob.Seconds(derived.Timings(value).Lease)
-		setting.Knobs = []Value{newValue(derived.Knob, value, derived.Format)}
-	default:
-		next, err := goal.Lengthen(current)
-		if err != nil {
-			return setting, err
-		}
-		setting.LeaseSeconds = knob.Seconds(next.Lease)
-		setting.Knobs = []Value{newValue(knobs.LeaseDuration, next.Lease, knobs.Format), newValue(knobs.RenewDeadline, next.Renew, knobs.Format)}
 	}
-	trial := Setting{Containers: []ContainerSetting{setting}}
-	if _, err := trial.Apply(&corev1.Pod{Spec: p.s.Workload.Template.Spec}, BridgeImage{}); err != nil {
-		return setting, p.byHand(e, goal, errors.Unwrap(err).Error(), "Set "+trial.String())
+	if renew < current.Lease && p.outOfSight(e) {
+		unreadable = fmt.Errorf("container %s gets timings from outside its pod spec, so its renew deadline may be longer already", e.Container)
+	}
+	if why := cmp.Or(unreadable, p.unsettable(setting)); why != nil {
+		return setting, p.byHand(e, why.Error(), "Set "+Setting{Containers: []ContainerSetting{setting}}.String())
 	}
 	return setting, nil
+}
+
+// lengthen returns the values for a container's knobs, and the renew deadline that they give.
+func (p *planner) lengthen(container string, current knob.Timings) (ContainerSetting, time.Duration, error) {
+	setting, goal := ContainerSetting{Name: container}, p.goalFor(container)
+	knobs, derived := p.s.Knobs(container)
+	if derived != nil {
+		value, err := goal.LengthenDerived(current, *derived)
+		next := derived.Timings(value)
+		setting.LeaseSeconds, setting.Knobs = knob.Seconds(next.Lease), []Value{newValue(derived.Knob, value, derived.Format)}
+		return setting, next.Renew, err
+	}
+	next, err := goal.Lengthen(current)
+	setting.LeaseSeconds = knob.Seconds(next.Lease)
+	setting.Knobs = []Value{newValue(knobs.LeaseDuration, next.Lease, knobs.Format), newValue(knobs.RenewDeadline, next.Renew, knobs.Format)}
+	if knobs.RetryPeriod != "" {
+		setting.MaxRetry = new(newValue(knobs.RetryPeriod, goal.maxRetry(next), knobs.Format))
+	}
+	return setting, next.Renew, err
 }
 
 func newValue(name v1alpha1.KnobName, d time.Duration, format v1alpha1.KnobFormat) Value {
@@ -115,32 +146,40 @@ func newValue(name v1alpha1.KnobName, d time.Duration, format v1alpha1.KnobForma
 	return Value{Name: name, Seconds: knob.Seconds(d), Format: format}
 }
 
-// byHand explains why a container has no usable knob, and what a person can do instead.
-func (p *planner) byHand(e *snapshot.Election, goal Goal, why, change string) noKnob {
-	match := p.s.ProfileOf(e.Container)
-	if next, err := goal.Lengthen(match.Defaults); change == "" && match.Advice != "" && err == nil {
-		duration := func(d time.Duration) string { return knob.Format(knob.Seconds(d), v1alpha1.FormatDuration) }
-		change = strings.NewReplacer("{lease}", duration(next.Lease), "{renew}", duration(next.Renew)).Replace(strings.TrimSuffix(match.Advice, "."))
+var errNoTemplate = errors.New("it is a static or bare pod, which has no template to label")
+
+// unsettable says why the webhook could not give a container its knobs' values, or returns nil.
+func (p *planner) unsettable(setting ContainerSetting) error {
+	if p.s.Workload.Ref.Kind == v1alpha1.KindPod {
+		return errNoTemplate
 	}
-	sentences := []string{why}
-	switch {
-	case change != "":
-		sentences = append(sentences, change+", "+p.s.Workload.Owner.WhereToChange())
-	case match.Name == "":
-		sentences = append(sentences, "If it has flags or variables for its timings, name them in spec.stretch.knobs")
+	_, err := Setting{Containers: []ContainerSetting{setting}}.Apply(&corev1.Pod{Spec: p.s.Workload.Template.Spec}, BridgeImage{})
+	return errors.Unwrap(err)
+}
+
+func (p *planner) withTokenTTL(setting Setting) (Setting, error) {
+	match, _ := p.s.Bootstrapper()
+	raise := ContainerSetting{Name: match.Container, Knobs: []Value{newValue(match.BootstrapTokenTTL, p.input.TokenTTL, "")}}
+	if why := p.unsettable(raise); why != nil {
+		err := noKnob(fmt.Sprintf("%s. Set %s %s", why, Setting{Containers: []ContainerSetting{raise}}, p.s.Workload.Owner.WhereToChange()))
+		if len(setting.Containers) == 0 {
+			return setting, err
+		}
+		p.leftOut = err
+		return setting, nil
 	}
-	if match.Fix != "" {
-		sentences = append(sentences, strings.TrimSuffix(match.Fix, "."))
+	if i := slices.IndexFunc(setting.Containers, func(c ContainerSetting) bool { return c.Name == raise.Name }); i >= 0 {
+		setting.Containers[i].Knobs = append(setting.Containers[i].Knobs, raise.Knobs...)
+	} else {
+		setting.Containers = append(setting.Containers, raise)
 	}
-	if p.bridgeable(e) == nil {
-		sentences = append(sentences, fmt.Sprintf(`The bridge needs no setting: kubectl patch leaseguard -n %s %s --type merge -p '{"spec":{"stretch":{"method":"Bridge"}}}'`,
-			p.s.Guard.Namespace, p.s.Guard.Name))
-	}
-	return noKnob(strings.Join(sentences, ". "))
+	return setting, nil
 }
 
 func (p *planner) bridgeable(e *snapshot.Election) error {
 	switch {
+	case p.s.Workload.Ref.Kind == v1alpha1.KindPod:
+		return errNoTemplate
 	case slices.ContainsFunc(p.elections(), func(other *snapshot.Election) bool {
 		return other.Container == e.Container && other.Kind != v1alpha1.KindLease
 	}):
@@ -153,14 +192,15 @@ func (p *planner) bridgeable(e *snapshot.Election) error {
 	return inject.Check(&p.s.Workload.Template.Spec, []string{e.Container})
 }
 
-func (p *planner) throughBridge(e *snapshot.Election, goal Goal) (ContainerSetting, error) {
+func (p *planner) throughBridge(e *snapshot.Election) (ContainerSetting, error) {
+	goal := p.goalFor(e.Container)
 	setting := ContainerSetting{Name: e.Container, LeaseSeconds: knob.Seconds(goal.Lease)}
 	if err := p.bridgeable(e); err != nil {
 		return setting, err
 	}
 	// The bridge can cover only the difference between the two durations.
 	if current, _ := p.original(e); goal.Lease < current.Lease*3/2 {
-		return setting, noRoom(current, goal.Lease)
+		return setting, goal.noRoom(current, goal.Lease)
 	}
 	for _, other := range p.elections() {
 		if other.Container == e.Container {
@@ -168,58 +208,4 @@ func (p *planner) throughBridge(e *snapshot.Election, goal Goal) (ContainerSetti
 		}
 	}
 	return setting, nil
-}
-
-// original returns a container's stock timings: those it is given, else those it was seen to use.
-func (p *planner) original(e *snapshot.Election) (knob.Timings, error) {
-	timings, err := p.s.Timings(e.Container)
-	if i := slices.IndexFunc(p.status.Original, func(o v1alpha1.OriginalTimings) bool { return o.Lock == e.Key.String() }); i >= 0 {
-		seen := p.status.Original[i]
-		timings.Lease = cmp.Or(timings.Lease, seen.LeaseDuration.Duration)
-		// The measured period wins over a smaller default, since too small a figure would make the stretch unsafe.
-		timings.Retry = max(timings.Retry, seen.RetryPeriod.Duration)
-	}
-	// The next renewal shows the retry period, which is worth the wait.
-	if err == nil && (timings.Lease == 0 || timings.Retry == 0 && e.State == snapshot.Led && p.status.Phase == "") {
-		err = errUnmeasured
-	}
-	// The renew deadline is never written down. Nearly every controller makes it two thirds of the lease.
-	timings.Renew = cmp.Or(timings.Renew, timings.Lease*2/3)
-	// client-go refuses a longer retry period than this.
-	timings.Retry = cmp.Or(timings.Retry, (timings.Renew * 10 / 12).Truncate(time.Second))
-	return timings, err
-}
-
-// measure returns the stock timings of each lock, as now seen or else as remembered.
-func (p *planner) measure() []v1alpha1.OriginalTimings {
-	stock := !slices.ContainsFunc(p.s.Pods, func(pod *corev1.Pod) bool { _, labelled := AnnotationOf(&pod.ObjectMeta); return labelled })
-	var measured []v1alpha1.OriginalTimings
-	for _, e := range p.elections() {
-		remembered := slices.IndexFunc(p.status.Original, func(o v1alpha1.OriginalTimings) bool { return o.Lock == e.Key.String() })
-		switch {
-		case stock && e.Record.Holder != "" && (e.Leader() != nil || remembered < 0):
-			measured = append(measured, v1alpha1.OriginalTimings{
-				Lock:          e.Key.String(),
-				LeaseDuration: metav1.Duration{Duration: e.Record.Duration},
-				RetryPeriod:   metav1.Duration{Duration: e.History.Period.Round(time.Second)},
-			})
-		case remembered >= 0:
-			measured = append(measured, p.status.Original[remembered])
-		}
-	}
-	return measured
-}
-
-// revisionOf changes whenever a setting that worked might no longer.
-func revisionOf(s *snapshot.Snapshot) string {
-	hash, w := fnv.New64a(), s.Workload
-	_, _ = fmt.Fprint(hash, s.Guard.Spec.Stretch.RenewDeadline)
-	for i := range w.Template.Spec.Containers {
-		c := &w.Template.Spec.Containers[i]
-		_, _ = fmt.Fprintf(hash, "%q %q %q %q", c.Name, c.Image, c.Command, c.Args)
-		for _, variable := range c.Env {
-			_, _ = fmt.Fprintf(hash, "%q=%q", variable.Name, variable.Value)
-		}
-	}
-	return fmt.Sprintf("%016x", hash.Sum64())
 }

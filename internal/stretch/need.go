@@ -27,6 +27,14 @@ func (p *planner) timedOut() bool { return len(p.input.Timeouts) >= int(p.spec.T
 
 // need says why the target should be stretched, or returns "".
 func (p *planner) need() string {
+	if need := p.leaseNeed(); need != "" || p.input.TokenTTL == 0 || p.spec.Method == v1alpha1.MethodNone {
+		return need
+	}
+	return "a bootstrap token expired before its Machine joined"
+}
+
+// leaseNeed says why the election's own deadlines should be stretched, or returns "".
+func (p *planner) leaseNeed() string {
 	until, malformed := Until(p.s.Guard)
 	switch {
 	case p.spec.Method == v1alpha1.MethodNone:
@@ -39,7 +47,7 @@ func (p *planner) need() string {
 		return "its original deadline was too short"
 	case !until.IsZero() && !p.s.Clock.Reached(until):
 		return "the guard asks for it until " + until.UTC().Format(time.RFC3339)
-	case malformed != nil && p.status.Phase == v1alpha1.PhaseInForce:
+	case malformed != nil && p.wantsLabel():
 		// A typing error in an extension must not end the stretch.
 		return "the guard's stretch-until annotation cannot be read"
 	}
@@ -47,7 +55,7 @@ func (p *planner) need() string {
 }
 
 // noteStalls records the gaps in renewals that the original deadline would not have survived, which put off relaxing.
-func (p *planner) noteStalls() {
+func (p *planner) noteStalls(setting Setting) {
 	var latest time.Time
 	if count := len(p.input.Timeouts); count > 0 {
 		latest = p.input.Timeouts[count-1].Time.Time
@@ -60,7 +68,7 @@ func (p *planner) noteStalls() {
 		}
 		for _, silence := range e.History.Silences {
 			gap := snapshot.Interval{From: silence.From, To: silence.To}
-			if !silence.Resumed || gap.Length() < original.Renew || gap.To.Before(p.status.Since.Time) {
+			if setting.LeaseOf(e.Container) == 0 || !silence.Resumed || gap.Length() < original.Renew || gap.To.Before(p.status.Since.Time) {
 				continue
 			}
 			latest = snapshot.Latest(latest, gap.To)

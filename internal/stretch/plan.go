@@ -10,6 +10,7 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/workload"
 )
 
 // Options are the operator's settings that bear on a stretch.
@@ -26,6 +27,8 @@ type Input struct {
 	Losses, Timeouts []v1alpha1.Loss
 	// ProbeNeedsLeader means that a probe kills standbys.
 	ProbeNeedsLeader bool
+	// TokenTTL is what the bootstrap token TTL is to be raised to, or zero.
+	TokenTTL time.Duration
 	// Frozen says why the guard may not act, if it may not.
 	Frozen string
 }
@@ -46,7 +49,7 @@ const (
 	Unlabel
 	// ReplaceMissed evicts a pod that the webhook missed.
 	ReplaceMissed
-	// DeleteStuck deletes a failed pod that its StatefulSet would wait on for ever.
+	// DeleteStuck deletes a failed pod that its workload would wait on for ever.
 	DeleteStuck
 )
 
@@ -76,6 +79,8 @@ type planner struct {
 	annotation string
 	labelled   bool
 	revision   string
+	// leftOut says why a part of the stretch that is due is not in the setting.
+	leftOut error
 }
 
 // writeDelay is how long a change may take to show on the workload. Under OLM it passes through another operator.
@@ -84,15 +89,21 @@ const writeDelay = 90 * time.Second
 // Decide returns the next step in the life of a target's stretch.
 func Decide(s *snapshot.Snapshot, input Input, options Options) Plan {
 	p := &planner{s: s, spec: &s.Guard.Spec.Stretch, input: input, options: options, status: *s.Guard.Status.Stretch.DeepCopy(), revision: revisionOf(s)}
-	p.annotation, p.labelled = AnnotationOf(&s.Workload.Template.ObjectMeta)
+	if s.Workload.Ref.Kind != v1alpha1.KindPod {
+		p.annotation, p.labelled = AnnotationOf(&s.Workload.Template.ObjectMeta)
+	}
 	if s.Guard.Generation != s.Guard.Status.ObservedGeneration {
 		p.status.Reverts = 0
 	}
-	if written := p.status.Written; written != nil && written.UID == s.Workload.UID && s.Workload.Generation < written.Generation &&
-		!s.Clock.Elapsed(p.status.Since.Time, writeDelay) {
+	if p.changeOnItsWay() {
 		return p.progress("Waiting for the change to reach %s.", s.Workload.Ref)
 	}
 	p.followTemplate()
+	p.followRevision()
+	if p.leaving() && s.Guard.Spec.Mode == v1alpha1.ModeObserve && p.status.Basis == "" {
+		// A guard that only ever observed leaves the stretch as it found it.
+		p.status = p.entering("")
+	}
 	switch p.status.Phase {
 	case v1alpha1.PhaseApplying:
 		return p.applying()
@@ -104,21 +115,34 @@ func Decide(s *snapshot.Snapshot, input Input, options Options) Plan {
 	return p.idle()
 }
 
+// wantsLabel reports whether the phase is one in which the template carries the setting.
+func (p *planner) wantsLabel() bool {
+	return p.status.Phase == v1alpha1.PhaseApplying || p.status.Phase == v1alpha1.PhaseInForce
+}
+
+func (p *planner) templateAgrees() bool {
+	return p.labelled == p.wantsLabel() && (!p.labelled || p.annotation == p.status.Setting)
+}
+
+// changeOnItsWay keeps a lagging watch, or OLM's delay, from being taken for a revert.
+func (p *planner) changeOnItsWay() bool {
+	w, written := p.s.Workload, p.status.Written
+	if written == nil || written.UID != w.UID || p.status.Phase == v1alpha1.PhaseInForce {
+		return false
+	}
+	// OLM makes changes of its own to the Deployment, so there the generation does not tell.
+	behind := w.Generation < written.Generation || w.Owner.Manager == workload.OLM && !p.templateAgrees() && p.revision == p.status.Revision
+	return behind && !p.s.Clock.Elapsed(p.status.Since.Time, writeDelay)
+}
+
 // maxReverts is how often someone else may change the label before LeaseGuard stops.
 const maxReverts = 3
 
 // followTemplate brings the phase in line with a template that someone else has changed.
 func (p *planner) followTemplate() {
 	status := &p.status
-	var expected string
-	switch {
-	case status.Phase != "" && status.Written == nil:
-		// The intent is recorded, and the change may or may not have been made.
-		return
-	case status.Phase == v1alpha1.PhaseApplying, status.Phase == v1alpha1.PhaseInForce:
-		expected = status.Setting
-	}
-	if p.annotation == expected && p.labelled == (status.Phase != "" && status.Phase != v1alpha1.PhaseUndoing) {
+	// With an intent recorded and no write, the change may or may not have been made.
+	if p.templateAgrees() || status.Phase != "" && status.Written == nil {
 		return
 	}
 	// An upgrade that replaces the template is no fight, and neither is a change after a long peace.
@@ -135,7 +159,17 @@ func (p *planner) followTemplate() {
 	// A restored backup, a recreated guard or `rollout undo` leaves a stretch that the status does not know.
 	p.status = p.entering(v1alpha1.PhaseApplying)
 	p.status.Setting, p.status.Revision, p.status.Written = p.annotation, p.revision, p.written()
-	p.status.LastNeeded = stamp(p.s.Clock.Now)
+	if setting, _ := Decode(p.annotation); setting.lengthensLeases() {
+		p.status.LastNeeded = stamp(p.s.Clock.Now)
+	}
+}
+
+// followRevision makes whatever the owner rolls out prove itself with the stretch.
+func (p *planner) followRevision() {
+	if p.wantsLabel() && p.revision != p.status.Revision {
+		p.status = p.reentering(v1alpha1.PhaseApplying)
+		p.status.Revision = p.revision
+	}
 }
 
 func (p *planner) written() *v1alpha1.WorkloadVersion {
@@ -152,11 +186,20 @@ func (p *planner) entering(phase v1alpha1.StretchPhase) v1alpha1.StretchStatus {
 	return status
 }
 
+// reentering is entering, for a phase that needs no change to the template.
+func (p *planner) reentering(phase v1alpha1.StretchPhase) v1alpha1.StretchStatus {
+	status := p.entering(phase)
+	status.Written = p.status.Written
+	return status
+}
+
 func (p *planner) leaving() bool { return p.s.Guard.DeletionTimestamp != nil }
 
 // rejection returns how a setting failed on this revision, if it did.
 func (p *planner) rejection(setting string) (why string, rejected bool) {
-	i := slices.IndexFunc(p.status.Rejected, func(r v1alpha1.RejectedSetting) bool { return r.Revision == p.revision && sameKnobs(r.Setting, setting) })
+	i := slices.IndexFunc(p.status.Rejected, func(r v1alpha1.RejectedSetting) bool {
+		return r.Revision == p.revision && sameKnobs(r.Setting, setting)
+	})
 	if i < 0 {
 		return "", false
 	}

@@ -2,6 +2,7 @@
 package stretch
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -33,11 +34,13 @@ type ContainerSetting struct {
 	// LeaseSeconds is the duration that its locks will record.
 	LeaseSeconds int32   `json:"leaseSeconds,omitempty"`
 	Knobs        []Value `json:"knobs,omitempty"`
+	// MaxRetry is the longest retry period with which the knobs' values are safe. A pod that is given a longer one stays stock.
+	MaxRetry *Value `json:"maxRetry,omitempty"`
 	// Bridged are the Leases, as namespace/name, that the bridge guards.
 	Bridged []string `json:"bridged,omitempty"`
 }
 
-// Value is the least that a knob is set to.
+// Value is a knob with a number of seconds. In Knobs, it is the least that the knob is set to.
 type Value struct {
 	Name    v1alpha1.KnobName   `json:"name"`
 	Seconds int32               `json:"seconds"`
@@ -82,13 +85,15 @@ func Decode(annotation string) (Setting, error) {
 
 func (c ContainerSetting) malformed() bool {
 	return validation.IsDNS1123Label(c.Name) != nil || c.LeaseSeconds < 0 || c.LeaseSeconds > maxSeconds ||
-		slices.ContainsFunc(c.Knobs, func(v Value) bool {
-			return !knobName.MatchString(string(v.Name)) || v.Seconds <= 0 || v.Seconds > maxSeconds
-		}) ||
+		slices.ContainsFunc(c.Knobs, Value.malformed) || c.MaxRetry != nil && c.MaxRetry.malformed() ||
 		slices.ContainsFunc(c.Bridged, func(lease string) bool {
 			namespace, name, _ := strings.Cut(lease, "/")
 			return validation.IsDNS1123Label(namespace) != nil || validation.IsDNS1123Subdomain(name) != nil
 		})
+}
+
+func (v Value) malformed() bool {
+	return !knobName.MatchString(string(v.Name)) || v.Seconds <= 0 || v.Seconds > maxSeconds
 }
 
 // AnnotationOf returns the setting on a pod or a pod template, if it has the label.
@@ -106,6 +111,11 @@ func (s Setting) Apply(pod *corev1.Pod, image BridgeImage) (*corev1.Pod, error) 
 		c := workload.Container(&pod.Spec, setting.Name)
 		if c == nil {
 			return nil, fmt.Errorf("the pod has no container %s", setting.Name)
+		}
+		if limit := setting.MaxRetry; limit != nil {
+			if retry, err := knob.Duration(c, limit.Name, limit.Format); err != nil || retry > seconds(limit.Seconds) {
+				return nil, fmt.Errorf("container %s: %w", c.Name, cmp.Or(err, fmt.Errorf("%s is over %s", limit.Name, limit.text())))
+			}
 		}
 		for _, value := range setting.Knobs {
 			met, err := value.metBy(c)
@@ -164,6 +174,11 @@ func (s Setting) LeaseOf(container string) time.Duration {
 		return seconds(s.Containers[i].LeaseSeconds)
 	}
 	return 0
+}
+
+// lengthensLeases is false of a setting that only raises the bootstrap token TTL.
+func (s Setting) lengthensLeases() bool {
+	return slices.ContainsFunc(s.Containers, func(c ContainerSetting) bool { return c.LeaseSeconds > 0 })
 }
 
 // String describes the setting as a person would make it.

@@ -1,6 +1,7 @@
 package stretch
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -38,17 +39,23 @@ func (g Goal) renew() time.Duration {
 	return 65 * time.Second
 }
 
+func (g Goal) renewWithin(lease, retry time.Duration) time.Duration {
+	return min(g.renew(), (lease-retry-margin)/g.deadlines()).Truncate(time.Second)
+}
+
 // Safe reports whether a leader that is cut off stops before any standby may start.
 func (g Goal) Safe(t knob.Timings) bool {
-	return t.Invalid() == "" && t.Retry+g.deadlines()*t.Renew+margin <= t.Lease
+	return t.Invalid() == "" && t.Retry <= g.maxRetry(t)
 }
+
+func (g Goal) maxRetry(t knob.Timings) time.Duration { return t.Lease - g.deadlines()*t.Renew - margin }
 
 // Lengthen returns safe timings with a longer renew deadline. The retry period stays: it bounds failover.
 func (g Goal) Lengthen(current knob.Timings) (knob.Timings, error) {
 	next := knob.Timings{Lease: max(g.Lease, current.Lease).Truncate(time.Second), Retry: current.Retry}
-	next.Renew = min(g.renew(), (next.Lease-next.Retry-margin)/g.deadlines()).Truncate(time.Second)
+	next.Renew = g.renewWithin(next.Lease, next.Retry)
 	if next.Renew <= current.Renew || !g.Safe(next) {
-		return next, noRoom(current, next.Lease)
+		return next, g.noRoom(current, next.Lease)
 	}
 	return next, nil
 }
@@ -61,9 +68,14 @@ func (g Goal) LengthenDerived(current knob.Timings, derived profile.Derived) (ti
 			return value, nil
 		}
 	}
-	return 0, fmt.Errorf("%w, since %s sets them all at once", noRoom(current, g.Lease), derived.Knob)
+	return 0, fmt.Errorf("%w, since %s sets them all at once", g.noRoom(current, g.Lease), derived.Knob)
 }
 
-func noRoom(current knob.Timings, lease time.Duration) error {
+var errLongEnough = errors.New("its own deadlines are as long already")
+
+func (g Goal) noRoom(current knob.Timings, lease time.Duration) error {
+	if current.Lease >= g.Lease && current.Renew >= g.renewWithin(lease, current.Retry) {
+		return fmt.Errorf("%w (%s)", errLongEnough, current)
+	}
 	return fmt.Errorf("its timings (%s) leave no room for a longer renew deadline that is safe within a %ds lease", current, knob.Seconds(lease))
 }

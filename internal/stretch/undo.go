@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/snapshot"
 	"leaseguard.io/leaseguard/internal/workload"
 )
 
@@ -16,7 +17,7 @@ func (p *planner) beginUndo(setting Setting, why string) Plan {
 	switch {
 	case !p.labelled && p.s.Workload.Owner.Manager != workload.OLM:
 		p.status = p.entering("")
-		return p.idle()
+		return p.progress("Dropped a stretch that had not begun, as %s.", why)
 	case !p.mayMix(setting):
 		obstacle = mixAdvice
 	case p.leaving():
@@ -35,7 +36,6 @@ func (p *planner) beginUndo(setting Setting, why string) Plan {
 	plan := p.progress("Undoing the stretch, as %s.", why)
 	plan.Step, plan.Done = ReserveUndo, p.entering(v1alpha1.PhaseUndoing)
 	plan.Done.UndoReason = why
-	plan.Done.LastNeeded.Reset()
 	return plan
 }
 
@@ -46,6 +46,8 @@ func (p *planner) rollBack(setting Setting, why string) Plan {
 		return p.blocked("The stretch should be rolled back (%s), but %s.", why, p.input.Frozen)
 	case p.status.Reverts >= maxReverts:
 		return p.blocked("The stretch should be rolled back (%s), but its label keeps being restored.", why)
+	case p.endangersLeader(setting):
+		return p.blocked("The stretch should be rolled back (%s), but %s.", why, mixAdvice)
 	}
 	p.status = p.entering(v1alpha1.PhaseUndoing)
 	p.status.UndoReason = why
@@ -56,21 +58,33 @@ func (p *planner) rollBack(setting Setting, why string) Plan {
 	return p.rolledBack(setting, why)
 }
 
+// endangersLeader reports whether a stretched pod leads that a stock one might take over from too early.
+func (p *planner) endangersLeader(setting Setting) bool {
+	return !p.mayMix(setting) && slices.ContainsFunc(p.elections(), func(e *snapshot.Election) bool { return e.Leader() != nil && isLabelled(e.Leader()) })
+}
+
+func isLabelled(pod *corev1.Pod) bool {
+	_, labelled := AnnotationOf(&pod.ObjectMeta)
+	return labelled
+}
+
 // undoing removes the label, and follows the rollout until no stretched pod is left.
 func (p *planner) undoing() Plan {
 	setting, _ := Decode(p.status.Setting)
 	plan := p.progress("Undoing the stretch, as %s.", p.status.UndoReason)
 	plan.Action, plan.Why = v1alpha1.ActionStretchUndone, "Removed the stretch, as "+p.status.UndoReason+"."
-	if why, failed := p.rejection(p.status.Setting); failed {
+	why, failed := p.rejection(p.status.Setting)
+	if failed {
 		plan = p.rolledBack(setting, why)
 		plan.Action, plan.Why = v1alpha1.ActionStretchRolledBack, "Removed the stretch: "+why+"."
 	}
-	left := slices.DeleteFunc(slices.Clone(p.s.Pods), func(pod *corev1.Pod) bool {
-		_, labelled := AnnotationOf(&pod.ObjectMeta)
-		return !labelled || workload.Terminal(pod)
-	})
-	stuck := slices.IndexFunc(left, func(pod *corev1.Pod) bool { return workload.Active(pod) && !workload.Ready(pod) })
 	w := p.s.Workload
+	left := slices.DeleteFunc(slices.Clone(p.s.Pods), func(pod *corev1.Pod) bool { return !isLabelled(pod) || workload.Terminal(pod) })
+	stuck := slices.IndexFunc(left, func(pod *corev1.Pod) bool {
+		return workload.Active(pod) && !workload.Ready(pod) && !w.BelowPartition(pod)
+	})
+	// A Deployment replaces a bad pod by itself. Where a person decides when pods go, only a failure overrules them.
+	mayDelete := w.Ref.Kind != v1alpha1.KindDeployment && !w.Unobserved && (failed || w.WaitsFor == "")
 
 	switch {
 	case p.status.Written != nil && len(left) == 0:
@@ -79,13 +93,19 @@ func (p *planner) undoing() Plan {
 		return p.idle()
 	case p.input.Frozen != "":
 		return p.blocked("The stretch is being undone, but %s.", p.input.Frozen)
+	case p.status.Written == nil && p.labelled && p.endangersLeader(setting):
+		return p.blocked("The stretch is being undone, but %s.", mixAdvice)
 	case p.status.Written == nil:
 		plan.Step, plan.Done.Since = Unlabel, stamp(p.s.Clock.Now)
-	case w.Ref.Kind == v1alpha1.KindStatefulSet && stuck >= 0 && plan.Action == v1alpha1.ActionStretchRolledBack && !w.Unobserved:
+	case stuck >= 0 && mayDelete:
 		plan.Step, plan.Pod, plan.Action = DeleteStuck, left[stuck], v1alpha1.ActionPodReplaced
-		plan.Why = "It failed with the stretch, and its StatefulSet would wait for it for ever."
+		plan.Why = "It is not ready with the stretch, and its " + string(w.Ref.Kind) + " could wait for it for ever."
 	default:
 		plan.Condition.Message += " Waiting for " + cmp.Or(w.WaitsFor, "the stretched pods to go") + "."
 	}
 	return plan
+}
+
+func (p *planner) rolledBack(setting Setting, why string) Plan {
+	return p.report(v1alpha1.StretchedRolledBack, "Rolled back %s: %s. It is tried again only with other settings, images or flags.", setting, why)
 }

@@ -114,6 +114,8 @@ func (r rollout) unverified() string {
 		return w.WaitsFor
 	case !r.allRunning():
 		return "the new pods to run and the old ones to go" + r.whyNotStarted()
+	case !slices.ContainsFunc(r.stretched, workload.Ready):
+		return "a new pod to be ready"
 	}
 	for _, e := range r.elections() {
 		if want := r.setting.LeaseOf(e.Container); want > 0 && (!r.ledByStretched(e) || !workload.Ready(e.Leader())) {

@@ -87,6 +87,13 @@ full:
     - patch
     - watch
   - apiGroups:
+    - cluster.x-k8s.io
+    resources:
+    - machines
+    verbs:
+    - list
+    - watch
+  - apiGroups:
     - coordination.k8s.io
     resources:
     - leases
@@ -205,6 +212,13 @@ readOnly:
     - statefulsets
     verbs:
     - get
+    - list
+    - watch
+  - apiGroups:
+    - cluster.x-k8s.io
+    resources:
+    - machines
+    verbs:
     - list
     - watch
   - apiGroups:
