@@ -121,7 +121,12 @@ func (end ending) unrenewed() time.Duration {
 		return 0
 	case end.kind == exited:
 		// Both times are from the holder's node, so neither skew nor a late report matters.
-		return end.Exit.FinishedAt.Sub(end.silence.LastRenewal)
+		length := end.Exit.FinishedAt.Sub(end.silence.LastRenewal)
+		// Unless the process has a clock of its own, and this is only how far that is behind.
+		if behind := end.silence.From.Sub(end.silence.LastRenewal); end.silence.Timed && behind > time.Minute && length > behind/2 {
+			return 0
+		}
+		return length
 	}
 	return end.silence.To.Sub(end.silence.From)
 }

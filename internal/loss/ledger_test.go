@@ -197,6 +197,17 @@ func TestEachEndOfATermGetsItsOwnCause(t *testing.T) {
 			w.write(lock.Record{})
 			w.lead(w.pod)
 		}, "APITimeout/ControlPlane", 1},
+		"a short deadline in a stall, with no history to time it": {func(w *world) {
+			w.behind, w.e.History = 0, lock.FirstSight(w.e.Lock, w.Clock.Now)
+			w.e.Record.Renewed = w.Clock.Now
+			w.pass(2 * time.Second)
+			w.stall(time.Minute)
+			w.exit(w.pod, 2*time.Second, 1, "", timeoutLog)
+		}, "APITimeout/ControlPlane", 1},
+		"a crash of a process whose clock is behind its kubelet's": {func(w *world) {
+			w.behind = 0
+			w.exit(w.pod, time.Second, 2, "", "")
+		}, "Crashed", 0},
 		"exits buried with no stall": {func(w *world) {
 			w.exit(w.pod, time.Second, 1, "", "")
 			w.exit(w.pod, 2*time.Second, 1, "", "")
@@ -296,6 +307,18 @@ func TestATimeoutStopsCountingAfterTheWindowOrARelaxation(t *testing.T) {
 	w.expect("APITimeout/Pod", 0)
 	w.pass(time.Hour)
 	w.expect("", 0)
+}
+
+func TestARecordWithNoUsableAcquisitionTimeIsOneTerm(t *testing.T) {
+	w := newWorld(t)
+	for range 3 {
+		w.pass(2 * time.Second)
+		w.write(lock.Record{Holder: "other", Duration: time.Minute, Acquired: time.Unix(0, 0), Renewed: w.Clock.Now})
+		w.account()
+	}
+	if len(w.ledger.Terms) != 2 {
+		t.Errorf("got terms %+v, want the first leader's and one more", w.ledger.Terms)
+	}
 }
 
 func TestACrashLoopNeitherGrowsTheStatusNorPushesOutTheTimeouts(t *testing.T) {

@@ -22,7 +22,7 @@ func (l *Ledger) recordTerms(s *snapshot.Snapshot) {
 		last := snapshot.LastTerm(l.Terms, e.Key)
 		sameHolder := last != nil && last.Holder == term.Holder
 		// Without an acquisition time, every renewal would look like a new term.
-		dated := e.Shape == lock.ForLife || !e.Record.Acquired.IsZero()
+		dated := e.Shape == lock.ForLife || e.Record.Acquired.Unix() > 0
 		switch {
 		case !sameHolder || dated && term.Since.After(last.Since.Time):
 			l.Terms, l.NewTerms = append(l.Terms, term), append(l.NewTerms, term)

@@ -145,7 +145,7 @@ func (s *Snapshot) expiringState(e *Election) State {
 		return Vacant
 	}
 	if e.HolderPod != nil {
-		if e.Certainty != Guessed && holderExited(e) {
+		if e.Certainty != Guessed && holderExited(e) && (!e.History.Moving || !s.mayRenewOn(e)) {
 			// Pod status may lag behind a restarted process that already renews.
 			s.Clock.Recheck(2 * time.Second)
 			return Vacant
@@ -162,6 +162,13 @@ func (s *Snapshot) expiringState(e *Election) State {
 		return Led
 	}
 	return Undecided
+}
+
+// mayRenewOn reports whether a holder has yet to fall silent whose clock seems far behind LeaseGuard's.
+// It may be behind its kubelet's too, and then its renewals seem to come before any exit.
+func (s *Snapshot) mayRenewOn(e *Election) bool {
+	patience := e.History.Patience()
+	return e.History.Changed.Sub(e.Record.Renewed) > patience && !s.Clock.Elapsed(e.History.Changed, patience)
 }
 
 // holderExited reports whether the process that last renewed is no longer the container's current one.

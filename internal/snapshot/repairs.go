@@ -33,7 +33,7 @@ func (s *Snapshot) Releasable(e *Election) (why string, proven bool) {
 	if (spec.HostNetwork || spec.Hostname != "" || spec.HostnameOverride != nil) && !s.namesPod(e) {
 		proven = s.Clock.Elapsed(e.History.Changed, e.History.Patience())
 	}
-	return why, proven
+	return why, proven && !s.mayRenewOn(e)
 }
 
 func (s *Snapshot) namesPod(e *Election) bool {

@@ -46,7 +46,8 @@ type APIHealth struct {
 // StalledDuring reports whether LeaseGuard's own calls stalled for a good part of the interval.
 func (h APIHealth) StalledDuring(during Interval) bool {
 	return slices.ContainsFunc(h.Stalls, func(stall Interval) bool {
-		return during.Overlap(stall) > min(during.Length()/3, 5*time.Second)
+		coversEnd := stall.Length() > 3*time.Second && stall.From.Before(during.To) && !stall.To.Before(during.To)
+		return coversEnd || during.Overlap(stall) > min(during.Length()/3, 5*time.Second)
 	})
 }
 

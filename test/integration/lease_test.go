@@ -60,6 +60,17 @@ var _ = Describe("An expiring lock", func() {
 		Entry("an hour ahead", time.Hour),
 	)
 
+	It("is neither vacant nor released while a holder whose clock is behind its kubelet's renews", func(ctx context.Context) {
+		reportRunning(ctx, pod, time.Now().Add(-2*time.Hour))
+		reportExit(ctx, pod, corev1.PodRunning)
+		stop := keepRenewing(leaseFor(ctx, w, pod.Name, 6, time.Now().Add(-time.Hour)), -time.Hour)
+		create(ctx, guard)
+		Eventually(ctx, latest(guard)).Should(match.Led())
+		Consistently(ctx, latest(guard)).Should(And(match.Led(), match.DidNothing()))
+		stop()
+		Eventually(ctx, latest(guard)).Should(match.Did(v1alpha1.ActionLeaseReleased))
+	})
+
 	It("is not made stale by LeaseGuard's own stalled watch", func(ctx context.Context) {
 		var muted atomic.Bool
 		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
