@@ -7,6 +7,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
@@ -104,7 +105,8 @@ func (p *pass) takePlace(ctx context.Context) error {
 		return err
 	}
 	if !p.brake.take(client.ObjectKeyFromObject(p.s.Guard), list.Items, time.Now()) {
-		p.s.Clock.Recheck(2 * retryDelay)
+		// Spread out, the guards that wait leave no place empty for long.
+		p.s.Clock.Recheck(wait.Jitter(retryDelay, 2))
 		return fmt.Errorf("at most %d targets roll at once, and others came first", p.brake.limit)
 	}
 	return nil

@@ -50,6 +50,19 @@ func TestAStretchRelaxesAfterAWeekWithoutAStallThatNeededIt(t *testing.T) {
 	x.Expect(x.settle()).To(say(v1alpha1.StretchedNotNeeded))
 }
 
+func TestAStallThatALateRenewalSplitsCountsOnce(t *testing.T) {
+	x := newTarget(t).stretched()
+	for _, part := range []time.Duration{75 * time.Second, 28 * time.Second} {
+		x.stall(part)
+		x.settle()
+	}
+	x.Expect(x.status()).To(And(HaveField("StallsSurvived", BeEquivalentTo(1)), HaveField("LastStall.Length.Duration", 103*time.Second)))
+	x.wait(time.Minute)
+	x.stall(20 * time.Second)
+	x.settle()
+	x.Expect(x.status().StallsSurvived).To(BeEquivalentTo(2))
+}
+
 func TestAPinnedStretchLastsUntilItIsUnpinned(t *testing.T) {
 	x := newTarget(t).stretched()
 	x.wait(365 * day)
@@ -109,10 +122,10 @@ func TestNoRolloutPutsAnOldClientBesideAStretchedLeader(t *testing.T) {
 
 func TestAFailedStretchIsRolledBackAndTriedAgainOnlyAfterAChange(t *testing.T) {
 	for why, fail := range map[string]func(*target){
-		"keeps exiting": func(x *target) { x.crash(x.addPod(true)) },
-		"ignores it":    func(x *target) { x.rollOut(15 * time.Second) },
-		"in time":       func(x *target) { x.addPod(true).Status.ContainerStatuses = nil; x.wait(progressDeadline) },
-		"a probe":       func(x *target) { x.input.ProbeNeedsLeader = true },
+		"keeps exiting, last with code 2 (bad flag)": func(x *target) { x.crash(x.addPod(true)) },
+		"ignores it": func(x *target) { x.rollOut(15 * time.Second) },
+		"in time":    func(x *target) { x.addPod(true).Status.ContainerStatuses = nil; x.wait(progressDeadline) },
+		"a probe":    func(x *target) { x.input.ProbeNeedsLeader = true },
 	} {
 		t.Run(why, func(t *testing.T) {
 			x := newTarget(t)

@@ -73,16 +73,26 @@ func (p *planner) noteStalls(setting Setting) {
 			}
 			latest = snapshot.Latest(latest, gap.To)
 			// LeaseGuard's own blindness is reason enough to wait, and no stall to report.
-			seen := !silence.Unwatched || p.s.API.StalledDuring(gap)
-			if last := p.status.LastStall; seen && (last == nil || gap.From.Add(gap.Length()/2).After(last.Ended.Time)) {
-				p.status.StallsSurvived++
-				p.status.LastStall = &v1alpha1.Stall{Ended: stamp(gap.To), Length: metav1.Duration{Duration: gap.Length().Round(time.Second)}}
+			if !silence.Unwatched || p.s.API.StalledDuring(gap) {
+				p.countStall(gap)
 			}
 		}
 	}
 	// A stretch for planned maintenance ends on time, whatever stalls the maintenance brought.
 	if !p.status.LastNeeded.IsZero() || p.timedOut() {
 		p.status.LastNeeded = stamp(snapshot.Latest(latest, p.status.LastNeeded.Time))
+	}
+}
+
+// countStall is given each gap at every pass. A renewal that was queued in a stall and lands late splits it into two gaps.
+func (p *planner) countStall(gap snapshot.Interval) {
+	const slack = 2 * time.Second
+	switch last := p.status.LastStall; {
+	case last == nil || gap.From.Sub(last.Ended.Time) > slack:
+		p.status.StallsSurvived++
+		p.status.LastStall = &v1alpha1.Stall{Ended: stamp(gap.To), Length: metav1.Duration{Duration: gap.Length().Round(time.Second)}}
+	case gap.To.Sub(last.Ended.Time) > slack:
+		last.Length.Duration, last.Ended = last.Length.Duration+stamp(gap.To).Sub(last.Ended.Time), stamp(gap.To)
 	}
 }
 

@@ -178,7 +178,7 @@ func (x *target) rollOut(recorded time.Duration) {
 // crash leaves a pod in a crash loop.
 func (x *target) crash(pod *corev1.Pod) {
 	x.wait(15 * time.Second)
-	exit := &corev1.ContainerStateTerminated{ExitCode: 2, StartedAt: metav1.NewTime(x.now), FinishedAt: metav1.NewTime(x.now)}
+	exit := &corev1.ContainerStateTerminated{ExitCode: 2, Message: "starting\nbad flag\n", StartedAt: metav1.NewTime(x.now), FinishedAt: metav1.NewTime(x.now)}
 	pod.Status.Conditions = nil
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "manager", RestartCount: 1, State: corev1.ContainerState{Terminated: exit}}}
 }

@@ -3,11 +3,13 @@ package stretch
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/internal/safetext"
 	"leaseguard.io/leaseguard/internal/snapshot"
 	"leaseguard.io/leaseguard/internal/workload"
 )
@@ -69,11 +71,20 @@ func (r rollout) crashLoop() string {
 			// A process that ran for long did start with the setting.
 			if run, exited := workload.LastExit(pod, container); exited && run.Index > 0 && run.EndedBy().After(since) &&
 				run.Exit.FinishedAt.Sub(run.Started) < 30*time.Second && !run.Killed() {
-				return fmt.Sprintf("container %s of pod %s keeps exiting, last with code %d", container, pod.Name, run.Exit.ExitCode)
+				return fmt.Sprintf("container %s of pod %s keeps exiting, last with code %d%s", container, pod.Name, run.Exit.ExitCode, lastWords(run.Exit))
 			}
 		}
 	}
 	return ""
+}
+
+// lastWords keeps what a container said as it exited, since the rollback takes its log away.
+func lastWords(exit *corev1.ContainerStateTerminated) string {
+	words := strings.TrimSpace(exit.Message)
+	if words == "" {
+		return ""
+	}
+	return " (" + safetext.Line(words[strings.LastIndexByte(words, '\n')+1:], 200) + ")"
 }
 
 func (r rollout) containers() []string {
