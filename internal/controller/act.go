@@ -84,7 +84,7 @@ func (p *pass) failed(ctx context.Context, err error) {
 		p.s.Clock.Recheck(retryDelay)
 		return
 	}
-	if lacksPermission(err) && p.refused == nil {
+	if lacksPermission(err) && p.refused == nil && p.refusalsAreReal() {
 		p.refused = err
 	}
 	if p.session.isNews(err) {
@@ -98,4 +98,12 @@ var authorizerRefusal = regexp.MustCompile(`User "[^"]*" cannot `)
 
 func lacksPermission(err error) bool {
 	return apierrors.IsForbidden(err) && authorizerRefusal.MatchString(err.Error())
+}
+
+// warmUp is how long after an outage an API server may refuse everything, until it has loaded RBAC.
+const warmUp = 10 * time.Second
+
+func (p *pass) refusalsAreReal() bool {
+	stalls := p.api.Report().Stalls
+	return len(stalls) == 0 || time.Since(stalls[len(stalls)-1].To) > warmUp
 }

@@ -133,7 +133,7 @@ func (p *pass) run(ctx context.Context, guard *v1alpha1.LeaseGuard) (time.Durati
 func (p *pass) observe(ctx context.Context, guard *v1alpha1.LeaseGuard) (err error) {
 	p.s, err = observe.Take(ctx, p.session.source, guard, time.Now)
 	switch {
-	case lacksPermission(err):
+	case lacksPermission(err) && p.refusalsAreReal():
 		p.s = &snapshot.Snapshot{Guard: guard, Clock: &snapshot.Clock{Now: time.Now()}, Problem: permissionProblem(err)}
 		p.s.Clock.Recheck(refusalDelay)
 		return nil
@@ -147,7 +147,7 @@ func (p *pass) observe(ctx context.Context, guard *v1alpha1.LeaseGuard) (err err
 		return nil
 	}
 	p.session.investigator.Gather(p.s)
-	if len(p.s.Evidence.Refused) > 0 {
+	if len(p.s.Evidence.Refused) > 0 && p.refusalsAreReal() {
 		p.refused = p.s.Evidence.Refused[0]
 	}
 	if loss.Unsettled(p.s) {
