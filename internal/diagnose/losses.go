@@ -54,7 +54,7 @@ func fromLosses(s *snapshot.Snapshot, recent []v1alpha1.Loss) []v1alpha1.Finding
 }
 
 func electionOf(s *snapshot.Snapshot, l v1alpha1.Loss) *snapshot.Election {
-	if i := slices.IndexFunc(s.Elections, func(e *snapshot.Election) bool { return e.Key.String() == l.Lock && e.State != snapshot.Idle }); i >= 0 {
+	if i := slices.IndexFunc(s.Elections, func(e *snapshot.Election) bool { return e.String() == l.Lock && e.State != snapshot.Idle }); i >= 0 {
 		return s.Elections[i]
 	}
 	return nil

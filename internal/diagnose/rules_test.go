@@ -194,7 +194,7 @@ func TestForeignHolder(t *testing.T) {
 		"it has not been seen to renew":       func(s *scene) { s.e.History.Moving = false },
 		"it has stopped renewing":             handover,
 		"it was the target's own pod": func(s *scene) {
-			s.Guard.Status.Terms = []v1alpha1.Term{{Lock: s.e.Key.String(), Holder: s.e.Holder(), Candidate: v1alpha1.Candidate{PodUID: "gone"}}}
+			s.Guard.Status.Terms = []v1alpha1.Term{{Lock: s.e.String(), Holder: s.e.Holder(), Candidate: v1alpha1.Candidate{PodUID: "gone"}}}
 		},
 	}, v1alpha1.ReasonForeignHolder)
 	finding := wantFinding(t, heldBy("$(reboot)\x1b[2J"+uuid), nil, v1alpha1.ReasonForeignHolder)

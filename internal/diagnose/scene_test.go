@@ -117,7 +117,7 @@ func standbyLogs(log string) edit {
 func lost(cause v1alpha1.FindingReason, scope v1alpha1.StallScope) edit {
 	return func(s *scene) {
 		s.losses = append(s.losses, v1alpha1.Loss{
-			Time: ago(time.Minute), Lock: s.e.Key.String(), Cause: v1alpha1.LossCause(cause), Scope: scope,
+			Time: ago(time.Minute), Lock: s.e.String(), Cause: v1alpha1.LossCause(cause), Scope: scope,
 			Candidate: v1alpha1.Candidate{Pod: s.leader.Name, Node: "node-1", Container: container},
 		})
 	}

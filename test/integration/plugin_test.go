@@ -189,6 +189,26 @@ spec:
 		Expect(leaseguard.Run(ctx, "doctor", "deploy/aws", "--remedies").Stdout).To(ContainSubstring("namespace: " + elsewhere))
 	})
 
+	It("writes one guard for a static pod and its namesakes", func(ctx context.Context) {
+		for _, node := range []*corev1.Node{node, newNode(ctx)} {
+			mirror := &corev1.Pod{
+				ObjectMeta: metav1.ObjectMeta{
+					Namespace: metav1.NamespaceSystem, Name: "kube-scheduler-" + node.Name,
+					Labels:      map[string]string{"component": "kube-scheduler", "tier": "control-plane"},
+					Annotations: map[string]string{corev1.MirrorPodAnnotationKey: "hash"},
+				},
+				Spec: corev1.PodSpec{NodeName: node.Name, HostNetwork: true, Containers: []corev1.Container{{
+					Name: "kube-scheduler", Image: "registry.k8s.io/kube-scheduler:v1.34.3",
+					Command: []string{"kube-scheduler", "--kubeconfig=/etc/kubernetes/scheduler.conf", "--leader-elect=true"},
+				}}},
+			}
+			create(ctx, mirror)
+			DeferCleanup(forceDelete, mirror)
+		}
+		guards := leaseguard.Run(ctx, "discover", "--namespace", metav1.NamespaceSystem).Stdout
+		Expect(guards).To(And(ContainSubstring("kind: Pod\n    name: kube-scheduler-node-"), Not(ContainSubstring("---"))))
+	})
+
 	It("sees a control plane stall in losses on two nodes at once", func(ctx context.Context) {
 		for _, name := range []string{"first", "second"} {
 			node = newNode(ctx)

@@ -4,6 +4,7 @@ package plugin
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
@@ -25,7 +26,7 @@ type Result struct {
 }
 
 // With adds flags.
-func (p Plugin) With(flags ...string) Plugin { return append(p[:len(p):len(p)], flags...) }
+func (p Plugin) With(flags ...string) Plugin { return slices.Concat(p, flags) }
 
 func (p Plugin) run(ctx context.Context, stdout *gbytes.Buffer, args []string) Result {
 	stderr := gbytes.NewBuffer()
