@@ -1234,6 +1234,7 @@ spec:
         - name: BRIDGE_IMAGE
           valueFrom:
             fieldRef:
+              apiVersion: v1
               fieldPath: metadata.annotations['leaseguard.io/bridge-image']
         image: leaseguard:dev
         imagePullPolicy: IfNotPresent
@@ -1341,5 +1342,6 @@ webhooks:
     - CREATE
     resources:
     - pods
+    scope: Namespaced
   sideEffects: None
   timeoutSeconds: 5

@@ -309,6 +309,7 @@ spec:
                 - name: BRIDGE_IMAGE
                   valueFrom:
                     fieldRef:
+                      apiVersion: v1
                       fieldPath: metadata.annotations['leaseguard.io/bridge-image']
                 image: leaseguard:dev
                 imagePullPolicy: IfNotPresent
@@ -425,6 +426,7 @@ spec:
       - CREATE
       resources:
       - pods
+      scope: Namespaced
     sideEffects: None
     targetPort: webhook
     timeoutSeconds: 5

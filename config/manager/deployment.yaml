@@ -45,6 +45,7 @@ spec:
         - name: BRIDGE_IMAGE
           valueFrom:
             fieldRef:
+              apiVersion: v1
               fieldPath: metadata.annotations['leaseguard.io/bridge-image']
         ports:
         - {name: webhook, containerPort: 9443}

@@ -15,3 +15,7 @@ patches:
       objectSelector:
         matchLabels:
           leaseguard.io/stretched: "true"
+# The rules are one atomic field, so a default left out would be a conflict under server-side apply.
+- target: {kind: MutatingWebhookConfiguration}
+  patch: |
+    - {op: add, path: /webhooks/0/rules/0/scope, value: Namespaced}

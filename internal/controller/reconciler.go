@@ -142,6 +142,7 @@ func (p *pass) observe(ctx context.Context, guard *v1alpha1.LeaseGuard) (err err
 	}
 	p.session.source.Witness(ctx, p.s)
 	p.session.follow(p.s.Elections)
+	p.metrics.Observed(p.s)
 	p.s.API = p.api.Report()
 	if p.s.Problem != nil {
 		return nil

@@ -27,6 +27,7 @@ spec:
         - name: BRIDGE_IMAGE
           valueFrom:
             fieldRef:
+              apiVersion: v1
               fieldPath: metadata.annotations['leaseguard.io/bridge-image']
         image: leaseguard:dev
         imagePullPolicy: IfNotPresent

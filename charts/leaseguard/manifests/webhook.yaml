@@ -81,5 +81,6 @@ webhooks:
     - CREATE
     resources:
     - pods
+    scope: Namespaced
   sideEffects: None
   timeoutSeconds: 5

@@ -1,0 +1,154 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os/exec"
+	"regexp"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
+	"github.com/prometheus/client_golang/api"
+	prometheusv1 "github.com/prometheus/client_golang/api/prometheus/v1"
+	"github.com/prometheus/common/model"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"leaseguard.io/leaseguard/hack/packaging"
+	"leaseguard.io/leaseguard/test/cluster"
+	"leaseguard.io/leaseguard/test/shipped"
+)
+
+// metricsEndpoint is what the Prometheus Operator would make of the ServiceMonitor, with each replica forwarded to loopback.
+type metricsEndpoint struct {
+	scheme, serverName, ca, token string
+	addresses                     []string
+}
+
+func followServiceMonitor(ctx context.Context, dir string) metricsEndpoint {
+	GinkgoHelper()
+	objects := must(packaging.Build(shipped.ModuleRoot, dir, packaging.DevImage))
+	for _, object := range objects {
+		// The cluster lacks the Prometheus Operator's CRDs.
+		if !strings.HasPrefix(object.APIVersion, "monitoring.coreos.com/") {
+			paste(ctx, "kubectl apply -f -", string(object.YAML))
+		}
+	}
+	var monitor struct {
+		Spec struct {
+			Selector  metav1.LabelSelector
+			Endpoints [1]struct {
+				Port, Scheme  string
+				Authorization struct{ Credentials corev1.SecretKeySelector }
+				TLSConfig     struct {
+					ServerName string
+					CA         struct{ Secret corev1.SecretKeySelector }
+				}
+			}
+		}
+	}
+	Expect(packaging.Decode(objects, "ServiceMonitor/leaseguard", &monitor)).To(Succeed())
+	wanted := monitor.Spec.Endpoints[0]
+	endpoint := metricsEndpoint{
+		scheme: wanted.Scheme, serverName: wanted.TLSConfig.ServerName,
+		ca: operatorSecret(ctx, wanted.TLSConfig.CA.Secret), token: operatorSecret(ctx, wanted.Authorization.Credentials),
+	}
+
+	var services corev1.ServiceList
+	var pods corev1.PodList
+	var port corev1.ServicePort
+	Expect(k8s.List(ctx, &services, client.InNamespace(cluster.OperatorNamespace), client.MatchingLabels(monitor.Spec.Selector.MatchLabels))).To(Succeed())
+	Expect(services.Items).To(HaveLen(1))
+	Expect(services.Items[0].Spec.Ports).To(ContainElement(HaveField("Name", wanted.Port), &port))
+	Expect(k8s.List(ctx, &pods, client.InNamespace(cluster.OperatorNamespace), client.MatchingLabels(services.Items[0].Spec.Selector))).To(Succeed())
+	for _, pod := range pods.Items {
+		forward := testCluster.KubectlCommand(context.WithoutCancel(ctx), "port-forward", "--address=127.0.0.1", "--namespace", pod.Namespace, pod.Name, ":"+port.TargetPort.String())
+		endpoint.addresses = append(endpoint.addresses, listen(forward, `Forwarding from (\S+) `))
+	}
+	return endpoint
+}
+
+func operatorSecret(ctx context.Context, key corev1.SecretKeySelector) string {
+	GinkgoHelper()
+	secret := latest(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.OperatorNamespace, Name: key.Name}})
+	Eventually(ctx, secret).Should(HaveField("Data", HaveKey(key.Key)))
+	return string(must(secret(ctx)).Data[key.Key])
+}
+
+// listen runs a server until the spec ends, and returns the address that it announces.
+func listen(server *exec.Cmd, announcement string) string {
+	GinkgoHelper()
+	output := gbytes.NewBuffer()
+	server.Stdout, server.Stderr = output, output
+	Expect(server.Start()).To(Succeed())
+	DeferCleanup(func() {
+		_ = server.Process.Kill() // It fails only for a server that has ended.
+		_ = server.Wait()         // It reports the kill.
+	})
+	Eventually(output).Should(gbytes.Say(announcement))
+	return string(regexp.MustCompile(announcement).FindSubmatch(output.Contents())[1])
+}
+
+func (e metricsEndpoint) get(ctx context.Context, token string) (*http.Response, error) {
+	scraper := must(rest.HTTPClientFor(&rest.Config{BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: []byte(e.ca), ServerName: e.serverName}}))
+	response, err := scraper.Do(must(http.NewRequestWithContext(ctx, http.MethodGet, e.scheme+"://"+e.addresses[0]+"/metrics", nil)))
+	if err == nil {
+		DeferCleanup(response.Body.Close)
+	}
+	return response, err
+}
+
+type prometheusServer struct{ prometheusv1.API }
+
+// startPrometheus shortens the alerts' waiting times, which promtool tests.
+func startPrometheus(ctx context.Context, e metricsEndpoint) prometheusServer {
+	GinkgoHelper()
+	server := exec.CommandContext(context.WithoutCancel(ctx), must(shipped.Program(ctx, "prometheus")),
+		"--config.file=prometheus.yaml", "--storage.tsdb.path=data", "--web.listen-address=127.0.0.1:0")
+	server.Dir = GinkgoT().TempDir()
+	Expect(packaging.Files{
+		"ca.crt":     []byte(e.ca),
+		"token":      []byte(e.token),
+		"rules.json": regexp.MustCompile(`"for":"\w+"`).ReplaceAll(must(shipped.Rules()), []byte(`"for":"2s"`)),
+		"prometheus.yaml": fmt.Appendf(nil, `
+global: {scrape_interval: 2s, evaluation_interval: 1s}
+rule_files: [rules.json]
+scrape_configs:
+- job_name: leaseguard
+  scheme: %s
+  authorization: {credentials_file: token}
+  tls_config: {ca_file: ca.crt, server_name: %s}
+  static_configs: [{targets: [%s]}]
+`, e.scheme, e.serverName, strings.Join(e.addresses, ", ")),
+	}.Write(server.Dir)).To(Succeed())
+	address := listen(server, `msg="Listening on".* address=(\S+)\s`)
+	return prometheusServer{prometheusv1.NewAPI(must(api.NewClient(api.Config{Address: "http://" + address})))}
+}
+
+func (p prometheusServer) query(expression string) func(context.Context) (model.Value, error) {
+	return func(ctx context.Context) (model.Value, error) {
+		value, _, _, err := p.Query(ctx, expression, time.Time{})
+		return value, err
+	}
+}
+
+// firing lists a namespace's alerts that would page or warn, each with its guard and runbook.
+func (p prometheusServer) firing(namespace string) func(context.Context) ([]string, error) {
+	return func(ctx context.Context) (alerts []string, err error) {
+		result, err := p.Alerts(ctx)
+		for _, alert := range result.Alerts {
+			if labels := alert.Labels; alert.State == prometheusv1.AlertStateFiring && string(labels["guard_namespace"]) == namespace && labels["severity"] != "info" {
+				alerts = append(alerts, fmt.Sprintf("%s %s %s", labels["alertname"], labels["guard"], alert.Annotations["runbook_url"]))
+			}
+		}
+		return alerts, err
+	}
+}

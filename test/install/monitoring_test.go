@@ -1,0 +1,51 @@
+package install
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"leaseguard.io/leaseguard/hack/packaging"
+	"leaseguard.io/leaseguard/internal/metrics"
+	"leaseguard.io/leaseguard/test/shipped"
+)
+
+func TestAlertsUnderPromtool(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	rules, err := shipped.Rules()
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(os.CopyFS(dir, os.DirFS("testdata"))).To(Succeed())
+	g.Expect(packaging.Files{"rules.json": rules}.Write(dir)).To(Succeed())
+	g.Expect(runProgram(t, "promtool", "test", "rules", filepath.Join(dir, "alerts.yaml"))).To(ContainSubstring("SUCCESS"))
+}
+
+func TestEveryRunbookLinkHasItsHeading(t *testing.T) {
+	g := NewWithT(t)
+	links := regexp.MustCompile(`(?m)runbook_url: (.+)#(\w+)$`).FindAllStringSubmatch(read(t, "config/monitoring/alerts.yaml"), -1)
+	for _, reason := range regexp.MustCompile(`FindingReason = "(\w+)"`).FindAllStringSubmatch(read(t, "api/v1alpha1/finding_types.go"), -1) {
+		links = append(links, []string{"", "docs/findings.md", reason[1]})
+	}
+	g.Expect(len(links)).To(BeNumerically(">", 20))
+	for _, link := range links {
+		g.Expect(strings.Split(read(t, link[1]), "\n")).To(ContainElement(MatchRegexp(`(?i)^#+ %s$`, link[2])))
+	}
+}
+
+func TestTheManualListsExactlyTheMetricsAndNoQueryUsesAnother(t *testing.T) {
+	g, name := NewWithT(t), regexp.MustCompile(`leaseguard_\w+`)
+	descriptions := make(chan *prometheus.Desc, 100)
+	metrics.New(nil, nil).Describe(descriptions)
+	close(descriptions)
+	var exported []string
+	for description := range descriptions {
+		exported = append(exported, name.FindString(description.String()))
+	}
+	g.Expect(name.FindAllString(read(t, "docs/monitoring.md"), -1)).To(ConsistOf(exported))
+	queries := read(t, "config/monitoring/alerts.yaml") + read(t, "config/monitoring/dashboard.json")
+	g.Expect(name.FindAllString(queries, -1)).To(HaveEach(BeElementOf(exported)))
+}
