@@ -69,15 +69,19 @@ func (r *run) pauseKubelet(ctx context.Context, random *rand.Rand) error {
 	return resume(context.WithoutCancel(ctx))
 }
 
-// compact also makes the operator resume its watches from the first revision, which the API server answers with
-// 410 Expired. Its watch cache would otherwise hide the compaction.
+// expired is how the API server ends a watch that resumes from before a compaction.
+const expired = `{"type":"ERROR","object":{"kind":"Status","apiVersion":"v1","status":"Failure","message":"too old resource version","reason":"Expired","code":410}}`
+
+// compact also expires the operator's watches at the proxy, since the API server's watch cache hides a compaction.
 func (r *run) compact(ctx context.Context, _ *rand.Rand) error {
 	defer r.proxy.interfere(interference{call: func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
-		if query := request.URL.Query(); isWatch(request) {
-			query.Set("resourceVersion", "1")
-			request.URL.RawQuery = query.Encode()
+		if !isWatch(request) || request.URL.Query().Has("sendInitialEvents") {
+			return next.RoundTrip(request)
 		}
-		return next.RoundTrip(request)
+		answer := httptest.NewRecorder()
+		answer.Header().Set("Content-Type", "application/json")
+		_, err := answer.WriteString(expired)
+		return answer.Result(), err
 	}})()
 	err := r.cluster.CompactEtcd(ctx)
 	r.proxy.breakWatches()

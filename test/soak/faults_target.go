@@ -121,7 +121,11 @@ func (r *run) togglePin(ctx context.Context, v victim) error {
 	}
 	// Counted first: a write whose reply is lost may still take effect.
 	r.note(func(record *Record) { record.Toggles[v.lock()]++ })
-	return r.client.Patch(ctx, guard, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"stretch":{"pinned":%t}}}`, !guard.Spec.Stretch.Pinned)))
+	return r.pin(ctx, v.target, !guard.Spec.Stretch.Pinned)
+}
+
+func (r *run) pin(ctx context.Context, t *target, pinned bool) error {
+	return r.client.Patch(ctx, t.guard(), client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"stretch":{"pinned":%t}}}`, pinned)))
 }
 
 // failHolder leaves a Failed pod that owns the lock, which only LeaseGuard removes.

@@ -28,7 +28,7 @@ var (
 	// brisk gives up in a short stall. Its lease exceeds retry + 2 x renew, or client-go's release on exit would overlap by itself.
 	brisk = fixture.Election{LeaseDuration: 12 * time.Second, RenewDeadline: 4 * time.Second, RetryPeriod: time.Second}
 	// expiring is for holders whose exit nothing can prove, so that the lease is all that tells of it.
-	expiring = fixture.Election{LeaseDuration: 9 * time.Second, RenewDeadline: 4 * time.Second, RetryPeriod: time.Second}
+	expiring = fixture.Election{LeaseDuration: 8 * time.Second, RenewDeadline: 4 * time.Second, RetryPeriod: time.Second}
 	// patient sits through every stall.
 	patient = fixture.Election{LeaseDuration: 60 * time.Second, RenewDeadline: 50 * time.Second, RetryPeriod: time.Second}
 )

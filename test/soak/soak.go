@@ -158,6 +158,12 @@ func (r *run) finish(ctx context.Context) (err error) {
 	if err := r.persist(ctx, r.deletePassing); err != nil {
 		return err
 	}
+	// Whatever stays stretched after this was stretched for no reason.
+	for _, t := range r.fleet {
+		if err := r.persist(ctx, func(ctx context.Context) error { return r.pin(ctx, t, false) }); err != nil {
+			return err
+		}
+	}
 	if err := r.persist(ctx, r.atRest); err != nil {
 		r.record.Unrest = err.Error()
 	}

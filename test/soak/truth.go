@@ -175,7 +175,7 @@ func (r *run) awaitTruth(ctx context.Context, after string, busy func() bool) er
 	return err
 }
 
-// atRest is an error unless every target is led, every status is true, and no stretch is under way.
+// atRest is an error unless every target is led, every status is true, no stretch is under way, and only timeouts keep one in force.
 func (r *run) atRest(ctx context.Context) error {
 	untruths, err := r.untruths(ctx)
 	if len(untruths) > 0 {
@@ -185,10 +185,13 @@ func (r *run) atRest(ctx context.Context) error {
 	err = errors.Join(err, r.leaderless(), r.client.List(ctx, &guards))
 	for _, guard := range guards.Items {
 		stretched := meta.FindStatusCondition(guard.Status.Conditions, v1alpha1.ConditionStretched)
+		_, mayStretch := r.record.Thresholds[client.ObjectKeyFromObject(&guard).String()]
 		switch {
 		case guard.Namespace != fleetNamespace:
 			err = errors.Join(err, fmt.Errorf("guard %s/%s outlives its namespace's deletion", guard.Namespace, guard.Name))
-		case stretched != nil && (stretched.Reason == v1alpha1.StretchedInProgress || stretched.Reason == v1alpha1.StretchedBlocked):
+		case stretched == nil:
+		case stretched.Reason == v1alpha1.StretchedInProgress, stretched.Reason == v1alpha1.StretchedBlocked,
+			stretched.Reason == v1alpha1.StretchedInForce && !mayStretch:
 			err = errors.Join(err, fmt.Errorf("%s: %s", guard.Name, stretched.Message))
 		}
 	}
