@@ -29,6 +29,7 @@ import (
 	"leaseguard.io/leaseguard/internal/leadership"
 	"leaseguard.io/leaseguard/internal/metrics"
 	"leaseguard.io/leaseguard/internal/podwebhook"
+	"leaseguard.io/leaseguard/internal/watch"
 )
 
 // LeaseName is the operator's own Lease.
@@ -107,7 +108,7 @@ func newManager(ctx context.Context, config *rest.Config, serving []func(*tls.Co
 		Scheme: scheme, Logger: logr.FromContextOrDiscard(ctx), HealthProbeBindAddress: settings.ProbeAddress,
 		Metrics: metricsserver.Options{BindAddress: settings.MetricsAddress, SecureServing: settings.SecureMetrics, CertDir: settings.CertDir, TLSOpts: serving},
 		// The manager caches guards alone. Everything else is watched by name, per guard.
-		Cache: cache.Options{DefaultTransform: cache.TransformStripManagedFields(), ReaderFailOnMissingInformer: true},
+		Cache: cache.Options{DefaultTransform: cache.TransformStripManagedFields(), ReaderFailOnMissingInformer: true, NewInformer: watch.NewInformer},
 	}
 	if settings.SecureMetrics {
 		options.Metrics.FilterProvider = metrics.AuthorizedOnly

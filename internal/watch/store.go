@@ -11,9 +11,9 @@ func (s store[T, V]) Delete(object any) error { return s.put(object, true) }
 func (s store[T, V]) Resync() error           { return nil }
 
 func (s store[T, V]) viewOf(object any) (name string, view V, err error) {
-	typed, ok := object.(T)
-	if !ok {
-		return "", view, fmt.Errorf("unexpected %T in a watch", object)
+	typed, err := as[T](object)
+	if err != nil {
+		return "", view, err
 	}
 	return typed.GetName(), s.view(typed), nil
 }
@@ -57,4 +57,12 @@ func (s store[T, V]) Replace(objects []any, _ string) error {
 		s.changed(change)
 	}
 	return nil
+}
+
+func as[T Object](object any) (T, error) {
+	typed, ok := object.(T)
+	if !ok {
+		return typed, fmt.Errorf("unexpected %T in a watch", object)
+	}
+	return typed, nil
 }
