@@ -58,7 +58,7 @@ func causeOf(s *snapshot.Snapshot, end ending, scope v1alpha1.StallScope) (cause
 	case log.ShuttingDown:
 		return "", ""
 	// Without a history, restarts during an outage that LeaseGuard sat through still tell of a timeout.
-	case stalled || log.Lost || end.kind == buried && end.unrenewed() == 0 && scope == v1alpha1.ScopeControlPlane:
+	case stalled || log.Lost || end.kind == buried && end.unrenewed() == 0 && scope == v1alpha1.ScopeControlPlane && lastExitFitsOutage(s, end):
 		return causeOfSilence(s, end, scope, log.Lines > 0)
 	case end.kind == buried:
 		return v1alpha1.CauseUnexplained, "It has restarted too often since for its log to be kept."
@@ -66,6 +66,14 @@ func causeOf(s *snapshot.Snapshot, end ending, scope v1alpha1.StallScope) (cause
 		return v1alpha1.CauseCrashed, fmt.Sprintf("It exited with code %d, with no sign of a failed renewal.", end.Exit.ExitCode)
 	}
 	return "", ""
+}
+
+// lastExitFitsOutage looks at the one exit that is still reported. If that was a kill, or its log shows
+// an election with no failure, the outage may have been LeaseGuard's alone.
+func lastExitFitsOutage(s *snapshot.Snapshot, end ending) bool {
+	run, exited := workload.LastExit(end.Pod, end.Container)
+	log := s.Evidence.Logs[snapshot.Process{Pod: end.Pod, Container: end.Container, Run: run}.ID()]
+	return exited && !run.Killed() && (log.Lines == 0 || log.Lost || len(log.Failures) > 0)
 }
 
 // causeOfSilence explains renewals that stopped, from the cluster's state alone.

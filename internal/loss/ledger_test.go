@@ -212,6 +212,15 @@ func TestEachEndOfATermGetsItsOwnCause(t *testing.T) {
 			w.exit(w.pod, time.Second, 1, "", "")
 			w.exit(w.pod, 2*time.Second, 1, "", "")
 		}, "Unexplained", 0},
+		"kills buried while LeaseGuard was blind": {func(w *world) {
+			w.behind = 0
+			second := w.addPod("second", "other")
+			w.stall(time.Minute)
+			w.exit(w.pod, deadline, 137, "", "")
+			w.exit(w.pod, 10*time.Second, 137, "", "")
+			w.e.Record, w.e.History = lock.Record{}, lock.FirstSight(lock.Lock{}, w.Clock.Now)
+			w.lead(second)
+		}, "Unexplained", 0},
 		"a crash while LeaseGuard was blind": {func(w *world) { w.stall(time.Minute); w.exit(w.pod, time.Second, 2, "", "") }, "Crashed", 0},
 		"a crash":                            {func(w *world) { w.exit(w.pod, time.Second, 2, "", acquiredLog) }, "Crashed", 0},
 		"an OOM kill amid timeouts":          {func(w *world) { w.exit(w.pod, deadline, 137, "OOMKilled", timeoutLog) }, "OOMKilled", 0},
