@@ -24,7 +24,7 @@ func (p *pass) advanceStretch(ctx context.Context) {
 		// Whether it is needed stays known, for a workload that is being recreated.
 		p.status.Stretch.Phase, p.status.Stretch.Written = "", nil
 		return
-	case p.s.Problem != nil:
+	case p.s.Workload == nil:
 		return
 	case p.rival != nil && p.rival.sameTarget:
 		// The label, if there is one, is the older guard's to keep or remove.
@@ -36,7 +36,10 @@ func (p *pass) advanceStretch(ctx context.Context) {
 		return
 	}
 
-	p.judgeTokens(ctx)
+	observed := p.s.Problem == nil
+	if observed {
+		p.judgeTokens(ctx)
+	}
 
 	// Deleting a guard undoes the stretch that it made, even if it has since stopped acting.
 	frozen := p.frozen()
@@ -58,7 +61,9 @@ func (p *pass) advanceStretch(ctx context.Context) {
 	if !rolling(&p.status.Stretch) {
 		p.brake.release(client.ObjectKeyFromObject(guard))
 	}
-	p.setCondition(plan.Condition)
+	if observed {
+		p.setCondition(plan.Condition)
+	}
 }
 
 func (p *pass) takeStep(ctx context.Context, plan *stretch.Plan) (err error) {

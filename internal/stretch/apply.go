@@ -135,3 +135,13 @@ func (p *planner) relaxing(plan Plan) Plan {
 	plan.Done.LastNeeded.Reset()
 	return plan
 }
+
+// withoutLocks is for a guard that no longer knows its target's locks, after a mistake in its spec or a change of image.
+// It leaves a stretch as it is, unless that crashes the pods.
+func (p *planner) withoutLocks() Plan {
+	setting, _ := Decode(p.status.Setting)
+	if why := p.rollout(setting).crashLoop(); why != "" && p.status.Phase == v1alpha1.PhaseApplying {
+		return p.rollBack(setting, why)
+	}
+	return p.blocked("The guard is not Ready.")
+}

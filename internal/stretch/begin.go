@@ -15,6 +15,8 @@ import (
 func (p *planner) idle() Plan {
 	need := p.need()
 	switch {
+	case p.s.Problem != nil:
+		return p.withoutLocks()
 	case p.leaving():
 		return p.report(v1alpha1.StretchedNotNeeded, "The guard is being deleted.")
 	case p.spec.Method == v1alpha1.MethodNone:

@@ -114,6 +114,21 @@ func TestTheSettingFitsTheController(t *testing.T) {
 	}
 }
 
+func TestEachElectingContainerGetsItsOwnSetting(t *testing.T) {
+	x := newTarget(t, declared)
+	for _, c := range []corev1.Container{
+		{Name: "attacher", Image: "registry.k8s.io/sig-storage/csi-attacher:v4.8.0", Args: []string{"--leader-election"}},
+		{Name: "knobless", Image: unknownImage},
+	} {
+		e := x.election
+		e.Name, e.Container = c.Name, c.Name
+		x.others, x.workload.Template.Spec.Containers = append(x.others, &e), append(x.workload.Template.Spec.Containers, c)
+	}
+	x.Expect(x.settle()).To(label())
+	x.Expect(x.addPod(true).Spec.Containers).To(HaveExactElements(
+		HaveField("Args", ContainElement(leaseFlag+"=137s")), HaveField("Args", ContainElement("--leader-election-lease-duration=137s")), HaveField("Args", BeEmpty())))
+}
+
 func TestTimingsThatThePodSpecDoesNotShowAreMeasuredFirst(t *testing.T) {
 	for _, edit := range []func(*target){variables, inherited} {
 		x := newTarget(t, declared, edit)

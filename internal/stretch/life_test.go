@@ -155,6 +155,7 @@ func TestAnOutageIsNotBlamedOnAStretch(t *testing.T) {
 func TestANewImageThatDropsAFlagIsRolledBack(t *testing.T) {
 	for name, upgrade := range map[string]func(*target){
 		"unannounced":         image("registry.k8s.io/kube-controller-manager:v1.34.4"),
+		"with no known locks": func(x *target) { declared(x); image(unknownImage)(x); x.problem = &snapshot.Problem{} },
 		"with no known knobs": func(x *target) { declared(x); image(unknownImage)(x) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -167,6 +168,15 @@ func TestANewImageThatDropsAFlagIsRolledBack(t *testing.T) {
 			x.Expect(x.settle()).To(rollBack())
 		})
 	}
+}
+
+func TestAMistakeInTheGuardLeavesItsStretchInForce(t *testing.T) {
+	x := newTarget(t).stretched()
+	x.problem = &snapshot.Problem{}
+	x.wait(day)
+	x.Expect(x.settle().Steps).To(BeEmpty())
+	x.problem = nil
+	x.Expect(x.settle()).To(say(v1alpha1.StretchedInForce))
 }
 
 func TestALongerRetryPeriodKeepsPodsStockUntilTheSettingFitsIt(t *testing.T) {
@@ -286,6 +296,17 @@ func TestANewGuardAdoptsAStretch(t *testing.T) {
 		deleteGuard(x)
 		x.Expect(x.settle()).To(onDeletion)
 	}
+}
+
+func TestALabelThatComesAndGoesStartsNoStretch(t *testing.T) {
+	annotation := newTarget(t).stretched().status().Setting
+	x := newTarget(t)
+	x.spec().Pinned = false
+	x.mark(annotation)
+	x.Expect(x.settle()).To(say(v1alpha1.StretchedInProgress))
+	x.mark("")
+	x.workload.RollingOut = false
+	x.Expect(x.settle()).To(say(v1alpha1.StretchedNotNeeded))
 }
 
 func bootstrapper(version string) func(*target) {

@@ -104,6 +104,9 @@ func Decide(s *snapshot.Snapshot, input Input, options Options) Plan {
 		// A guard that only ever observed leaves the stretch as it found it.
 		p.status = p.entering("")
 	}
+	if s.Problem != nil && p.status.Phase != v1alpha1.PhaseUndoing {
+		return p.withoutLocks()
+	}
 	switch p.status.Phase {
 	case v1alpha1.PhaseApplying:
 		return p.applying()
@@ -153,14 +156,18 @@ func (p *planner) followTemplate() {
 		status.Reverts++
 	}
 	if !p.labelled {
+		if status.Phase == v1alpha1.PhaseApplying && status.LastNeeded.Equal(&status.Since) {
+			// It was adopted and never took, perhaps because it was a stale sight of the template.
+			status.LastNeeded.Reset()
+		}
 		p.status = p.entering("")
 		return
 	}
 	// A restored backup, a recreated guard or `rollout undo` leaves a stretch that the status does not know.
 	p.status = p.entering(v1alpha1.PhaseApplying)
 	p.status.Setting, p.status.Revision, p.status.Written = p.annotation, p.revision, p.written()
-	if setting, _ := Decode(p.annotation); setting.lengthensLeases() {
-		p.status.LastNeeded = stamp(p.s.Clock.Now)
+	if setting, _ := Decode(p.annotation); setting.lengthensLeases() && p.status.LastNeeded.IsZero() {
+		p.status.LastNeeded = p.status.Since
 	}
 }
 

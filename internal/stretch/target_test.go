@@ -39,6 +39,8 @@ type target struct {
 	workload *workload.Workload
 	pods     []*corev1.Pod
 	election snapshot.Election
+	others   []*snapshot.Election
+	problem  *snapshot.Problem
 	api      snapshot.APIHealth
 	input    Input
 	options  Options
@@ -76,11 +78,14 @@ func (x *target) decide() Plan {
 	x.t.Helper()
 	profiles, err := profile.For(x.workload, x.guard.Spec.Profile)
 	x.Expect(err).NotTo(HaveOccurred())
-	election := x.election
+	elections := append([]*snapshot.Election{new(x.election)}, x.others...)
+	if x.problem != nil {
+		elections = nil
+	}
 	x.input.Timeouts = slices.DeleteFunc(slices.Clone(x.input.Timeouts), func(loss v1alpha1.Loss) bool { return loss.Time.Before(&x.status().CountFrom) })
 	return Decide(&snapshot.Snapshot{
 		Clock: &snapshot.Clock{Now: x.now}, Guard: x.guard.DeepCopy(), Workload: x.workload, Profiles: profiles,
-		Pods: x.pods, Elections: []*snapshot.Election{&election}, API: x.api,
+		Pods: x.pods, Elections: elections, API: x.api, Problem: x.problem,
 	}, x.input, x.options)
 }
 

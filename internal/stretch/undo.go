@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/snapshot"
 	"leaseguard.io/leaseguard/internal/workload"
 )
 
@@ -58,9 +57,10 @@ func (p *planner) rollBack(setting Setting, why string) Plan {
 	return p.rolledBack(setting, why)
 }
 
-// endangersLeader reports whether a stretched pod leads that a stock one might take over from too early.
+// endangersLeader reports whether a stretched pod runs that a stock one might take over from too early.
 func (p *planner) endangersLeader(setting Setting) bool {
-	return !p.mayMix(setting) && slices.ContainsFunc(p.elections(), func(e *snapshot.Election) bool { return e.Leader() != nil && isLabelled(e.Leader()) })
+	r := p.rollout(setting)
+	return !p.mayMix(setting) && slices.ContainsFunc(p.s.Pods, func(pod *corev1.Pod) bool { return isLabelled(pod) && r.running(pod) })
 }
 
 func isLabelled(pod *corev1.Pod) bool {
