@@ -10,6 +10,8 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/hack/packaging"
 	"leaseguard.io/leaseguard/test/cluster"
@@ -32,8 +34,15 @@ func subscribe(ctx context.Context, b build) {
 	paste(ctx, "kubectl apply -f -", string(bytes.ReplaceAll(b.files[packaging.SubscriptionFile], []byte(b.CatalogImage()), []byte(catalog))))
 	kubectl(ctx, "patch", namespace, "subscription.operators.coreos.com/leaseguard", "--type=merge",
 		`--patch={"spec": {"config": {"env": [{"name": "API_SETTLE_TIME", "value": "1s"}]}}}`)
-	Eventually(ctx, kubectl).WithArguments("get", namespace, "clusterserviceversions", "--output=jsonpath={range .items[*]}{.metadata.name}={.status.phase} {end}").
-		WithTimeout(installTime).Should(And(ContainSubstring("leaseguard.v"+b.Version.String()+"=Succeeded"), Not(ContainSubstring("Replacing"))))
+	// On an upgrade OLM's certificate goes with the old version, and the new one rolls out a second time.
+	Eventually(ctx, func(g Gomega) {
+		name := "leaseguard.v" + b.Version.String()
+		secret := &corev1.Secret{}
+		g.Expect(k8s.Get(ctx, client.ObjectKey{Namespace: cluster.OperatorNamespace, Name: "leaseguard-service-cert"}, secret)).To(Succeed())
+		g.Expect(secret.OwnerReferences).To(ConsistOf(HaveField("Name", name)))
+		g.Expect(testCluster.OperatorPods(ctx)).To(HaveEach(HaveField("Annotations", HaveKeyWithValue("olmcahash", secret.Annotations["olmcahash"]))))
+		g.Expect(testCluster.Kubectl(ctx, "get", namespace, "clusterserviceversion/"+name, "--output=jsonpath={.status.phase}")).To(Equal("Succeeded"))
+	}).WithTimeout(installTime).Should(Succeed())
 }
 
 var _ = Describe("A Subscription to the OLM catalog", Ordered, Label("install", "olm"), func() {
