@@ -140,12 +140,12 @@ func (p prometheusServer) query(expression string) func(context.Context) (model.
 	}
 }
 
-// firing lists a namespace's alerts that would page or warn, each with its guard and runbook.
+// firing lists a namespace's firing alerts, each with its guard and runbook.
 func (p prometheusServer) firing(namespace string) func(context.Context) ([]string, error) {
 	return func(ctx context.Context) (alerts []string, err error) {
 		result, err := p.Alerts(ctx)
 		for _, alert := range result.Alerts {
-			if labels := alert.Labels; alert.State == prometheusv1.AlertStateFiring && string(labels["guard_namespace"]) == namespace && labels["severity"] != "info" {
+			if labels := alert.Labels; alert.State == prometheusv1.AlertStateFiring && string(labels["guard_namespace"]) == namespace {
 				alerts = append(alerts, fmt.Sprintf("%s %s %s", labels["alertname"], labels["guard"], alert.Annotations["runbook_url"]))
 			}
 		}

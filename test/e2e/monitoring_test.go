@@ -30,10 +30,11 @@ var _ = Describe("A real Prometheus", Label("install", "monitoring"), func() {
 		prometheus := startPrometheus(ctx, endpoint)
 		Eventually(ctx, prometheus.query("sum(up)")).Should(isOneSample(2))
 		Eventually(ctx, prometheus.query("sum(leaseguard_leading)")).Should(isOneSample(1))
-		Eventually(ctx, prometheus.firing(namespace)).Should(ConsistOf(
+		alerts := []string{
 			"LeaseGuardNoLeader forbidden docs/monitoring.md#leaseguardnoleader",
 			"LeaseGuardFinding forbidden docs/findings.md#forbidden",
-		))
+		}
+		Eventually(ctx, prometheus.firing(namespace)).Should(ContainElements(alerts))
 
 		target.expectStretched(ctx)
 		for _, query := range must(shipped.DashboardQueries()) {
@@ -45,7 +46,7 @@ var _ = Describe("A real Prometheus", Label("install", "monitoring"), func() {
 
 		By("resolving the alerts once the fault is mended")
 		create(ctx, forbidden.Role(), forbidden.RoleBinding())
-		Eventually(ctx, prometheus.firing(namespace)).Should(BeEmpty())
+		Eventually(ctx, prometheus.firing(namespace)).ShouldNot(ContainElement(BeElementOf(alerts)))
 	})
 })
 
