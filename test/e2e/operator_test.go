@@ -90,15 +90,19 @@ var _ = Describe("The operator", Serial, Label("operator"), func() {
 		Expect(operatorLogs(ctx)).To(Equal(logs))
 	})
 
-	It("sits through a 100 s API outage, counts the loss that it caused, and serves the webhook from every replica", func(ctx context.Context) {
+	It("sits through a 100 s API outage, as do bridged controllers, counts the loss that it caused, and serves the webhook from every replica", Label("bridge"), func(ctx context.Context) {
 		w := fixture.ControllerManager{}.Workload(newNamespace(ctx), "target")
 		guard := w.Guard()
 		guardLeading(ctx, w, guard, w.Deployment(1))
+		bridged := startBridgedFleet(ctx)
 		awaitRenewals(ctx, w)
 		before := operatorPods(ctx)
 
-		stallAPIServer(ctx, 100*time.Second)
+		const outage = 100 * time.Second
+		began := time.Now()
+		stallAPIServer(ctx, outage)
 
+		bridged.expectSatThrough(ctx, began, outage)
 		Eventually(ctx, latest(guard)).Should(And(match.Led(), match.Losses(v1alpha1.ReasonAPITimeout), match.Finding(v1alpha1.ReasonControlPlaneStall)))
 		for i, after := range operatorPods(ctx) {
 			Expect(after.Status.ContainerStatuses[0].ContainerID).To(Equal(before[i].Status.ContainerStatuses[0].ContainerID))
