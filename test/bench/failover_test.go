@@ -6,14 +6,17 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"leaseguard.io/leaseguard/test/cluster"
 	"leaseguard.io/leaseguard/test/fixture"
@@ -52,6 +55,11 @@ func TestFailover(t *testing.T) {
 		for trial := range failoverTrials {
 			c.twins = append(c.twins, b.deploy(c.Election, fmt.Sprintf("twin-%d-%d", i, trial), false))
 			c.guarded = append(c.guarded, b.deploy(c.Election, fmt.Sprintf("guarded-%d-%d", i, trial), true))
+		}
+	}
+	for _, c := range cases {
+		for _, h := range slices.Concat(c.twins, c.guarded) {
+			b.awaitLeader(h)
 		}
 	}
 
@@ -93,6 +101,7 @@ func TestFailover(t *testing.T) {
 }
 
 func newFailoverBench(t *testing.T) *failoverBench {
+	log.SetLogger(logr.Discard())
 	seed, err := strconv.ParseUint(os.Getenv("SEED"), 10, 64)
 	if err != nil {
 		seed = rand.Uint64N(1_000_000)
@@ -112,7 +121,6 @@ func newFailoverBench(t *testing.T) *failoverBench {
 	return b
 }
 
-// deploy starts one at a time: no start-up is then under way while a failover is timed.
 func (b *failoverBench) deploy(election fixture.Election, name string, guarded bool) *handover {
 	w := fixture.Elector{Election: election}.Workload(failoverNamespace, name)
 	objects := []client.Object{w.Deployment(1)}
@@ -120,15 +128,18 @@ func (b *failoverBench) deploy(election fixture.Election, name string, guarded b
 		objects = append(objects, w.Guard())
 	}
 	b.Expect(w.Create(b.t.Context(), b.client, objects...)).To(Succeed())
-	b.Eventually(w.CurrentLock).WithArguments(b.t.Context(), b.client).Should(HaveField("Record.Holder", Not(BeEmpty())))
 	return &handover{Workload: w}
+}
+
+func (b *failoverBench) awaitLeader(h *handover) {
+	b.Eventually(h.RenewedSince).WithArguments(b.t.Context(), b.client, time.Time{}).Should(Succeed())
 }
 
 // endTerm first pauses at random, so that the fault falls anywhere between two of the kubelet's looks at its containers.
 func (b *failoverBench) endTerm(h *handover, rollout bool) {
 	ctx := b.t.Context()
 	time.Sleep(600*time.Millisecond + time.Duration(b.random.Int64N(int64(time.Second))))
-	b.Eventually(h.RenewedSince).WithArguments(ctx, b.client, time.Time{}).Should(Succeed())
+	b.awaitLeader(h)
 	leader, err := h.Leader(ctx, b.client)
 	b.Expect(err).NotTo(HaveOccurred())
 	current, err := h.CurrentLock(ctx, b.client)
