@@ -158,7 +158,7 @@ var _ = Describe("The bridge", Label("bridge"), func() {
 			Expect(w.Create(ctx, k8s, deployment)).To(Succeed())
 			leader := leaderOf(ctx, w)
 			create(ctx, guard)
-			expectRollback(ctx, w, guard, leader, lock.BridgeContainer, "keeps exiting")
+			expectRollback(ctx, w, guard, leader, lock.BridgeContainer, "address already in use")
 		})
 
 		It("its image cannot be pulled", func(ctx context.Context) {
