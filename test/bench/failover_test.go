@@ -116,7 +116,7 @@ func newFailoverBench(t *testing.T) *failoverBench {
 	b.Expect(fixture.Install(t.Context(), b.cluster)).To(Succeed())
 	b.client, err = b.cluster.Client()
 	b.Expect(err).NotTo(HaveOccurred())
-	b.watcher, err = watchHandovers(t.Context(), b.client)
+	b.watcher, err = watchHandovers(t.Context(), b.cluster.Config)
 	b.Expect(err).NotTo(HaveOccurred())
 	return b
 }

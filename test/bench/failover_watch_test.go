@@ -9,9 +9,11 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
 
 	"leaseguard.io/leaseguard/internal/lock"
 	"leaseguard.io/leaseguard/internal/workload"
@@ -34,23 +36,20 @@ type handoverWatcher struct {
 	handovers []*handover
 }
 
-func watchHandovers(ctx context.Context, c client.WithWatch) (*handoverWatcher, error) {
+func watchHandovers(ctx context.Context, config *rest.Config) (*handoverWatcher, error) {
 	w := &handoverWatcher{}
-	for _, list := range []client.ObjectList{&corev1.PodList{}, &coordinationv1.LeaseList{}} {
-		events, err := c.Watch(ctx, list, client.InNamespace(failoverNamespace))
-		if err != nil {
+	factory := informers.NewSharedInformerFactoryWithOptions(kubernetes.NewForConfigOrDie(config), 0, informers.WithNamespace(failoverNamespace))
+	for _, informer := range []cache.SharedIndexInformer{factory.Core().V1().Pods().Informer(), factory.Coordination().V1().Leases().Informer()} {
+		if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{UpdateFunc: w.saw}); err != nil {
 			return nil, err
 		}
-		go func() {
-			for event := range events.ResultChan() {
-				w.saw(event.Object, time.Now())
-			}
-		}()
 	}
+	factory.Start(ctx.Done())
 	return w, nil
 }
 
-func (w *handoverWatcher) saw(object runtime.Object, now time.Time) {
+func (w *handoverWatcher) saw(_, object any) {
+	now := time.Now()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	first := func(at *time.Time, happened bool) {
