@@ -36,6 +36,9 @@ linters:
       min-complexity: 25
     govet:
       enable: [nilness, unusedwrite]
+    staticcheck:
+      # QF1008 would drop an embedded field from a selector, where naming it says what is meant.
+      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -3,17 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 program=$1
-helm_version=4.2.0
 
 command -v "$program" && exit
-
-fetch_helm() {
-  if command -v micromamba >/dev/null; then
-    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "kubernetes-helm=$helm_version"
-  else
-    GOBIN=$prefix/bin go install "helm.sh/helm/v4/cmd/helm@v$helm_version"
-  fi
-}
 
 # Unpacked and not installed, since the package would start a server.
 fetch_prometheus() (
@@ -35,16 +26,16 @@ fetch_prometheus() (
 )
 
 case $program in
-helm) package=helm ;;
-prometheus | promtool) package=prometheus ;;
+helm) exec hack/fetch-helm.sh 4.2.0 ;;
+prometheus | promtool) ;;
 *) echo "usage: $0 helm|prometheus|promtool" >&2 && exit 2 ;;
 esac
-prefix=$PWD/.cache/$package
+prefix=$PWD/.cache/prometheus
 mkdir -p .cache
 exec 9>"$prefix.lock"
 flock 9
 if [[ ! -x $prefix/bin/$program ]]; then
-  echo "Fetching $package into .cache/$package"
-  "fetch_$package"
+  echo "Fetching Prometheus into .cache/prometheus"
+  fetch_prometheus
 fi >&2
 echo "$prefix/bin/$program"

@@ -99,7 +99,7 @@ var timingFlag = regexp.MustCompile(`^(--?leader-elect(?:ion)?-)(?:lease-duratio
 // Carried returns the knobs that a container shows it has, by carrying one of them.
 func Carried(c *corev1.Container) (v1alpha1.Knobs, bool) {
 	// A script is split too, so that its flags can at least be named in advice.
-	for _, word := range strings.Fields(strings.Join(slices.Concat(c.Command, c.Args), " ")) {
+	for word := range strings.FieldsSeq(strings.Join(slices.Concat(c.Command, c.Args), " ")) {
 		flag, _, _ := splitFlag(word)
 		match := timingFlag.FindStringSubmatch(flag)
 		if match == nil {

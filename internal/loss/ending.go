@@ -13,10 +13,8 @@ import (
 type endingKind int
 
 const (
-	// handedOver: the pod was replaced or removed, or was never the target's.
-	handedOver endingKind = iota
 	// exited: the pod's status shows the exit.
-	exited
+	exited endingKind = iota + 1
 	// buried: the container has restarted so often since that the status no longer shows the exit.
 	buried
 	// overtaken: another holder took the lock, and the process runs on.
@@ -26,7 +24,7 @@ const (
 // ending is how a term ended, before its cause is known.
 type ending struct {
 	kind endingKind
-	// Process has no Pod for a handover.
+	// Process has no Pod, and there is no kind, for a handover: the pod was replaced or removed, or was never the target's.
 	snapshot.Process
 	election *snapshot.Election
 	// term is nil where only the process's log says that it led.
@@ -79,7 +77,7 @@ func unseenEnding(s *snapshot.Snapshot, e *snapshot.Election, terms []v1alpha1.T
 		return end, !current
 	}
 	runs := workload.Runs(pod, term.Container)
-	if len(runs) > 0 && runs[0].Index > 0 && term.Since.Time.Before(runs[0].Started) && !(current && e.State == snapshot.Led) {
+	if len(runs) > 0 && runs[0].Index > 0 && term.Since.Time.Before(runs[0].Started) && (!current || e.State != snapshot.Led) {
 		end.kind, end.Process = buried, snapshot.Process{Pod: pod, Container: term.Container, Run: workload.Run{Index: runs[0].Index - 1}}
 		end = end.withSilence(term.Since.Time, runs[0].Started)
 		if end.silence != nil {

@@ -26,7 +26,7 @@ type aftermath struct {
 
 func newAftermath(changes ...func(*aftermath)) *aftermath {
 	now := time.Unix(1_800_000_000, 0)
-	ago := func(seconds time.Duration) time.Time { return now.Add(-seconds * time.Second) }
+	ago := func(seconds int) time.Time { return now.Add(-time.Duration(seconds) * time.Second) }
 	a := &aftermath{pod: &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: "web-0", UID: "leader", Labels: map[string]string{appsv1.StatefulSetPodNameLabel: "web-0"}},
 		Status: corev1.PodStatus{Phase: corev1.PodSucceeded, ContainerStatuses: []corev1.ContainerStatus{{Name: "manager", State: corev1.ContainerState{

@@ -10,10 +10,10 @@ import (
 	"leaseguard.io/leaseguard/internal/snapshot"
 )
 
-// noKnob is a target whose timings LeaseGuard cannot set. The text says what a person can do.
-type noKnob string
+// noKnobError is a target whose timings LeaseGuard cannot set. The text says what a person can do.
+type noKnobError string
 
-func (n noKnob) Error() string { return string(n) }
+func (n noKnobError) Error() string { return string(n) }
 
 // withoutKnobs advises on a container that has no flag or variable for its timings, and perhaps a config file.
 func (p *planner) withoutKnobs(e *snapshot.Election) error {
@@ -32,7 +32,7 @@ func (p *planner) withoutKnobs(e *snapshot.Election) error {
 }
 
 // byHand explains why a container has no usable knob, and what a person can do instead.
-func (p *planner) byHand(e *snapshot.Election, why, change string) noKnob {
+func (p *planner) byHand(e *snapshot.Election, why, change string) noKnobError {
 	match := p.s.ProfileOf(e.Container)
 	sentences := []string{why}
 	switch {
@@ -51,7 +51,7 @@ func (p *planner) byHand(e *snapshot.Election, why, change string) noKnob {
 		sentences = append(sentences, fmt.Sprintf(`The bridge needs no setting: kubectl patch leaseguard -n %s %s --type merge -p '{"spec":{"stretch":{"method":"Bridge"}}}'`,
 			p.s.Guard.Namespace, p.s.Guard.Name))
 	}
-	return noKnob(strings.Join(sentences, ". "))
+	return noKnobError(strings.Join(sentences, ". "))
 }
 
 // permanent tells the user how to make a setting their own.

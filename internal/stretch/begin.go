@@ -32,7 +32,7 @@ func (p *planner) idle() Plan {
 	setting, err := p.desired()
 	p.status.Original = remembered
 
-	var byHand noKnob
+	var byHand noKnobError
 	switch {
 	case errors.Is(err, errNoDeadline), errors.Is(err, errLongEnough):
 		return p.report(v1alpha1.StretchedNotNeeded, "A stretch would be due, as %s, but %s.", need, err)

@@ -161,7 +161,7 @@ func (p *planner) withTokenTTL(setting Setting) (Setting, error) {
 	match, _ := p.s.Bootstrapper()
 	raise := ContainerSetting{Name: match.Container, Knobs: []Value{newValue(match.BootstrapTokenTTL, p.input.TokenTTL, "")}}
 	if why := p.unsettable(raise); why != nil {
-		err := noKnob(fmt.Sprintf("%s. Set %s %s", why, Setting{Containers: []ContainerSetting{raise}}, p.s.Workload.Owner.WhereToChange()))
+		err := noKnobError(fmt.Sprintf("%s. Set %s %s", why, Setting{Containers: []ContainerSetting{raise}}, p.s.Workload.Owner.WhereToChange()))
 		if len(setting.Containers) == 0 {
 			return setting, err
 		}

@@ -22,7 +22,7 @@ type Goal struct {
 }
 
 // deadlines is how many renew deadlines a leader that is cut off may work through.
-func (g Goal) deadlines() time.Duration {
+func (g Goal) deadlines() int {
 	if g.NeverReleases {
 		return 1
 	}
@@ -40,7 +40,7 @@ func (g Goal) renew() time.Duration {
 }
 
 func (g Goal) renewWithin(lease, retry time.Duration) time.Duration {
-	return min(g.renew(), (lease-retry-margin)/g.deadlines()).Truncate(time.Second)
+	return min(g.renew(), (lease-retry-margin)/time.Duration(g.deadlines())).Truncate(time.Second)
 }
 
 // Safe reports whether a leader that is cut off stops before any standby may start.
@@ -48,7 +48,9 @@ func (g Goal) Safe(t knob.Timings) bool {
 	return t.Invalid() == "" && t.Retry <= g.maxRetry(t)
 }
 
-func (g Goal) maxRetry(t knob.Timings) time.Duration { return t.Lease - g.deadlines()*t.Renew - margin }
+func (g Goal) maxRetry(t knob.Timings) time.Duration {
+	return t.Lease - time.Duration(g.deadlines())*t.Renew - margin
+}
 
 // Lengthen returns safe timings with a longer renew deadline. The retry period stays: it bounds failover.
 func (g Goal) Lengthen(current knob.Timings) (knob.Timings, error) {

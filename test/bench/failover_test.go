@@ -5,18 +5,14 @@ package bench
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
-	"strconv"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"leaseguard.io/leaseguard/test/cluster"
 	"leaseguard.io/leaseguard/test/fixture"
@@ -101,13 +97,8 @@ func TestFailover(t *testing.T) {
 }
 
 func newFailoverBench(t *testing.T) *failoverBench {
-	log.SetLogger(logr.Discard())
-	seed, err := strconv.ParseUint(os.Getenv("SEED"), 10, 64)
-	if err != nil {
-		seed = rand.Uint64N(1_000_000)
-	}
-	t.Logf("SEED=%d", seed)
-	b := &failoverBench{Gomega: NewWithT(t), t: t, random: rand.New(rand.NewPCG(seed, 0))}
+	var err error
+	b := &failoverBench{Gomega: NewWithT(t), t: t, random: seeded(t)}
 	b.SetDefaultEventuallyTimeout(3 * time.Minute)
 	b.SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
 	b.cluster, err = cluster.Start(t.Context(), t.Output())

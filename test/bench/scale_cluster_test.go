@@ -9,12 +9,10 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	. "github.com/onsi/gomega"
 	"golang.org/x/sync/errgroup"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -23,7 +21,6 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/test/fixture"
@@ -51,13 +48,7 @@ type scaleCluster struct {
 const scaleNode = "node"
 
 func newScaleCluster(t *testing.T) *scaleCluster {
-	log.SetLogger(logr.Discard())
-	seed, err := strconv.ParseUint(os.Getenv("SEED"), 10, 64)
-	if err != nil {
-		seed = rand.Uint64N(1_000_000)
-	}
-	t.Logf("SEED=%d", seed)
-	c := &scaleCluster{WithT: NewWithT(t), t: t, random: rand.New(rand.NewPCG(seed, 0))}
+	c := &scaleCluster{WithT: NewWithT(t), t: t, random: seeded(t)}
 	c.SetDefaultEventuallyTimeout(2 * time.Minute)
 	c.SetDefaultEventuallyPollingInterval(250 * time.Millisecond)
 

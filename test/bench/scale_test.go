@@ -153,8 +153,3 @@ func (c *scaleCluster) timeRepair(target *scaleTarget) time.Duration {
 	c.t.Fatalf("%s was not repaired", target.Lock)
 	return 0
 }
-
-func quantile(times []time.Duration, q float64) time.Duration {
-	slices.Sort(times)
-	return times[int(q*float64(len(times)-1)+0.5)].Round(10 * time.Microsecond)
-}

@@ -10,14 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	. "github.com/onsi/gomega"
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/rand"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
@@ -28,7 +26,6 @@ import (
 
 // TestScaleWebhook times the handler, from the request's bytes to the answer's, on a small pod and a large one.
 func TestScaleWebhook(t *testing.T) {
-	log.SetLogger(logr.Discard())
 	g, handler := NewWithT(t), &webhook.Admission{Handler: podwebhook.Handler{}}
 	for _, sidecars := range []int{0, 8} {
 		pod := fixture.Elector{}.Workload("default", "app").Pod("app")

@@ -101,10 +101,12 @@ func (c *candidate) elect(life context.Context, term witness.Term) error {
 			OnStoppedLeading: func() {},
 		},
 	})
-	if life.Err() != nil {
+	select {
+	case <-life.Done():
 		return nil
+	default:
+		return errors.Join(<-reported, errors.New(fixture.LogLost))
 	}
-	return errors.Join(<-reported, errors.New(fixture.LogLost))
 }
 
 // skewedLock writes the times that a holder with a wrong clock would.
