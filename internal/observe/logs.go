@@ -17,6 +17,7 @@ import (
 
 	"leaseguard.io/leaseguard/internal/electionlog"
 	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/workload"
 )
 
 // Bounds on reading logs, shared by all guards.
@@ -119,8 +120,13 @@ func (r *LogReader) stream(ctx context.Context, process snapshot.Process, option
 func writtenBy(process snapshot.Process, head string) bool {
 	stamp, _, _ := strings.Cut(head, " ")
 	written, err := time.Parse(time.RFC3339Nano, stamp)
-	// The runtime notes a start a moment after the process may first write.
-	return err == nil && !written.Before(process.Started.Add(-time.Second)) && (process.Exit == nil || written.Before(process.EndedBy()))
+	// The run's own start is no bound: a busy runtime notes it seconds after the process first writes.
+	for _, earlier := range workload.Runs(process.Pod, process.Container) {
+		if earlier.Index < process.Index && written.Before(earlier.Exit.FinishedAt.Time) {
+			return false
+		}
+	}
+	return err == nil && (process.Exit == nil || written.Before(process.EndedBy()))
 }
 
 // terminationLog reads the end of a log that the kubelet copied into the pod's status.

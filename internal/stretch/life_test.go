@@ -152,6 +152,16 @@ func TestAnOutageIsNotBlamedOnAStretch(t *testing.T) {
 	x.Expect(x.settle()).To(say(v1alpha1.StretchedInProgress))
 }
 
+func TestBlipsOfTheAPIServerDoNotPutOffARollback(t *testing.T) {
+	x := newTarget(t)
+	x.Expect(x.settle()).To(label())
+	for range 4 {
+		x.wait(30 * time.Second)
+		x.api.Stalls, x.api.HealthySince = append(x.api.Stalls, snapshot.Interval{From: x.now.Add(-4 * time.Second), To: x.now}), x.now
+	}
+	x.Expect(x.settle()).To(rollBack())
+}
+
 func TestANewImageThatDropsAFlagIsRolledBack(t *testing.T) {
 	for name, upgrade := range map[string]func(*target){
 		"unannounced":         image("registry.k8s.io/kube-controller-manager:v1.34.4"),

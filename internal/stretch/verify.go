@@ -153,7 +153,7 @@ func (r rollout) timedOut() bool {
 	if w.Replicas == 0 || w.WaitsFor != "" && len(r.old) > 0 || !r.s.APIHealthyFor(0) {
 		return false
 	}
-	progress := snapshot.Latest(r.status.Since.Time, r.s.API.HealthySince, r.status.LastReplacement.Time)
+	progress := snapshot.Latest(r.status.Since.Time, r.s.API.WatchingSince, r.status.LastReplacement.Time)
 	for _, pod := range r.s.Pods {
 		switch {
 		case pod.DeletionTimestamp != nil && !slices.Contains(r.stretched, pod):
@@ -170,5 +170,10 @@ func (r rollout) timedOut() bool {
 			handover = max(handover, e.Record.Duration)
 		}
 	}
-	return r.s.Clock.Elapsed(progress, progressDeadline+handover)
+	// An outage stops the clock and does not reset it, or regular blips would put off a rollback for ever.
+	var stalled time.Duration
+	for _, stall := range r.s.API.Stalls {
+		stalled += stall.Overlap(snapshot.Interval{From: progress, To: r.s.Clock.Now})
+	}
+	return r.s.Clock.Elapsed(progress, progressDeadline+handover+stalled)
 }

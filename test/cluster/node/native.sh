@@ -57,7 +57,7 @@ isolate() {
 }
 
 daemon() {
-  "$@" >>"$1.log" 2>&1 &
+  nice -n "${niceness:-0}" "$@" >>"$1.log" 2>&1 &
   echo $! >"$1.pid"
 }
 
@@ -74,9 +74,9 @@ start_control_plane() {
   kubeadm init phase kubeconfig all "${common[@]}" --kubeconfig-dir "$state" >>kubeadm.log 2>&1
   export KUBECONFIG=$state/super-admin.conf
 
-  # In memory, so that a busy disk causes no stall that a test did not ask for.
-  daemon etcd --data-dir /run/etcd
-  daemon kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address $ip --service-cluster-ip-range 10.96.0.0/24 \
+  # In memory and ahead of other work, so that a busy machine causes no stall that a test did not ask for.
+  niceness=-15 daemon etcd --data-dir /run/etcd
+  niceness=-15 daemon kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address $ip --service-cluster-ip-range 10.96.0.0/24 \
     --authorization-mode Node,RBAC --client-ca-file pki/ca.crt --tls-cert-file pki/apiserver.crt --tls-private-key-file pki/apiserver.key \
     --service-account-key-file pki/sa.pub --service-account-signing-key-file pki/sa.key --service-account-issuer https://kubernetes.default.svc \
     --kubelet-client-certificate pki/apiserver-kubelet-client.crt --kubelet-client-key pki/apiserver-kubelet-client.key \
