@@ -76,6 +76,10 @@ func unseenEnding(s *snapshot.Snapshot, e *snapshot.Election, terms []v1alpha1.T
 	if pod == nil || !workload.Active(pod) || e.Shape == lock.ForLife {
 		return end, !current
 	}
+	// A term on another clock than its kubelet's matches no exit, and the log has already told of any loss.
+	if started := pod.Status.StartTime; started != nil && started.Sub(term.Since.Time) > time.Minute {
+		return end, !current
+	}
 	runs := workload.Runs(pod, term.Container)
 	if len(runs) > 0 && runs[0].Index > 0 && term.Since.Time.Before(runs[0].Started) && (!current || e.State != snapshot.Led) {
 		end.kind, end.Process = buried, snapshot.Process{Pod: pod, Container: term.Container, Run: workload.Run{Index: runs[0].Index - 1}}
@@ -84,6 +88,10 @@ func unseenEnding(s *snapshot.Snapshot, e *snapshot.Election, terms []v1alpha1.T
 			end.silence.To = earlier(end.silence.To, end.silence.From.Add(runs[0].Started.Sub(end.silence.LastRenewal)))
 		}
 		return end, true
+	}
+	// The same goes for a term from the future, which always seems to be the running process's.
+	if term.Since.Sub(s.Clock.Now) > time.Minute {
+		return end, !current && len(runs) > 1
 	}
 	for _, process := range s.Usurped(e) {
 		if process.Pod.UID == pod.UID && !current {

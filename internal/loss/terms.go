@@ -22,7 +22,7 @@ func (l *Ledger) recordTerms(s *snapshot.Snapshot) {
 		last := snapshot.LastTerm(l.Terms, e.Key)
 		sameHolder := last != nil && last.Holder == term.Holder
 		// Without an acquisition time, every renewal would look like a new term.
-		dated := e.Shape == lock.ForLife || e.Record.Acquired.Unix() > 0
+		dated := e.Shape == lock.ForLife || storable(e.Record.Acquired)
 		switch {
 		case !sameHolder || dated && term.Since.After(last.Since.Time):
 			l.Terms, l.NewTerms = append(l.Terms, term), append(l.NewTerms, term)
@@ -48,12 +48,15 @@ func currentTerm(s *snapshot.Snapshot, e *snapshot.Election) v1alpha1.Term {
 			since = snapshot.Latest(since, run.Started)
 		}
 	}
-	if since.Unix() <= 0 {
+	if !storable(since) {
 		since = s.Clock.Now
 	}
 	term.Since = stamp(since)
 	return term
 }
+
+// storable leaves out times that mean nothing, and those that RFC 3339 cannot spell.
+func storable(t time.Time) bool { return t.Unix() > 0 && t.UTC().Year() < 9999 }
 
 // stamp cuts a time to what a status can store.
 func stamp(t time.Time) metav1.Time { return metav1.NewTime(t).Rfc3339Copy() }
