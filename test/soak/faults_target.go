@@ -46,7 +46,7 @@ var targetFaults = []targetFault{
 	{name: "leader cut off", suits: func(t *target) bool { return !t.ForLife && t.replicas > 1 }, cause: (*run).cutOffLeader, stalls: true},
 	{name: "bridge killed", suits: (*target).bridged, cause: (*run).killBridge},
 	{name: "bridge or flags put in or taken out", suits: func(t *target) bool { return t.stretch.Pinned }, cause: (*run).togglePin},
-	{name: "holder for life failed", suits: func(t *target) bool { return t.oneShot }, cause: (*run).failHolder},
+	{name: "holder for life failed", suits: func(t *target) bool { return t.oneShot }, cause: (*run).killLeader},
 	{name: "lock for life lost its owner", suits: func(t *target) bool { return t.ForLife && restarts(t) }, cause: (*run).disown},
 	{name: "guard made anew", suits: func(t *target) bool { return t.stretch.Method == v1alpha1.MethodNone }, cause: (*run).recreateGuard},
 	{name: "malformed records written", suits: func(t *target) bool { return t.scribbled }, cause: (*run).scribble},
@@ -128,21 +128,29 @@ func (r *run) pin(ctx context.Context, t *target, pinned bool) error {
 	return r.client.Patch(ctx, t.guard(), client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"stretch":{"pinned":%t}}}`, pinned)))
 }
 
-// failHolder leaves a Failed pod that owns the lock, which only LeaseGuard removes.
-func (r *run) failHolder(ctx context.Context, v victim) error {
-	if err := r.killLeader(ctx, v); err != nil {
-		return err
-	}
-	return r.persist(ctx, func(ctx context.Context) error {
-		for i := range v.pods {
-			if workload.Terminal(&v.pods[i]) {
-				if err := r.client.Delete(ctx, &v.pods[i]); client.IgnoreNotFound(err) != nil {
-					return err
-				}
+// replenish replaces the pods that are never restarted. A killed holder stays as Failed until LeaseGuard has removed its lock.
+func (r *run) replenish(ctx context.Context) error {
+	for _, t := range r.fleet {
+		if !t.oneShot {
+			continue
+		}
+		pods, err := t.Pods(ctx, r.client)
+		live, holder := 0, r.witness.Latest(t.lock()).Pod
+		for i := range pods {
+			if !workload.Terminal(&pods[i]) {
+				live++
+			} else if pods[i].Name != holder {
+				err = errors.Join(err, client.IgnoreNotFound(r.client.Delete(ctx, &pods[i])))
 			}
 		}
-		return r.client.Create(ctx, v.newOneShotPod())
-	})
+		for ; err == nil && live < 2; live++ {
+			err = r.client.Create(ctx, t.newOneShotPod())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // disown does what a restored backup does, and later replaces the pods, after which only LeaseGuard removes the lock.

@@ -112,6 +112,9 @@ func (r *run) setUp(ctx context.Context) (err error) {
 // play causes a round's faults, and sees the cluster recover from them.
 func (r *run) play(ctx context.Context, number int, round round, measure bool) error {
 	r.logf("round %d", number)
+	if err := r.persist(ctx, r.replenish); err != nil {
+		return err
+	}
 	victims := make([]victim, len(round.blows))
 	for i, blow := range round.blows {
 		victims[i] = victim{target: blow.target, random: blow.random}

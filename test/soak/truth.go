@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -182,13 +184,16 @@ func (r *run) atRest(ctx context.Context) error {
 		err = fmt.Errorf("these guards are wrong: %v", untruths)
 	}
 	var guards v1alpha1.LeaseGuardList
-	err = errors.Join(err, r.leaderless(), r.client.List(ctx, &guards))
+	err = errors.Join(err, r.replenish(ctx), r.leaderless(), r.client.List(ctx, &guards))
 	for _, guard := range guards.Items {
 		stretched := meta.FindStatusCondition(guard.Status.Conditions, v1alpha1.ConditionStretched)
 		_, mayStretch := r.record.Thresholds[client.ObjectKeyFromObject(&guard).String()]
 		switch {
 		case guard.Namespace != fleetNamespace:
-			err = errors.Join(err, fmt.Errorf("guard %s/%s outlives its namespace's deletion", guard.Namespace, guard.Name))
+			// Kubernetes may drop a namespace before a guard in it, around a restart of the API server. Nobody can then write that guard.
+			if !apierrors.IsNotFound(r.client.Get(ctx, client.ObjectKey{Name: guard.Namespace}, &corev1.Namespace{})) {
+				err = errors.Join(err, fmt.Errorf("guard %s/%s holds up its namespace's deletion", guard.Namespace, guard.Name))
+			}
 		case stretched == nil:
 		case stretched.Reason == v1alpha1.StretchedInProgress, stretched.Reason == v1alpha1.StretchedBlocked,
 			stretched.Reason == v1alpha1.StretchedInForce && !mayStretch:
