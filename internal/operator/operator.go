@@ -54,7 +54,10 @@ func Run(ctx context.Context, config *rest.Config, settings Settings) error {
 	// The API server's priority and fairness does the limiting: a client-side queue would delay repairs.
 	config = rest.CopyConfig(config)
 	config.QPS = -1
-	client, err := kubernetes.NewForConfig(config)
+	// Decoding renewals is nearly all that a healthy guard costs, and a watch is JSON unless told otherwise.
+	builtIn := rest.CopyConfig(config)
+	builtIn.ContentType, builtIn.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON
+	client, err := kubernetes.NewForConfig(builtIn)
 	if err != nil {
 		return err
 	}
