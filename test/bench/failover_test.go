@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"leaseguard.io/leaseguard/internal/workload"
 	"leaseguard.io/leaseguard/test/cluster"
 	"leaseguard.io/leaseguard/test/fixture"
 )
@@ -135,7 +136,7 @@ func (b *failoverBench) endTerm(h *handover, rollout bool) {
 	b.Expect(err).NotTo(HaveOccurred())
 	current, err := h.CurrentLock(ctx, b.client)
 	b.Expect(err).NotTo(HaveOccurred())
-	h.pod, h.holder = leader.UID, current.Holder()
+	h.pod, h.run, h.holder = leader.UID, workload.ContainerStatus(leader, fixture.ContainerName).RestartCount, current.Holder()
 	if !rollout {
 		h.ended = time.Now()
 	}

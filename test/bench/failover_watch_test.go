@@ -23,7 +23,9 @@ import (
 // handover is one change of leader, as watches on pods and Leases saw it.
 type handover struct {
 	fixture.Workload
-	pod    types.UID
+	pod types.UID
+	// run tells the leader's exit from an earlier one that the pod still shows.
+	run    int32
 	holder string
 	// ended is just before the kill, or when a rollout deleted the pod.
 	ended, reported, released, succeeded time.Time
@@ -61,9 +63,9 @@ func (w *handoverWatcher) saw(_, object any) {
 		switch object := object.(type) {
 		case *corev1.Pod:
 			if object.UID == h.pod {
-				_, exited := workload.LastExit(object, fixture.ContainerName)
+				exit, exited := workload.LastExit(object, fixture.ContainerName)
 				first(&h.ended, object.DeletionTimestamp != nil)
-				first(&h.reported, exited)
+				first(&h.reported, exited && exit.Index == h.run)
 			}
 		case *coordinationv1.Lease:
 			if object.Name == h.Lock.Name && h.succeeded.IsZero() {
