@@ -103,7 +103,4 @@ func lacksPermission(err error) bool {
 // warmUp is how long after an outage an API server may refuse everything, until it has loaded RBAC.
 const warmUp = 10 * time.Second
 
-func (p *pass) refusalsAreReal() bool {
-	stalls := p.api.Report().Stalls
-	return len(stalls) == 0 || time.Since(stalls[len(stalls)-1].To) > warmUp
-}
+func (p *pass) refusalsAreReal() bool { return !p.api.StalledWithin(warmUp) }

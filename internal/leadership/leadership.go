@@ -56,7 +56,7 @@ func (s *Seat) Term() (context.Context, bool) {
 }
 
 // Campaign competes for the Lease again and again, until ctx ends.
-func (s *Seat) Campaign(ctx context.Context, config *rest.Config, lease types.NamespacedName) error {
+func (s *Seat) Campaign(ctx context.Context, config *rest.Config, lease types.NamespacedName, api *apihealth.Monitor) error {
 	host, err := os.Hostname()
 	if err != nil {
 		return fmt.Errorf("naming this replica: %w", err)
@@ -67,7 +67,8 @@ func (s *Seat) Campaign(ctx context.Context, config *rest.Config, lease types.Na
 		return fmt.Errorf("preparing Lease %s: %w", lease, err)
 	}
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock: lock, LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: apihealth.Heartbeat, ReleaseOnCancel: true,
+		Lock:          &courteous{Interface: lock, recovering: func() bool { return api.StalledWithin(headStart) }},
+		LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: apihealth.Heartbeat, ReleaseOnCancel: true,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: s.Take,
 			OnStoppedLeading: func() { logr.FromContextOrDiscard(ctx).Info("Not leading") },

@@ -131,7 +131,7 @@ func campaign(config *rest.Config, parts controller.Parts, settings Settings) ma
 	config.Wrap(parts.API.Wrap)
 	return func(ctx context.Context) error {
 		if settings.LeaderElect {
-			return parts.Seat.Campaign(ctx, config, types.NamespacedName{Namespace: settings.Namespace, Name: LeaseName})
+			return parts.Seat.Campaign(ctx, config, types.NamespacedName{Namespace: settings.Namespace, Name: LeaseName}, parts.API)
 		}
 		config.Timeout = 2 * apihealth.Heartbeat
 		client, err := kubernetes.NewForConfig(config)

@@ -20,6 +20,8 @@ import (
 
 var _ = Describe("A leader that is cut off", Label("diagnosis"), func() {
 	It("is told apart from a stalled control plane, as with Consul, and gets a FlowSchema that works", func(ctx context.Context) {
+		// A neighbour that keeps renewing shows that the node is well, whichever pods other specs cut off meanwhile.
+		newPatient(ctx, fixture.Elector{}, 1).lead(ctx)
 		p := newPatient(ctx, fixture.Elector{}, 2)
 		leader := p.lead(ctx)
 		Eventually(ctx, latest(p.deployment)).Should(HaveField("Status.ReadyReplicas", BeEquivalentTo(2)))
