@@ -11,7 +11,7 @@ IMAGE_ARCHITECTURES ?= amd64 arm64
 PLUGIN_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 LABEL ?=
 # Specs mostly wait, so more processes than cores pay off.
-E2E_PROCS ?= 6
+E2E_PROCS ?= 5
 INTEGRATION_PROCS ?= 3
 
 TOOL := go tool -modfile=tools/go.mod
