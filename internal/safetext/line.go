@@ -31,24 +31,51 @@ var urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)[^\s/"]+@`)
 // credentials (JWTs, bearer and bootstrap tokens, URL passwords, token= parameters) redacted, at most limit bytes.
 func Line(s string, limit int) string {
 	// Invisible characters go first, so that they cannot hide a credential; the cut comes last for the same reason.
-	s = strings.Map(visible, string(StripEscapes([]byte(s))))
-	s = strings.Join(strings.Fields(s), " ")
-	s = urlPassword.ReplaceAllString(s, "${1}"+redacted+"@")
-	for _, credential := range credentials {
-		s = credential.ReplaceAllString(s, "${1}"+redacted)
+	s, whole := visibleWords(string(StripEscapes([]byte(s))), max(limit, 0)+lookahead)
+	if s = redact(s); !whole {
+		s = s[:stump.FindStringIndex(s)[0]] + ellipsis
 	}
 	return truncate(s, limit)
 }
 
-func visible(r rune) rune {
-	switch {
-	case unicode.IsSpace(r):
-		return ' '
-	case unicode.IsGraphic(r):
-		return r
-	default:
-		return -1
+// lookahead is how far past the limit text is searched for credentials. That search is slow, and the text may be a megabyte.
+const lookahead = 1 << 10
+
+// stump is the end of a text that was cut, which may be too little of a credential to be recognised.
+var stump = regexp.MustCompile(`(://[^\s/:@]*:[^\s/"]*|[\w.~+/=-]{0,32})$`)
+
+func redact(s string) string {
+	// Every credential has one of these. Most holders' names, which each pass reads many times, have none.
+	if !strings.ContainsAny(s, " .~=:") && !strings.Contains(s, "eyJ") {
+		return s
 	}
+	s = urlPassword.ReplaceAllString(s, "${1}"+redacted+"@")
+	for _, credential := range credentials {
+		s = credential.ReplaceAllString(s, "${1}"+redacted)
+	}
+	return s
+}
+
+// visibleWords returns the words of s, with single spaces between them, as far as they fit in size bytes.
+func visibleWords(s string, size int) (words string, whole bool) {
+	var kept strings.Builder
+	spaced := false
+	for _, r := range s {
+		switch {
+		case unicode.IsSpace(r):
+			spaced = kept.Len() > 0
+		case !unicode.IsGraphic(r):
+		case kept.Len() >= size:
+			return kept.String(), false
+		default:
+			if spaced {
+				spaced = false
+				kept.WriteByte(' ')
+			}
+			kept.WriteRune(r)
+		}
+	}
+	return kept.String(), true
 }
 
 func truncate(s string, limit int) string {

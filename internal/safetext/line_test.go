@@ -2,6 +2,7 @@ package safetext
 
 import (
 	"math/rand"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/quick"
@@ -35,6 +36,13 @@ func TestLine(t *testing.T) {
 		"URL with a port":         {"https://10.0.0.1:443/apis?timeout=5s", 80, "https://10.0.0.1:443/apis?timeout=5s"},
 		"token parameter":         {"/x?access_token=abc&timeout=5s", 80, "/x?access_token=[redacted]&timeout=5s"},
 		"token field":             {`{"token": "abc","n":1}`, 80, `{"token": "[redacted]","n":1}`},
+		"JWT without a dot":       {jwt[:19], 80, "[redacted]"},
+		"OpenShift token":         {"sha256~" + strings.Repeat("a", 43), 80, "sha256~[redacted]"},
+		"bare token parameter":    {"token=abc", 80, "token=[redacted]"},
+		"very long JWT":           {"got eyJ" + strings.Repeat("a", 5000) + " back", 80, "got [redacted]..."},
+		"very long URL password":  {"https://me:" + strings.Repeat("p!", 5000) + "@proxy", 80, "https..."},
+		"very long word":          {strings.Repeat("a", 5000), 8, "aaaaa..."},
+		"much that is invisible":  {"a" + strings.Repeat("\x00 ", 5000) + "b", 80, "a b"},
 		"cut between characters":  {"ééééé", 8, "éé..."},
 		"no room for an ellipsis": {"abcdef", 2, "ab"},
 		"no room at all":          {"abc", -1, ""},
@@ -44,6 +52,29 @@ func TestLine(t *testing.T) {
 				t.Errorf("Line(%q, %d) = %q, want %q", c.in, c.max, got, c.want)
 			}
 		})
+	}
+}
+
+func TestNoPartOfACredentialSurvivesWhereverTheSearchEnds(t *testing.T) {
+	const limit = 200
+	for _, credential := range []string{"zzzzzz.zzzzzzzzzzzzzzzz", "Bearer zzzzzzzzzzzz", "sha256~zzzzzzzzzzzzzzzzzzzzzzzz", "https://me:zz!zz@proxy", "token=zzzz"} {
+		// The long token before it shrinks to a word, which brings the end of the search into view.
+		for length := limit + lookahead - 60; length < limit+lookahead; length++ {
+			if got := Line("eyJ"+strings.Repeat("a", length)+" "+credential+" and more", limit); strings.Contains(got, "z") {
+				t.Fatalf("after %d bytes, %q became %q", length, credential, got)
+			}
+		}
+	}
+}
+
+func TestOnlyTheStartOfAHugeTextIsSearched(t *testing.T) {
+	huge := strings.Repeat("é\x00\n", 250_000)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	Line(huge, 300)
+	runtime.ReadMemStats(&after)
+	if used := after.TotalAlloc - before.TotalAlloc; used > uint64(3*len(huge)) {
+		t.Errorf("Line allocated %d bytes for a text of %d, so it went through all of it", used, len(huge))
 	}
 }
 
