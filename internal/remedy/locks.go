@@ -5,19 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
 	"gomodules.xyz/jsonpatch/v2"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/lock"
 	"leaseguard.io/leaseguard/internal/observe"
 	"leaseguard.io/leaseguard/internal/snapshot"
@@ -48,63 +44,17 @@ func overtaken(err error) error {
 // It is far less than a new pod of the holder's name would need to start and adopt the lock.
 const proofLifetime = 2 * time.Second
 
-// podTimer notes when pods were last asked for.
-type podTimer struct {
-	observe.Live
-	asked time.Time
-}
-
-func (t *podTimer) Pods(ctx context.Context, namespace string, selector labels.Selector) (current, departed []*corev1.Pod, err error) {
-	t.asked = time.Now()
-	return t.Live.Pods(ctx, namespace, selector)
-}
-
-func (t *podTimer) Pod(ctx context.Context, namespace, name string) (*corev1.Pod, error) {
-	t.asked = time.Now()
-	return t.Live.Pod(ctx, namespace, name)
-}
-
-// lookAgain repeats the observation of one lock with live reads, the guard included.
-func (h Hands) lookAgain(ctx context.Context, live observe.Source, cached *snapshot.Snapshot, decided *snapshot.Election) (*snapshot.Snapshot, *snapshot.Election, error) {
-	guard := &v1alpha1.LeaseGuard{}
-	if err := h.Direct.Get(ctx, client.ObjectKeyFromObject(cached.Guard), guard); err != nil {
-		return nil, nil, overtaken(err)
-	}
-	if guard.UID != cached.Guard.UID || guard.Generation != cached.Guard.Generation || guard.Paused() {
-		return nil, nil, ErrOvertaken
-	}
-	s, err := observe.Take(ctx, live, guard, time.Now, decided.Key)
-	if err != nil {
-		return nil, nil, err
-	}
-	if len(s.Elections) != 1 || s.Elections[0].UID != decided.UID {
-		return nil, nil, ErrOvertaken
-	}
-	// Only the watches know the past. A pod that the cache still had may have gone since.
-	e := s.Elections[0]
-	s.Departed = slices.Concat(cached.Departed, slices.DeleteFunc(slices.Clone(cached.Selected), func(pod *corev1.Pod) bool {
-		return slices.ContainsFunc(s.Selected, func(live *corev1.Pod) bool { return live.UID == pod.UID })
-	}))
-	if e.Record.Holder == decided.Record.Holder {
-		e.SeenIn = decided.SeenIn
-	}
-	if e.Record.Equal(decided.Record) {
-		e.History = decided.History
-	}
-	return s, e, nil
-}
-
 // DeleteOrphan deletes a leader-for-life lock if live reads prove it orphaned, and returns the proof.
 func (h Hands) DeleteOrphan(ctx context.Context, cached *snapshot.Snapshot, decided *snapshot.Election) (why string, err error) {
-	live := &podTimer{Live: h.Live}
-	s, e, err := h.lookAgain(ctx, live, cached, decided)
+	look := h.secondLook(ctx, cached, decided)
+	s, e, err := look.take(ctx)
 	if err != nil {
 		return "", err
 	}
 	if !s.Deletable(e) {
 		return "", ErrOvertaken
 	}
-	ctx, cancel := context.WithDeadline(ctx, live.asked.Add(proofLifetime))
+	ctx, cancel := context.WithDeadline(ctx, look.podsAsked.Add(proofLifetime))
 	defer cancel()
 	// Logged first, since a write can land although its answer is lost.
 	logr.FromContextOrDiscard(ctx).Info("Deleting an orphaned lock", "evidence", e.Verdict.Why, "was", e.Lock)
@@ -125,7 +75,7 @@ func (h Hands) Release(ctx context.Context, cached *snapshot.Snapshot, decided *
 			return "", errors.Join(ErrOvertaken, err)
 		}
 	}
-	s, e, err := h.lookAgain(ctx, h.Live, cached, decided)
+	s, e, err := h.secondLook(ctx, cached, decided).take(ctx)
 	if err != nil {
 		return "", err
 	}

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -91,5 +92,36 @@ var _ = Describe("With a slow API server", func() {
 		reportExit(ctx, holder, corev1.PodFailed)
 		Eventually(answeredLate.Load).Should(BeTrue())
 		Consistently(ctx, exists(held)).Should(BeTrue())
+	})
+})
+
+var _ = Describe("A Lease whose holder bears its pod's random name", func() {
+	It("is released only after a live read of that pod, and with no list", func(ctx context.Context) {
+		w := fixture.Elector{}.Workload(newNamespace(ctx), "app")
+		pod := w.Pod("")
+		pod.GenerateName, pod.Spec.NodeName = "app-", newNode(ctx).Name
+		create(ctx, pod)
+		reportRunning(ctx, pod, time.Now().Add(-time.Minute))
+		lease := leaseFor(ctx, w, pod.Name+"_"+string(uuid.NewUUID()), 137, time.Now().Add(-5*time.Second))
+		create(ctx, w.Deployment(1), w.Guard())
+		Eventually(ctx, latest(w.Guard())).Should(match.Led())
+
+		var readable, asked, listed atomic.Bool
+		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+			switch path := request.URL.Path; {
+			case strings.HasSuffix(path, w.Namespace+"/pods") && !request.URL.Query().Has("watch"):
+				listed.Store(true)
+			case strings.HasSuffix(path, "/pods/"+pod.Name) && !readable.Load():
+				asked.Store(true)
+				return nil, errors.New("no answer")
+			}
+			return next.RoundTrip(request)
+		})
+		reportExit(ctx, pod, corev1.PodRunning)
+		Eventually(asked.Load).Should(BeTrue())
+		Consistently(ctx, latest(lease)).ShouldNot(beReleased)
+		readable.Store(true)
+		Eventually(ctx, latest(lease)).Should(beReleased)
+		Expect(listed.Load()).To(BeFalse())
 	})
 })

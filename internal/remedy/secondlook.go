@@ -1,0 +1,129 @@
+package remedy
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/internal/observe"
+	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/workload"
+)
+
+// secondLook repeats the observation of one lock with live reads. The guard, its workload and
+// the lock are read at once. Pods are read after the lock, so that they are never older news.
+type secondLook struct {
+	observe.Live
+	cached  *snapshot.Snapshot
+	decided *snapshot.Election
+
+	guard  func() (*v1alpha1.LeaseGuard, error)
+	target func() (*workload.Workload, error)
+	held   func() (lock.Lock, error)
+	// podsAsked is when pods were last asked for.
+	podsAsked time.Time
+}
+
+// ahead starts a read, and returns the wait for it.
+func ahead[T any](read func() (T, error)) func() (T, error) {
+	result := sync.OnceValues(read)
+	go func() { _, _ = result() }()
+	return result
+}
+
+func (h Hands) secondLook(ctx context.Context, cached *snapshot.Snapshot, decided *snapshot.Election) *secondLook {
+	name, target, key := client.ObjectKeyFromObject(cached.Guard), cached.Guard.Spec.TargetRef, decided.Key
+	return &secondLook{
+		Live: h.Live, cached: cached, decided: decided,
+		guard: ahead(func() (*v1alpha1.LeaseGuard, error) {
+			guard := &v1alpha1.LeaseGuard{}
+			return guard, h.Direct.Get(ctx, name, guard)
+		}),
+		target: ahead(func() (*workload.Workload, error) { return h.Live.Workload(ctx, name.Namespace, target) }),
+		held: ahead(func() (lock.Lock, error) {
+			held, _, err := h.Live.Lock(ctx, key)
+			return held, err
+		}),
+	}
+}
+
+func (l *secondLook) take(ctx context.Context) (*snapshot.Snapshot, *snapshot.Election, error) {
+	guard, err := l.guard()
+	if err != nil {
+		return nil, nil, overtaken(err)
+	}
+	if guard.UID != l.cached.Guard.UID || guard.Generation != l.cached.Guard.Generation || guard.Paused() {
+		return nil, nil, ErrOvertaken
+	}
+	s, err := observe.Take(ctx, l, guard, time.Now, l.decided.Key)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(s.Elections) != 1 || s.Elections[0].UID != l.decided.UID {
+		return nil, nil, ErrOvertaken
+	}
+	// Only the watches know the past. A pod that the cache still had may have gone since.
+	e := s.Elections[0]
+	s.Departed = slices.Concat(l.cached.Departed, slices.DeleteFunc(slices.Clone(l.cached.Selected), func(pod *corev1.Pod) bool {
+		return slices.ContainsFunc(s.Selected, func(live *corev1.Pod) bool { return live.UID == pod.UID })
+	}))
+	if e.Record.Holder == l.decided.Record.Holder {
+		e.SeenIn = l.decided.SeenIn
+	}
+	if e.Record.Equal(l.decided.Record) {
+		e.History = l.decided.History
+	}
+	return s, e, nil
+}
+
+// Workload implements observe.Source. Only the first read is the target's: a later one is of the holder's StatefulSet.
+func (l *secondLook) Workload(ctx context.Context, namespace string, ref v1alpha1.TargetReference) (*workload.Workload, error) {
+	if target := l.target; target != nil {
+		l.target = nil
+		return target()
+	}
+	return l.Live.Workload(ctx, namespace, ref)
+}
+
+// Lock implements observe.Source, for the one lock.
+func (l *secondLook) Lock(context.Context, lock.Key) (lock.Lock, lock.History, error) {
+	held, err := l.held()
+	return held, lock.FirstSight(held, time.Now()), err
+}
+
+// Pods implements observe.Source. A live list waits for the API server's cache to catch up, which
+// takes longest when many pods fail together. So none is made where the proof is about one pod alone.
+func (l *secondLook) Pods(ctx context.Context, namespace string, selector labels.Selector) (current, departed []*corev1.Pod, err error) {
+	held, err := l.held()
+	if err != nil {
+		return nil, nil, err
+	}
+	if _, podOwned := held.OwnerPod(); held.Shape == lock.ForLife && podOwned {
+		// Its owner is read by name.
+		return l.cached.Selected, nil, nil
+	}
+	id := lock.ParseIdentity(held.Record.Holder)
+	if !slices.ContainsFunc(slices.Concat(l.cached.Selected, l.cached.Departed), id.NamesOnly) {
+		l.podsAsked = time.Now()
+		return l.Live.Pods(ctx, namespace, selector)
+	}
+	current = slices.DeleteFunc(slices.Clone(l.cached.Selected), func(pod *corev1.Pod) bool { return pod.Name == id.Host })
+	holder, err := l.Pod(ctx, namespace, id.Host)
+	if holder != nil && selector.Matches(labels.Set(holder.Labels)) {
+		current = append(current, holder)
+	}
+	return current, nil, err
+}
+
+// Pod implements observe.Source.
+func (l *secondLook) Pod(ctx context.Context, namespace, name string) (*corev1.Pod, error) {
+	l.podsAsked = time.Now()
+	return l.Live.Pod(ctx, namespace, name)
+}
