@@ -36,19 +36,23 @@ type Monitor struct {
 // NewMonitor starts a record.
 func NewMonitor(now func() time.Time) *Monitor { return &Monitor{now: now, started: now()} }
 
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
-
 // Wrap makes a client's calls the heartbeat.
-func (m *Monitor) Wrap(next http.RoundTripper) http.RoundTripper {
-	return roundTripper(func(request *http.Request) (*http.Response, error) {
-		began := m.begin()
-		response, err := next.RoundTrip(request)
-		m.end(began, err == nil && response.StatusCode < http.StatusInternalServerError && response.StatusCode != http.StatusTooManyRequests)
-		return response, err
-	})
+func (m *Monitor) Wrap(next http.RoundTripper) http.RoundTripper { return timedCalls{m, next} }
+
+type timedCalls struct {
+	monitor *Monitor
+	next    http.RoundTripper
 }
+
+func (t timedCalls) RoundTrip(request *http.Request) (*http.Response, error) {
+	began := t.monitor.begin()
+	response, err := t.next.RoundTrip(request)
+	t.monitor.end(began, err == nil && response.StatusCode < http.StatusInternalServerError && response.StatusCode != http.StatusTooManyRequests)
+	return response, err
+}
+
+// WrappedRoundTripper keeps client-go from logging a warning at each timeout.
+func (t timedCalls) WrappedRoundTripper() http.RoundTripper { return t.next }
 
 // Poll is the heartbeat of an operator that has no Lease of its own to renew. The client must be wrapped.
 func Poll(ctx context.Context, client rest.Interface) {

@@ -6,10 +6,12 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"leaseguard.io/leaseguard/test/kube"
 )
 
 func call(m *Monitor, takes time.Duration, status int) {
-	response, err := m.Wrap(roundTripper(func(*http.Request) (*http.Response, error) {
+	response, err := m.Wrap(kube.RoundTripper(func(*http.Request) (*http.Response, error) {
 		time.Sleep(takes)
 		if status == 0 {
 			return nil, errors.New("no answer")

@@ -113,7 +113,7 @@ func (c *Case) Judge(lost Lost) v1alpha1.BootstrapTokenStatus {
 		status.Expired = append(status.Expired, v1alpha1.ExpiredToken{Namespace: m.Namespace, Name: m.Name, UID: m.UID, Why: why})
 		// Tokens that expire together double the TTL once, since each goes by the TTL that it had.
 		if wanted := min(2*c.ttlAt(written), ceiling); wanted > max(c.running, Wanted(status)) {
-			now := metav1.NewTime(c.s.Clock.Now).Rfc3339Copy()
+			now := snapshot.Stamp(c.s.Clock.Now)
 			status.Raise = &v1alpha1.TTLRaise{From: metav1.Duration{Duration: c.running}, To: metav1.Duration{Duration: wanted}, Time: now, LastNeeded: now}
 		}
 	}
@@ -121,7 +121,7 @@ func (c *Case) Judge(lost Lost) v1alpha1.BootstrapTokenStatus {
 
 	if raise := status.Raise; raise != nil {
 		raise.To.Duration = min(raise.To.Duration, ceiling)
-		raise.LastNeeded = metav1.NewTime(snapshot.Latest(lastNeeded, raise.LastNeeded.Time)).Rfc3339Copy()
+		raise.LastNeeded = snapshot.Stamp(snapshot.Latest(lastNeeded, raise.LastNeeded.Time))
 		if raise.To.Duration <= c.own || c.s.Clock.Elapsed(raise.LastNeeded.Time, c.s.Guard.Spec.Stretch.Quiet()) {
 			status.Raise = nil
 		}

@@ -9,11 +9,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/remedy"
 	"leaseguard.io/leaseguard/internal/safetext"
+	"leaseguard.io/leaseguard/internal/snapshot"
 )
 
 // frozen says why the guard may not act, or returns "".
@@ -72,7 +72,7 @@ func (p *pass) acted(ctx context.Context, action v1alpha1.ActionType, object, wh
 		return
 	}
 	p.session.unsaved = append(p.session.unsaved, v1alpha1.Action{
-		Time: metav1.Now().Rfc3339Copy(), Type: action, Object: object, Message: safetext.Line(why, maxMessage),
+		Time: snapshot.Stamp(time.Now()), Type: action, Object: object, Message: safetext.Line(why, maxMessage),
 	})
 	p.announce(ctx, corev1.EventTypeNormal, string(action), object, object+": "+why)
 	p.metrics.Acted(p.s.Guard, action)

@@ -27,7 +27,7 @@ func (p *pass) setCondition(condition metav1.Condition) {
 func (p *pass) describeElections() {
 	p.status.ObservedGeneration = p.s.Guard.Generation
 	p.status.Findings, p.status.Terms, p.status.Losses = p.diagnosis.Findings, p.ledger.Terms, p.ledger.Losses
-	p.status.Timeouts = int32(min(len(p.ledger.Timeouts(p.s)), v1alpha1.MaxLosses))
+	p.status.Timeouts = int32(min(len(p.timeouts), v1alpha1.MaxLosses))
 	p.status.Locks = nil
 	for _, e := range p.s.Elections {
 		p.status.Locks = append(p.status.Locks, p.describeLock(e))

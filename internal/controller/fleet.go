@@ -12,31 +12,33 @@ import (
 	"leaseguard.io/leaseguard/internal/snapshot"
 )
 
-// fleet returns every guard with its locks as last seen. The guards are the cache's own: do not change them.
-func (r *Reconciler) fleet(ctx context.Context) ([]metrics.Guard, error) {
+// cachedGuards returns the cache's own guards: do not change them. It fails only while the operator stops.
+func (r *Reconciler) cachedGuards(ctx context.Context, options ...client.ListOption) ([]v1alpha1.LeaseGuard, error) {
 	list := &v1alpha1.LeaseGuardList{}
-	if err := r.guards.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, err
-	}
-	fleet := make([]metrics.Guard, len(list.Items))
-	for i := range list.Items {
-		fleet[i].LeaseGuard = &list.Items[i]
-		if session := r.sessions.get(client.ObjectKeyFromObject(&list.Items[i])); session != nil {
+	err := r.guards.List(ctx, list, append(options, client.UnsafeDisableDeepCopy)...)
+	return list.Items, err
+}
+
+// fleet returns every guard with its locks as last seen.
+func (r *Reconciler) fleet(ctx context.Context) []metrics.Guard {
+	guards, _ := r.cachedGuards(ctx)
+	fleet := make([]metrics.Guard, len(guards))
+	for i := range guards {
+		fleet[i].LeaseGuard = &guards[i]
+		if session := r.sessions.get(client.ObjectKeyFromObject(&guards[i])); session != nil {
 			for _, tracker := range *session.trackers.Load() {
 				current, history := tracker.Current()
 				fleet[i].Locks = append(fleet[i].Locks, metrics.Lock{Lock: current, History: history})
 			}
 		}
 	}
-	return fleet, nil
+	return fleet
 }
 
 // neighbours describes the elections of every other target.
-func (r *Reconciler) neighbours(ctx context.Context, guard *v1alpha1.LeaseGuard) ([]snapshot.Neighbour, error) {
-	fleet, err := r.fleet(ctx)
-	var neighbours []snapshot.Neighbour
-	for _, other := range fleet {
-		if targetClaim(other.LeaseGuard) == targetClaim(guard) {
+func (r *Reconciler) neighbours(ctx context.Context, guard *v1alpha1.LeaseGuard) (neighbours []snapshot.Neighbour) {
+	for _, other := range r.fleet(ctx) {
+		if other.Namespace == guard.Namespace && other.Spec.TargetRef == guard.Spec.TargetRef {
 			continue
 		}
 		for _, l := range other.Locks {
@@ -44,5 +46,5 @@ func (r *Reconciler) neighbours(ctx context.Context, guard *v1alpha1.LeaseGuard)
 			neighbours = append(neighbours, loss.AsNeighbour(target, l.Lock, l.History, other.Status.Terms, time.Now()))
 		}
 	}
-	return neighbours, err
+	return neighbours
 }

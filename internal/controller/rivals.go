@@ -63,17 +63,11 @@ func seniority(a, b v1alpha1.LeaseGuard) int {
 		cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
-func (r *Reconciler) claimants(ctx context.Context, claim string) ([]v1alpha1.LeaseGuard, error) {
-	list := &v1alpha1.LeaseGuardList{}
-	err := r.guards.List(ctx, list, client.MatchingFields{claimIndex: claim}, client.UnsafeDisableDeepCopy)
-	return list.Items, err
-}
-
 // findRival looks for an older guard that names this one's target or one of its locks.
 func (p *pass) findRival(ctx context.Context) error {
 	guard := p.s.Guard
 	for i, claim := range claims(guard, &p.status) {
-		others, err := p.claimants(ctx, claim)
+		others, err := p.cachedGuards(ctx, client.MatchingFields{claimIndex: claim})
 		if err != nil {
 			return err
 		}
@@ -91,8 +85,7 @@ func (p *pass) findRival(ctx context.Context) error {
 func (r *Reconciler) sharers(ctx context.Context, guard client.Object) []reconcile.Request {
 	var requests []reconcile.Request
 	for _, claim := range storedClaims(guard) {
-		// The cache fails only while it stops.
-		others, _ := r.claimants(ctx, claim)
+		others, _ := r.cachedGuards(ctx, client.MatchingFields{claimIndex: claim})
 		for i := range others {
 			if others[i].UID != guard.GetUID() {
 				requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&others[i])})

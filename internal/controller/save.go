@@ -1,24 +1,19 @@
 package controller
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/safetext"
 	"leaseguard.io/leaseguard/internal/stretch"
 )
 
@@ -35,26 +30,73 @@ func (p *pass) save(ctx context.Context) error {
 		err = p.changeFinalizer(ctx, guard, controllerutil.AddFinalizer)
 	}
 	if err == nil && !equality.Semantic.DeepEqual(guard.Status, p.status) {
-		guard.Status = p.status
-		if err = p.wrote(guard, p.guards.Status().Update(ctx, guard)); err == nil {
-			p.session.unsaved = nil
-			p.announceChanges(ctx)
-		}
+		err = p.writeStatus(ctx, guard)
 	}
 	lastRelease := p.retrying && guard.DeletionTimestamp != nil && time.Since(p.status.Stretch.Since.Time) < refusalDelay
 	if err == nil && !holds && !lastRelease {
 		err = p.changeFinalizer(ctx, guard, controllerutil.RemoveFinalizer)
 	}
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+	switch {
+	case namespaceGone(err):
+		p.s.Clock.Recheck(strandedDelay)
+		if p.session.isNews(err) {
+			logr.FromContextOrDiscard(ctx).Info("The guard has outlived its namespace. Create that again, and the guard can go.")
+		}
+	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
 		// The guard has changed, which brings another pass.
 		p.session.written = nil
 		p.s.Clock.Recheck(retryDelay)
-		return nil
-	}
-	if err != nil {
+	case err != nil && !errors.Is(err, errNews):
 		return fmt.Errorf("saving the guard: %w", err)
 	}
 	return nil
+}
+
+// strandedDelay is how often a guard is tried whose namespace Kubernetes removed first. Nobody can write such a guard.
+const strandedDelay = 30 * time.Second
+
+func namespaceGone(err error) bool {
+	refusal, _ := errors.AsType[*apierrors.StatusError](err)
+	return apierrors.IsNotFound(err) && refusal != nil && refusal.ErrStatus.Details != nil && refusal.ErrStatus.Details.Kind == "namespaces"
+}
+
+// errNews ends a pass early. The news has asked for the next.
+var errNews = errors.New("there is news of the target")
+
+// writeStatus waits for its turn. News may be a proof of death, so that ends the wait unless something would be forgotten.
+func (p *pass) writeStatus(ctx context.Context, guard *v1alpha1.LeaseGuard) error {
+	var news <-chan struct{}
+	if !addsToMemory(&guard.Status, &p.status) {
+		news = p.session.news
+	}
+	leave, entered := p.saving.enter(ctx, news)
+	if !entered {
+		return cmp.Or(ctx.Err(), errNews)
+	}
+	defer leave()
+	guard.Status = p.status
+	err := p.wrote(guard, p.guards.Status().Update(ctx, guard))
+	if err == nil {
+		p.session.unsaved = nil
+		p.announceChanges(ctx)
+	}
+	return err
+}
+
+func addsToMemory(stored, next *v1alpha1.LeaseGuardStatus) bool {
+	return !equality.Semantic.DeepEqual(memoryOf(stored), memoryOf(next))
+}
+
+// memoryOf leaves out of a status what the next pass works out again in any case.
+func memoryOf(status *v1alpha1.LeaseGuardStatus) v1alpha1.LeaseGuardStatus {
+	memory := *status
+	memory.Conditions, memory.Findings, memory.Actions, memory.Locks = nil, nil, nil, nil
+	for _, l := range status.Locks {
+		if l.LastSeen != nil {
+			memory.Locks = append(memory.Locks, v1alpha1.LockStatus{LastSeen: l.LastSeen})
+		}
+	}
+	return memory
 }
 
 func (p *pass) changeFinalizer(ctx context.Context, guard *v1alpha1.LeaseGuard, change func(client.Object, string) bool) error {
@@ -72,56 +114,4 @@ func (p *pass) wrote(guard *v1alpha1.LeaseGuard, err error) error {
 		p.session.wake()
 	}
 	return err
-}
-
-// announceChanges follows a status write, so that each change is announced once.
-func (p *pass) announceChanges(ctx context.Context) {
-	stored := &p.s.Guard.Status
-	for _, loss := range p.ledger.NewLosses {
-		p.metrics.Lost(p.s.Guard, loss.Cause)
-		p.announce(ctx, corev1.EventTypeWarning, "LeadershipLost", loss.Lock,
-			fmt.Sprintf("Pod %s lost %s: %s. %s", loss.Pod, loss.Lock, loss.Cause, strings.Join(loss.Evidence, " ")))
-	}
-	for _, term := range p.ledger.NewTerms {
-		if len(stored.Terms) > 0 {
-			p.announce(ctx, corev1.EventTypeNormal, "LeaderChanged", term.Lock, fmt.Sprintf("%s is now held by %s.", term.Lock, term.Holder))
-		}
-	}
-	for _, finding := range p.status.Findings {
-		known := slices.ContainsFunc(stored.Findings, func(f v1alpha1.Finding) bool {
-			return f.Reason == finding.Reason && f.Severity != v1alpha1.SeverityInfo
-		})
-		if !known && finding.Severity != v1alpha1.SeverityInfo {
-			p.announce(ctx, corev1.EventTypeWarning, string(finding.Reason), "", finding.Message)
-		}
-	}
-	for _, condition := range p.status.Conditions {
-		// A new guard that finds all well has no news.
-		before := meta.FindStatusCondition(stored.Conditions, condition.Type)
-		if before == nil && !troubling(condition) || before != nil && before.Status == condition.Status && before.Reason == condition.Reason {
-			continue
-		}
-		kind := corev1.EventTypeNormal
-		if troubling(condition) {
-			kind = corev1.EventTypeWarning
-		}
-		p.announce(ctx, kind, condition.Type, "", fmt.Sprintf("%s (%s): %s", condition.Status, condition.Reason, condition.Message))
-	}
-}
-
-func troubling(condition metav1.Condition) bool {
-	ordinary := []string{v1alpha1.StretchedNotNeeded, v1alpha1.StretchedInProgress, v1alpha1.ElectionElecting}
-	return condition.Status == metav1.ConditionFalse && !slices.Contains(ordinary, condition.Reason)
-}
-
-// announce emits an Event on the guard, and logs the same. The recorder merges Events that differ
-// only in their note, so it is told what each is about, as Kind/namespace/name.
-func (p *pass) announce(ctx context.Context, kind, reason, about, note string) {
-	var related runtime.Object
-	if parts := strings.SplitN(about, "/", 3); len(parts) == 3 {
-		related = &corev1.ObjectReference{Kind: parts[0], Namespace: parts[1], Name: parts[2]}
-	}
-	note = safetext.Line(note, maxMessage)
-	p.events.Eventf(p.s.Guard, related, kind, reason, "Guard", "%s", note)
-	logr.FromContextOrDiscard(ctx).Info(note, "reason", reason)
 }

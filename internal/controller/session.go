@@ -17,7 +17,7 @@ import (
 )
 
 // session is what LeaseGuard holds in memory for one guard. All of it can be rebuilt after a restart.
-// The work queue gives a guard to one worker at a time, so only trackers is shared.
+// The work queue gives a guard to one worker at a time, so only trackers and news are shared.
 type session struct {
 	uid          types.UID
 	source       *observe.Watched
@@ -26,12 +26,23 @@ type session struct {
 	end          context.CancelFunc
 	trackers     atomic.Pointer[[]*observe.Tracker]
 
+	// news holds a value once something has happened to the target that the pass under way may not have seen.
+	news chan struct{}
+
 	// written is the guard as last written, until the cache has caught up with it.
 	written *v1alpha1.LeaseGuard
 	// unsaved are actions that no status write has recorded yet.
 	unsaved []v1alpha1.Action
 	// complaints are the failures of this pass, and complained those of the last.
 	complaints, complained []string
+}
+
+func (s *session) beginPass() {
+	s.complained, s.complaints = s.complaints, nil
+	select {
+	case <-s.news:
+	default:
+	}
 }
 
 // newest keeps a lagging cache from making a pass repeat the last one's step.
@@ -68,9 +79,9 @@ const (
 )
 
 type sessions struct {
-	life             context.Context //nolint:containedctx // Watches outlive the pass that starts them.
-	live, background observe.Live
-	logs             *observe.LogReader
+	life     context.Context //nolint:containedctx // Watches outlive the pass that starts them.
+	live     observe.Live
+	evidence *observe.EvidenceReader
 	// enqueue asks for a pass over a guard.
 	enqueue func(key types.NamespacedName, priority int)
 
@@ -93,10 +104,18 @@ func (ss *sessions) open(guard *v1alpha1.LeaseGuard) *session {
 	// A read that fails is reported in the status, not logged by the client.
 	life, end := context.WithCancel(logr.NewContext(ss.life, logr.Discard()))
 	wake := func() { ss.enqueue(key, routine) }
+	news := make(chan struct{}, 1)
+	tell := func() {
+		select {
+		case news <- struct{}{}:
+		default:
+		}
+		ss.enqueue(key, urgent)
+	}
 	opened := &session{
-		uid: guard.UID, wake: wake, end: end,
-		source:       observe.NewWatched(life, ss.live, func() { ss.enqueue(key, urgent) }),
-		investigator: observe.NewInvestigator(life, ss.background, ss.logs, wake),
+		uid: guard.UID, wake: wake, end: end, news: news,
+		source:       observe.NewWatched(life, ss.live, tell),
+		investigator: observe.NewInvestigator(life, ss.evidence, wake),
 	}
 	opened.trackers.Store(new([]*observe.Tracker))
 	ss.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync/atomic"
 
 	"github.com/go-logr/logr"
@@ -29,8 +30,9 @@ import (
 	"leaseguard.io/leaseguard/internal/remedy"
 )
 
-// workers is high because a pass that takes long is waiting for the API server, not computing.
-const workers = 32
+// workers is high because a pass that takes long is waiting for the API server, not computing,
+// and guards whose calls hang must leave workers for the others.
+const workers = 256
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
@@ -56,7 +58,8 @@ func Setup(ctx context.Context, mgr manager.Manager, parts Parts, options Option
 		return fmt.Errorf("is the LeaseGuard CRD installed? %w", err)
 	}
 
-	background, err := backgroundClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	traffic := newTraffic()
+	background, err := kubernetes.NewForConfigAndClient(mgr.GetConfig(), &http.Client{Transport: inLanes{traffic.newLanes(), mgr.GetHTTPClient().Transport}})
 	if err != nil {
 		return err
 	}
@@ -77,18 +80,17 @@ func Setup(ctx context.Context, mgr manager.Manager, parts Parts, options Option
 		guards: mgr.GetClient(), hands: remedy.Hands{Live: live, Direct: direct}, dynamic: untyped, seat: parts.Seat, api: parts.API,
 		events: broadcaster.NewRecorder(mgr.GetScheme(), "leaseguard"), metrics: parts.Metrics, options: options,
 		sessions: &sessions{
-			life: ctx, live: live, background: observe.Live{Client: background}, logs: observe.NewLogReader(parts.Client),
+			life: ctx, live: live, evidence: observe.NewEvidenceReader(observe.Live{Client: background}, observe.NewLogReader(parts.Client)),
 			enqueue: enqueue, all: map[types.NamespacedName]*session{},
 		},
-		brake: newBrake(options.MaxRollouts),
+		brake: newBrake(options.MaxRollouts), traffic: traffic, saving: traffic.newLanes(),
 	}
 	parts.Metrics.Follow(func() []metrics.Guard {
 		// A standby's view is stale, and would contradict the leader's.
 		if _, leading := r.seat.Term(); !leading {
 			return nil
 		}
-		fleet, _ := r.fleet(ctx)
-		return fleet
+		return r.fleet(ctx)
 	})
 
 	return builder.ControllerManagedBy(mgr).
@@ -113,9 +115,7 @@ func (r *Reconciler) visitAllOnLeading(ctx context.Context, enqueue func(types.N
 		case <-ctx.Done():
 			return
 		case <-r.seat.Taken:
-			// The cache fails only while it stops.
-			fleet, _ := r.fleet(ctx)
-			for _, guard := range fleet {
+			for _, guard := range r.fleet(ctx) {
 				enqueue(client.ObjectKeyFromObject(guard.LeaseGuard), routine)
 			}
 		}

@@ -47,7 +47,7 @@ func (p *pass) advanceStretch(ctx context.Context) {
 		frozen = ""
 	}
 	plan := stretch.Decide(p.s, stretch.Input{
-		Losses: p.ledger.Losses, Timeouts: p.ledger.Timeouts(p.s), Frozen: frozen,
+		Losses: p.ledger.Losses, Timeouts: p.timeouts, Frozen: frozen,
 		ProbeNeedsLeader: p.diagnosis.Has(v1alpha1.ReasonProbeKillsCandidate),
 		TokenTTL:         bootstraptoken.Wanted(p.status.BootstrapTokens),
 	}, p.options.Stretch)
@@ -105,11 +105,11 @@ func (p *pass) takeStep(ctx context.Context, plan *stretch.Plan) (err error) {
 }
 
 func (p *pass) takePlace(ctx context.Context) error {
-	list := &v1alpha1.LeaseGuardList{}
-	if err := p.guards.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
+	guards, err := p.cachedGuards(ctx)
+	if err != nil {
 		return err
 	}
-	if !p.brake.take(client.ObjectKeyFromObject(p.s.Guard), list.Items, time.Now()) {
+	if !p.brake.take(client.ObjectKeyFromObject(p.s.Guard), guards, time.Now()) {
 		// Spread out, the guards that wait leave no place empty for long.
 		p.s.Clock.Recheck(wait.Jitter(retryDelay, 2))
 		return fmt.Errorf("at most %d targets roll at once, and others came first", p.brake.limit)

@@ -20,7 +20,7 @@ func classify(s *snapshot.Snapshot, end ending) (v1alpha1.Loss, bool) {
 		return v1alpha1.Loss{}, false
 	}
 	loss := v1alpha1.Loss{
-		Time: stamp(window.To), Lock: end.election.Key.String(), Candidate: workload.CandidateOf(end.Pod, end.Container),
+		Time: snapshot.Stamp(window.To), Lock: end.election.Key.String(), Candidate: workload.CandidateOf(end.Pod, end.Container),
 		Run: end.Index, Cause: cause, Evidence: []string{evidence},
 	}
 	log := s.Evidence.Logs[end.ID()]

@@ -95,12 +95,3 @@ func (l *Ledger) recoveredFrom(s *snapshot.Snapshot, loss v1alpha1.Loss) bool {
 			return term.Lock == loss.Lock && term.PodUID != "" && !term.Since.Before(&loss.Time)
 		})
 }
-
-// Unsettled reports whether Account is about to judge a loss, for which it wants the neighbours.
-func Unsettled(s *snapshot.Snapshot) bool {
-	l := Ledger{Terms: slices.Clone(s.Guard.Status.Terms), Losses: s.Guard.Status.Losses}
-	l.recordTerms(s)
-	return !s.Evidence.Pending && slices.ContainsFunc(s.Elections, func(e *snapshot.Election) bool {
-		return slices.ContainsFunc(l.endings(s, e), func(end ending) bool { return end.Pod != nil && !l.recorded(s, end) })
-	})
-}

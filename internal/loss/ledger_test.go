@@ -52,7 +52,7 @@ func newWorld(t *testing.T) *world {
 	return w
 }
 
-func (w *world) nodeTime() metav1.Time { return stamp(w.Clock.Now.Add(-w.behind)) }
+func (w *world) nodeTime() metav1.Time { return snapshot.Stamp(w.Clock.Now.Add(-w.behind)) }
 
 func (w *world) addPod(name, node string) *corev1.Pod {
 	pod := &corev1.Pod{
@@ -295,11 +295,13 @@ func TestOtherGuardsTellHowFarAStallReached(t *testing.T) {
 		w := newWorld(t)
 		during := snapshot.Interval{From: w.Clock.Now, To: w.Clock.Now.Add(deadline)}
 		w.API.WatchingSince = during.To
+		var neighbours []snapshot.Neighbour
+		w.Evidence.Neighbours = func() []snapshot.Neighbour { return neighbours }
 		for _, node := range nodes.stalled {
-			w.Evidence.Neighbours = append(w.Evidence.Neighbours, snapshot.Neighbour{Stalls: []snapshot.NeighbourStall{{Interval: during, Node: node}}})
+			neighbours = append(neighbours, snapshot.Neighbour{Stalls: []snapshot.NeighbourStall{{Interval: during, Node: node}}})
 		}
 		for _, node := range nodes.healthy {
-			w.Evidence.Neighbours = append(w.Evidence.Neighbours, snapshot.Neighbour{Renewing: during, Node: node})
+			neighbours = append(neighbours, snapshot.Neighbour{Renewing: during, Node: node})
 		}
 		w.exit(w.pod, deadline, 1, "", timeoutLog)
 		w.expect(want, 1)
@@ -312,7 +314,7 @@ func TestATimeoutStopsCountingAfterTheWindowOrARelaxation(t *testing.T) {
 	w.expect("APITimeout/Pod", 1)
 	w.pass(71 * time.Hour)
 	w.expect("APITimeout/Pod", 1)
-	w.Guard.Status.Stretch.CountFrom = stamp(w.Clock.Now)
+	w.Guard.Status.Stretch.CountFrom = snapshot.Stamp(w.Clock.Now)
 	w.expect("APITimeout/Pod", 0)
 	w.pass(time.Hour)
 	w.expect("", 0)

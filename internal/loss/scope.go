@@ -19,9 +19,13 @@ func scopeOf(s *snapshot.Snapshot, node string, window snapshot.Interval) (scope
 	if s.API.StalledDuring(window) {
 		return v1alpha1.ScopeControlPlane, "LeaseGuard's own calls to the API server stalled at the same time."
 	}
+	var neighbours []snapshot.Neighbour
+	if s.Evidence.Neighbours != nil {
+		neighbours = s.Evidence.Neighbours()
+	}
 	var here, elsewhere []string
 	var healthy, healthyHere int
-	for _, neighbour := range s.Evidence.Neighbours {
+	for _, neighbour := range neighbours {
 		i := slices.IndexFunc(neighbour.Stalls, func(stall snapshot.NeighbourStall) bool {
 			return window.Overlap(stall.Interval) > window.Length()/2 && window.From.Sub(stall.From) < together
 		})
@@ -74,9 +78,12 @@ func AsNeighbour(target string, current lock.Lock, history lock.History, terms [
 		neighbour.Renewing = snapshot.Interval{From: history.Began, To: history.RenewedAt}
 	}
 	for _, silence := range history.AllSilences(current) {
-		stall := snapshot.NeighbourStall{Interval: snapshot.Interval{From: silence.From, To: earlier(silence.To, now)}, Node: nodeOf(silence.Holder)}
-		if silence.Timed && !silence.Unwatched && stall.Node != "" && stall.Length() >= history.Patience() {
-			neighbour.Stalls = append(neighbour.Stalls, stall)
+		gap := snapshot.Interval{From: silence.From, To: earlier(silence.To, now)}
+		if !silence.Timed || silence.Unwatched || gap.Length() < history.Patience() {
+			continue
+		}
+		if node := nodeOf(silence.Holder); node != "" {
+			neighbour.Stalls = append(neighbour.Stalls, snapshot.NeighbourStall{Interval: gap, Node: node})
 		}
 	}
 	return neighbour

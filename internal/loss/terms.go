@@ -4,8 +4,6 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/lock"
 	"leaseguard.io/leaseguard/internal/snapshot"
@@ -51,15 +49,12 @@ func currentTerm(s *snapshot.Snapshot, e *snapshot.Election) v1alpha1.Term {
 	if !storable(since) {
 		since = s.Clock.Now
 	}
-	term.Since = stamp(since)
+	term.Since = snapshot.Stamp(since)
 	return term
 }
 
 // storable leaves out times that mean nothing, and those that RFC 3339 cannot spell.
 func storable(t time.Time) bool { return t.Unix() > 0 && t.UTC().Year() < 9999 }
-
-// stamp cuts a time to what a status can store.
-func stamp(t time.Time) metav1.Time { return metav1.NewTime(t).Rfc3339Copy() }
 
 // trimTerms drops the oldest terms, but never the latest one of a lock that is still guarded.
 func (l *Ledger) trimTerms(s *snapshot.Snapshot) {

@@ -27,20 +27,31 @@ const (
 	reachLifetime = 10 * time.Minute
 )
 
+// EvidenceReader is what all guards' investigators share.
+type EvidenceReader struct {
+	Live
+	Logs  *LogReader
+	hooks *sharedHooks
+}
+
+// NewEvidenceReader makes no request.
+func NewEvidenceReader(live Live, logs *LogReader) *EvidenceReader {
+	return &EvidenceReader{Live: live, Logs: logs, hooks: newSharedHooks()}
+}
+
 // Investigator gathers one guard's evidence, and only after a symptom: a healthy target costs no request.
 type Investigator struct {
 	// Tries is how often a failing read is tried before the rules go on without it.
 	Tries int
 
-	live    Live
-	logs    *LogReader
+	reader  *EvidenceReader
 	wake    func()
 	fetches *retained
 }
 
 // NewInvestigator returns one whose reads end with ctx. It calls wake when a read finishes.
-func NewInvestigator(ctx context.Context, live Live, logs *LogReader, wake func()) *Investigator {
-	return &Investigator{Tries: fetchTries, live: live, logs: logs, wake: wake, fetches: newRetained(ctx)}
+func NewInvestigator(ctx context.Context, reader *EvidenceReader, wake func()) *Investigator {
+	return &Investigator{Tries: fetchTries, reader: reader, wake: wake, fetches: newRetained(ctx)}
 }
 
 // Gather fills in the evidence that has arrived, and asks for the rest. While some is
@@ -100,7 +111,7 @@ func (in *Investigator) gatherExit(s *snapshot.Snapshot, exit snapshot.Process) 
 	if c := workload.Container(&exit.Pod.Spec, exit.Container); c == nil || c.LivenessProbe == nil && c.StartupProbe == nil {
 		return
 	}
-	if kill, _ := fetch(in, s, exit.ID(), forever, timed(func(ctx context.Context) (string, error) { return in.live.probeKill(ctx, exit) })); kill != "" {
+	if kill, _ := fetch(in, s, exit.ID(), forever, timed(func(ctx context.Context) (string, error) { return in.reader.probeKill(ctx, exit) })); kill != "" {
 		s.Evidence.ProbeKills[snapshot.ContainerID{Pod: exit.Pod.UID, Container: exit.Container}] = kill
 	}
 }
@@ -121,7 +132,7 @@ func (in *Investigator) gatherLog(s *snapshot.Snapshot, process snapshot.Process
 		}
 	}
 	if summary, _ := fetch(in, s, logKey{process.ID(), since}, lifetime, func(ctx context.Context) (*electionlog.Summary, error) {
-		return in.logs.Read(ctx, process, locks, since)
+		return in.reader.Logs.Read(ctx, process, locks, since)
 	}); summary != nil {
 		s.Evidence.Logs[process.ID()] = *summary
 	} else if summary, found := terminationLog(process, locks); found {
@@ -148,7 +159,7 @@ func (in *Investigator) gatherAccess(s *snapshot.Snapshot, e *snapshot.Election,
 		current.Shape = lock.Expiring
 	}
 	if access, ok := fetch(in, s, pathKeyOf(s, e), lifetime, timed(func(ctx context.Context) (snapshot.Access, error) {
-		return in.live.Access(ctx, target, current)
+		return in.reader.Access(ctx, target, current)
 	})); ok {
 		s.Evidence.Access[e.Key] = access
 	}
@@ -159,7 +170,7 @@ func (in *Investigator) gatherPath(s *snapshot.Snapshot, e *snapshot.Election, l
 	in.gatherAccess(s, e, lifetime)
 	current := e.Lock
 	if webhooks, ok := fetch(in, s, pathKeyOf(s, e), lifetime, timed(func(ctx context.Context) ([]snapshot.Webhook, error) {
-		return in.live.webhooks(ctx, current)
+		return in.reader.webhooks(ctx, current)
 	})); ok {
 		s.Evidence.Webhooks[e.Key] = webhooks
 	}
@@ -169,18 +180,18 @@ func (in *Investigator) gatherPath(s *snapshot.Snapshot, e *snapshot.Election, l
 func (in *Investigator) gatherVacancy(s *snapshot.Snapshot, e *snapshot.Election, lifetime time.Duration) {
 	key, target := e.Key, s.Workload
 	if account, ok := fetch(in, s, workload.ServiceAccount(&target.Template.Spec), lifetime, timed(func(ctx context.Context) (snapshot.Account, error) {
-		return in.live.account(ctx, target)
+		return in.reader.account(ctx, target)
 	})); ok {
 		s.Evidence.Account = &account
 	}
 	if e.Shape == lock.Absent {
 		if state, ok := fetch(in, s, key, lifetime, timed(func(ctx context.Context) (snapshot.NamespaceState, error) {
-			return in.live.namespaceState(ctx, key.Namespace)
+			return in.reader.namespaceState(ctx, key.Namespace)
 		})); ok {
 			s.Evidence.Namespaces[key.Namespace] = state
 		}
 		s.Evidence.FullQuotas[key], _ = fetch(in, s, key, lifetime, timed(func(ctx context.Context) (*snapshot.Quota, error) {
-			return in.live.fullQuota(ctx, key)
+			return in.reader.fullQuota(ctx, key)
 		}))
 	}
 	if e.State == snapshot.Vacant && e.Shape != lock.ForLife && s.Clock.Elapsed(e.History.Changed, handoverTime) {

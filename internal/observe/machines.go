@@ -127,7 +127,7 @@ func (in *Investigator) LostTokens(s *snapshot.Snapshot, container string) boots
 	lost := bootstraptoken.Lost{}
 	for _, process := range s.Candidates(&snapshot.Election{Container: container}) {
 		some, _ := fetch(in, s, tokenLog(process.ID()), tokenLogLifetime, timed(func(ctx context.Context) (bootstraptoken.Lost, error) {
-			return in.logs.lostTokens(ctx, process)
+			return in.reader.Logs.lostTokens(ctx, process)
 		}))
 		maps.Copy(lost, some)
 	}

@@ -3,7 +3,9 @@ package observe
 import (
 	"context"
 	"slices"
+	"time"
 
+	"golang.org/x/sync/semaphore"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -23,9 +25,35 @@ type hook struct {
 	service            *admissionv1.ServiceReference
 }
 
+// hooksLifetime lets all the guards that fail together share one list of the cluster's webhooks, which can be large.
+const hooksLifetime = 2 * time.Second
+
+type sharedHooks struct {
+	reading *semaphore.Weighted
+	listed  time.Time
+	hooks   []hook
+}
+
+func newSharedHooks() *sharedHooks { return &sharedHooks{reading: semaphore.NewWeighted(1)} }
+
+func (s *sharedHooks) get(ctx context.Context, live Live) ([]hook, error) {
+	if err := s.reading.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer s.reading.Release(1)
+	if time.Since(s.listed) > hooksLifetime {
+		hooks, err := live.allHooks(ctx)
+		if err != nil {
+			return nil, err
+		}
+		s.listed, s.hooks = time.Now(), hooks
+	}
+	return slices.Clone(s.hooks), nil
+}
+
 // webhooks returns the admission webhooks that a write to the lock must pass.
-func (l Live) webhooks(ctx context.Context, current lock.Lock) ([]snapshot.Webhook, error) {
-	hooks, err := l.allHooks(ctx)
+func (r *EvidenceReader) webhooks(ctx context.Context, current lock.Lock) ([]snapshot.Webhook, error) {
+	hooks, err := r.hooks.get(ctx, r.Live)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +64,7 @@ func (l Live) webhooks(ctx context.Context, current lock.Lock) ([]snapshot.Webho
 	if len(hooks) == 0 {
 		return nil, nil
 	}
-	namespaceLabels, err := get(ctx, l.Client.CoreV1().Namespaces().Get, current.Namespace, (*corev1.Namespace).GetLabels, nil)
+	namespaceLabels, err := get(ctx, r.Client.CoreV1().Namespaces().Get, current.Namespace, (*corev1.Namespace).GetLabels, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +74,7 @@ func (l Live) webhooks(ctx context.Context, current lock.Lock) ([]snapshot.Webho
 			continue
 		}
 		if h.service != nil {
-			if h.Down, err = l.serviceDown(ctx, h.service); err != nil {
+			if h.Down, err = r.serviceDown(ctx, h.service); err != nil {
 				return nil, err
 			}
 		}

@@ -1,6 +1,10 @@
 package snapshot
 
-import "time"
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Clock is the one instant at which a snapshot is judged. It remembers the earliest future
 // time that any rule asked about, which is exactly when the judgement may change by itself.
@@ -47,6 +51,9 @@ func Latest(times ...time.Time) time.Time {
 	}
 	return latest
 }
+
+// Stamp cuts a time to what a status can store.
+func Stamp(t time.Time) metav1.Time { return metav1.NewTime(t).Rfc3339Copy() }
 
 // Interval is a stretch of time on LeaseGuard's clock.
 type Interval struct{ From, To time.Time }

@@ -27,8 +27,9 @@ type Evidence struct {
 	Account  *Account
 	// ProbeKills holds the kubelet's word that it killed a container over a failed probe.
 	ProbeKills map[ContainerID]string
-	// Neighbours are other targets' elections, to compare over the same minutes.
-	Neighbours []Neighbour
+	// Neighbours are other targets' elections, to compare over the same minutes. They are worked out only
+	// when a loss is judged. Nil is none.
+	Neighbours func() []Neighbour
 	// Refused lists what LeaseGuard was not permitted to read.
 	Refused []error
 	// Failed lists the reads that were given up for another reason.

@@ -49,6 +49,17 @@ func (s *Snapshot) Timings(container string) (timings knob.Timings, err error) {
 	}, err
 }
 
+// TimingsIn is [Snapshot.Timings] for one pod, which may differ from the template.
+func (s *Snapshot) TimingsIn(pod *corev1.PodSpec, container string) (knob.Timings, error) {
+	if workload.Container(pod, container) == nil {
+		return knob.Timings{}, nil
+	}
+	view := *s
+	view.Workload = new(*s.Workload)
+	view.Workload.Template.Spec = *pod
+	return view.Timings(container)
+}
+
 // TimingsHidden reports whether a container may get a timing through envFrom, so that its defaults say nothing.
 func (s *Snapshot) TimingsHidden(container string) bool {
 	c := workload.Container(&s.Workload.Template.Spec, container)

@@ -9,6 +9,12 @@ import (
 	"leaseguard.io/leaseguard/internal/lock"
 )
 
+// Repairable reports whether the lock may be deleted or released.
+func (s *Snapshot) Repairable(e *Election) bool {
+	_, releasable := s.Releasable(e)
+	return releasable || s.Deletable(e)
+}
+
 // Deletable reports whether the lock is an orphan that this guard may delete.
 func (s *Snapshot) Deletable(e *Election) bool {
 	return e.Shape == lock.ForLife && e.Verdict.Standing == lock.Orphaned && e.Namespace == s.Guard.Namespace

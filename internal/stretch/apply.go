@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/snapshot"
 )
 
 // applying sets the label, and follows the rollout until the lock shows the stretch or it fails.
@@ -52,7 +53,7 @@ func (p *planner) label(setting Setting) Plan {
 	plan := p.progress("Setting %s.", setting)
 	plan.Step, plan.Setting, plan.Action = Label, setting, v1alpha1.ActionStretchApplied
 	plan.Why = fmt.Sprintf("Set %s, as %s.", setting, p.need())
-	plan.Done.Since = stamp(p.s.Clock.Now)
+	plan.Done.Since = snapshot.Stamp(p.s.Clock.Now)
 	return plan
 }
 
@@ -131,7 +132,7 @@ func (p *planner) review() (plan Plan, changed bool) {
 
 // relaxing forgets the timeouts so far once the plan's step is taken, or they would start the next stretch at once.
 func (p *planner) relaxing(plan Plan) Plan {
-	plan.Done.CountFrom = stamp(p.s.Clock.Now)
+	plan.Done.CountFrom = snapshot.Stamp(p.s.Clock.Now)
 	plan.Done.LastNeeded.Reset()
 	return plan
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/snapshot"
 )
 
 // Backoff between replacements of pods that the webhook missed.
@@ -38,7 +39,7 @@ func (p *planner) replaceMissed(setting Setting, r rollout) Plan {
 	if due {
 		plan.Step, plan.Setting, plan.Pod, plan.Action = ReplaceMissed, setting, r.missed[0], v1alpha1.ActionPodReplaced
 		plan.Why = "The webhook missed it, so it ran with stock deadlines."
-		plan.Done.Replacements, plan.Done.LastReplacement = p.replacedInARow()+1, stamp(p.s.Clock.Now)
+		plan.Done.Replacements, plan.Done.LastReplacement = p.replacedInARow()+1, snapshot.Stamp(p.s.Clock.Now)
 	}
 	return plan
 }

@@ -80,7 +80,7 @@ func (p *planner) noteStalls(setting Setting) {
 	}
 	// A stretch for planned maintenance ends on time, whatever stalls the maintenance brought.
 	if !p.status.LastNeeded.IsZero() || p.timedOut() {
-		p.status.LastNeeded = stamp(snapshot.Latest(latest, p.status.LastNeeded.Time))
+		p.status.LastNeeded = snapshot.Stamp(snapshot.Latest(latest, p.status.LastNeeded.Time))
 	}
 }
 
@@ -90,10 +90,8 @@ func (p *planner) countStall(gap snapshot.Interval) {
 	switch last := p.status.LastStall; {
 	case last == nil || gap.From.Sub(last.Ended.Time) > slack:
 		p.status.StallsSurvived++
-		p.status.LastStall = &v1alpha1.Stall{Ended: stamp(gap.To), Length: metav1.Duration{Duration: gap.Length().Round(time.Second)}}
+		p.status.LastStall = &v1alpha1.Stall{Ended: snapshot.Stamp(gap.To), Length: metav1.Duration{Duration: gap.Length().Round(time.Second)}}
 	case gap.To.Sub(last.Ended.Time) > slack:
-		last.Length.Duration, last.Ended = last.Length.Duration+stamp(gap.To).Sub(last.Ended.Time), stamp(gap.To)
+		last.Length.Duration, last.Ended = last.Length.Duration+snapshot.Stamp(gap.To).Sub(last.Ended.Time), snapshot.Stamp(gap.To)
 	}
 }
-
-func stamp(t time.Time) metav1.Time { return metav1.NewTime(t).Rfc3339Copy() }

@@ -186,7 +186,7 @@ func (p *planner) written() *v1alpha1.WorkloadVersion {
 // entering returns the status at the start of a phase.
 func (p *planner) entering(phase v1alpha1.StretchPhase) v1alpha1.StretchStatus {
 	status := *p.status.DeepCopy()
-	status.Phase, status.Since, status.Written = phase, stamp(p.s.Clock.Now), nil
+	status.Phase, status.Since, status.Written = phase, snapshot.Stamp(p.s.Clock.Now), nil
 	if phase == "" {
 		status.Setting = ""
 	}

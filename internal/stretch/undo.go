@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/snapshot"
 	"leaseguard.io/leaseguard/internal/workload"
 )
 
@@ -96,7 +97,7 @@ func (p *planner) undoing() Plan {
 	case p.status.Written == nil && p.labelled && p.endangersLeader(setting):
 		return p.blocked("The stretch is being undone, but %s.", mixAdvice)
 	case p.status.Written == nil:
-		plan.Step, plan.Done.Since = Unlabel, stamp(p.s.Clock.Now)
+		plan.Step, plan.Done.Since = Unlabel, snapshot.Stamp(p.s.Clock.Now)
 	case stuck >= 0 && mayDelete:
 		plan.Step, plan.Pod, plan.Action = DeleteStuck, left[stuck], v1alpha1.ActionPodReplaced
 		plan.Why = "It is not ready with the stretch, and its " + string(w.Ref.Kind) + " could wait for it for ever."

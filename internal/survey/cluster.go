@@ -3,8 +3,6 @@ package survey
 
 import (
 	"net/http"
-	"sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -26,7 +24,7 @@ type Cluster struct {
 
 	live     observe.Live
 	metadata metadata.Interface
-	logs     *observe.LogReader
+	evidence *observe.EvidenceReader
 	clock    *serverClock
 }
 
@@ -49,7 +47,7 @@ func Connect(config *rest.Config) (*Cluster, error) {
 	if c.live.Client, err = kubernetes.NewForConfigAndClient(builtIn, shared); err != nil {
 		return nil, err
 	}
-	c.logs = observe.NewLogReader(c.live.Client)
+	c.evidence = observe.NewEvidenceReader(c.live, observe.NewLogReader(c.live.Client))
 
 	scheme := runtime.NewScheme()
 	if err := v1alpha1.AddToScheme(scheme); err != nil {
@@ -59,43 +57,4 @@ func Connect(config *rest.Config) (*Cluster, error) {
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	c.Guards, err = rest.RESTClientForConfigAndClient(config, shared)
 	return c, err
-}
-
-// serverClock tells the API server's time, so that a wrong clock on this machine makes nobody stale.
-type serverClock struct {
-	mu    sync.Mutex
-	known bool
-	// ahead is a lower bound: a Date header is cut to whole seconds, and takes time to arrive.
-	ahead time.Duration
-}
-
-func (c *serverClock) at(local time.Time) time.Time {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return local.Add(c.ahead)
-}
-
-func (c *serverClock) now() time.Time { return c.at(time.Now()) }
-
-func (c *serverClock) saw(date time.Time) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if ahead := time.Until(date); !c.known || ahead > c.ahead {
-		c.known, c.ahead = true, ahead
-	}
-}
-
-type dateReader struct {
-	next  http.RoundTripper
-	clock *serverClock
-}
-
-func (r dateReader) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := r.next.RoundTrip(request)
-	if err == nil {
-		if date, malformed := http.ParseTime(response.Header.Get("Date")); malformed == nil {
-			r.clock.saw(date)
-		}
-	}
-	return response, err
 }

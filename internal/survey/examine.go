@@ -103,7 +103,7 @@ func (x *examination) gather(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, evidenceTime)
 	defer cancel()
 	arrived := make(chan struct{}, 1)
-	investigator := observe.NewInvestigator(ctx, x.Live, x.inventory.logs, func() {
+	investigator := observe.NewInvestigator(ctx, x.inventory.evidence, func() {
 		select {
 		case arrived <- struct{}{}:
 		default:
@@ -151,7 +151,9 @@ func compareStalls(examinations []examination) {
 	for _, x := range examinations {
 		if s := x.snapshot; s != nil {
 			own := s.Workload.Namespace + "/" + s.Workload.Ref.Name
-			s.Evidence.Neighbours = slices.DeleteFunc(slices.Clone(stalled), func(n snapshot.Neighbour) bool { return n.Target == own })
+			s.Evidence.Neighbours = func() []snapshot.Neighbour {
+				return slices.DeleteFunc(slices.Clone(stalled), func(n snapshot.Neighbour) bool { return n.Target == own })
+			}
 		}
 	}
 }

@@ -119,7 +119,7 @@ func (s *search) readLog(ctx context.Context, container string) {
 		}
 	}
 	for _, process := range processes[:min(len(processes), maxLogsTried)] {
-		summary, err := s.logs.Read(ctx, process, nil, 0)
+		summary, err := s.evidence.Logs.Read(ctx, process, nil, 0)
 		if err != nil {
 			s.unseen.goOnWithout(err)
 			return

@@ -28,6 +28,8 @@ type scaleTarget struct {
 	leader *corev1.Pod
 	held   client.Object
 	stop   context.CancelFunc
+	// died is when the API server accepted the report of its leader's exit.
+	died time.Time
 }
 
 // addTargets makes guarded targets, every other one among the crowd. Unless they lead for life, they renew every period.
@@ -104,7 +106,9 @@ func (c *scaleCluster) die(ctx context.Context, target *scaleTarget) error {
 	}
 	state := &target.leader.Status.ContainerStatuses[0].State
 	*state = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1, StartedAt: state.Running.StartedAt, FinishedAt: metav1.Now()}}
-	return c.client.Status().Update(ctx, target.leader)
+	err := c.client.Status().Update(ctx, target.leader)
+	target.died = time.Now()
+	return err
 }
 
 // awaitLed waits until so many guards report a leader.

@@ -3,7 +3,6 @@
 package bench
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,10 +11,6 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
-	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // steadyTime is long enough for the Go runtime of each process to collect garbage at least once on its own.
@@ -93,63 +88,4 @@ func TestScaleGuards(t *testing.T) {
 				operator.usage(), operator.usage().cpu, float64(renewals.Load()-renewed)/time.Since(since).Seconds())
 		})
 	}
-}
-
-// TestScaleRepair times the way from a kubelet's report to the repaired lock, as a watcher sees it.
-func TestScaleRepair(t *testing.T) {
-	const trials, casualties = 100, 200
-	c := newScaleCluster(t)
-	binary := c.build(".")
-	add := func(count int, forLife bool) []*scaleTarget {
-		return c.addTargets(count, forLife, 10*time.Second, new(atomic.Int64))
-	}
-	quietLocks, quietLeases, busyLocks, busyLeases, others := add(trials, true), add(trials, false), add(trials, true), add(trials, false), add(casualties, false)
-	c.startOperator(binary)
-	c.awaitLed(4*trials + casualties)
-
-	report := func(what string, targets []*scaleTarget) {
-		var times []time.Duration
-		for _, target := range targets {
-			times = append(times, c.timeRepair(target))
-		}
-		t.Logf("%-62s median %s, p99 %s, worst %s", what, quantile(times, 0.5), quantile(times, 0.99), quantile(times, 1))
-	}
-	report("lock deleted:", quietLocks)
-	report("Lease released:", quietLeases)
-
-	var mixed []*scaleTarget
-	for i := range trials {
-		mixed = append(mixed, busyLocks[i], busyLeases[i])
-	}
-	failing := make(chan struct{})
-	go func() {
-		defer close(failing)
-		c.each(casualties, func(ctx context.Context, i int) error { return c.die(ctx, others[i]) })
-	}()
-	report(fmt.Sprintf("either, from the moment that %d others fail and their logs hang:", casualties), mixed)
-	<-failing
-}
-
-func (c *scaleCluster) timeRepair(target *scaleTarget) time.Duration {
-	ctx, cancel := context.WithTimeout(c.t.Context(), time.Minute)
-	defer cancel()
-	var list client.ObjectList = &coordinationv1.LeaseList{}
-	if target.ForLife {
-		list = &corev1.ConfigMapList{}
-	}
-	events, err := c.client.Watch(ctx, list, client.InNamespace(target.Namespace), client.MatchingFields{metav1.ObjectNameField: target.Lock.Name},
-		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
-	c.Expect(err).NotTo(HaveOccurred())
-	defer events.Stop()
-	<-events.ResultChan()
-
-	c.Expect(c.die(ctx, target)).To(Succeed())
-	reported := time.Now()
-	for event := range events.ResultChan() {
-		if lease, expires := event.Object.(*coordinationv1.Lease); expires && *lease.Spec.HolderIdentity == "" || event.Type == "DELETED" {
-			return time.Since(reported)
-		}
-	}
-	c.t.Fatalf("%s was not repaired", target.Lock)
-	return 0
 }

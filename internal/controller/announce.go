@@ -1,0 +1,69 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/safetext"
+)
+
+// announceChanges follows a status write, so that each change is announced once.
+func (p *pass) announceChanges(ctx context.Context) {
+	stored := &p.s.Guard.Status
+	for _, loss := range p.ledger.NewLosses {
+		p.metrics.Lost(p.s.Guard, loss.Cause)
+		p.announce(ctx, corev1.EventTypeWarning, "LeadershipLost", loss.Lock,
+			fmt.Sprintf("Pod %s lost %s: %s. %s", loss.Pod, loss.Lock, loss.Cause, strings.Join(loss.Evidence, " ")))
+	}
+	for _, term := range p.ledger.NewTerms {
+		if len(stored.Terms) > 0 {
+			p.announce(ctx, corev1.EventTypeNormal, "LeaderChanged", term.Lock, fmt.Sprintf("%s is now held by %s.", term.Lock, term.Holder))
+		}
+	}
+	for _, finding := range p.status.Findings {
+		known := slices.ContainsFunc(stored.Findings, func(f v1alpha1.Finding) bool {
+			return f.Reason == finding.Reason && f.Severity != v1alpha1.SeverityInfo
+		})
+		if !known && finding.Severity != v1alpha1.SeverityInfo {
+			p.announce(ctx, corev1.EventTypeWarning, string(finding.Reason), "", finding.Message)
+		}
+	}
+	for _, condition := range p.status.Conditions {
+		// A new guard that finds all well has no news.
+		before := meta.FindStatusCondition(stored.Conditions, condition.Type)
+		if before == nil && !troubling(condition) || before != nil && before.Status == condition.Status && before.Reason == condition.Reason {
+			continue
+		}
+		kind := corev1.EventTypeNormal
+		if troubling(condition) {
+			kind = corev1.EventTypeWarning
+		}
+		p.announce(ctx, kind, condition.Type, "", fmt.Sprintf("%s (%s): %s", condition.Status, condition.Reason, condition.Message))
+	}
+}
+
+func troubling(condition metav1.Condition) bool {
+	ordinary := []string{v1alpha1.StretchedNotNeeded, v1alpha1.StretchedInProgress, v1alpha1.ElectionElecting}
+	return condition.Status == metav1.ConditionFalse && !slices.Contains(ordinary, condition.Reason)
+}
+
+// announce emits an Event on the guard, and logs the same. The recorder merges Events that differ
+// only in their note, so it is told what each is about, as Kind/namespace/name.
+func (p *pass) announce(ctx context.Context, kind, reason, about, note string) {
+	var related runtime.Object
+	if parts := strings.SplitN(about, "/", 3); len(parts) == 3 {
+		related = &corev1.ObjectReference{Kind: parts[0], Namespace: parts[1], Name: parts[2]}
+	}
+	note = safetext.Line(note, maxMessage)
+	p.events.Eventf(p.s.Guard, related, kind, reason, "Guard", "%s", note)
+	logr.FromContextOrDiscard(ctx).Info(note, "reason", reason)
+}

@@ -1,0 +1,107 @@
+package integration
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/test/fixture"
+	"leaseguard.io/leaseguard/test/match"
+)
+
+// led is a guarded target whose one pod holds its Lease.
+type led struct {
+	guard  *v1alpha1.LeaseGuard
+	leader *corev1.Pod
+	lease  *coordinationv1.Lease
+}
+
+func newLed(ctx context.Context, namespace, name string, node *corev1.Node) led {
+	GinkgoHelper()
+	w := fixture.Elector{}.Workload(namespace, name)
+	target := led{guard: w.Guard(), leader: runPod(ctx, w, name+"-leader", node)}
+	target.lease = leaseFor(ctx, w, target.leader.Name, 137, time.Now().Add(-5*time.Second))
+	create(ctx, w.Deployment(1), target.guard)
+	Eventually(ctx, latest(target.guard)).Should(match.Led())
+	return target
+}
+
+var _ = Describe("One guard's trouble", func() {
+	DescribeTable("delays neither another's repair nor its status, when fifty guards hang", func(ctx context.Context, method, resource string) {
+		const troubled = 50
+		// A call that hangs is given up after three times this.
+		const promptly = 5 * time.Second
+		namespace, node := newNamespace(ctx), newNode(ctx)
+		var crowd []led
+		for i := range troubled {
+			crowd = append(crowd, newLed(ctx, namespace, fmt.Sprint("app-", i), node))
+		}
+		bystander := newLed(ctx, newNamespace(ctx), "app", node)
+
+		var hung sync.Map
+		var count atomic.Int32
+		hanging, end := context.WithCancel(ctx)
+		defer end()
+		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+			if request.Method == method && strings.Contains(request.URL.Path, "/"+namespace+"/"+resource+"/") {
+				if _, again := hung.LoadOrStore(request.URL.Path, true); !again {
+					count.Add(1)
+				}
+				select {
+				case <-hanging.Done():
+				case <-request.Context().Done():
+				}
+			}
+			return next.RoundTrip(request)
+		})
+		for _, target := range crowd {
+			reportExit(ctx, target.leader, corev1.PodRunning)
+		}
+		Eventually(count.Load).WithTimeout(2 * promptly).Should(BeEquivalentTo(troubled))
+
+		reportExit(ctx, bystander.leader, corev1.PodRunning)
+		Eventually(ctx, latest(bystander.lease)).WithTimeout(promptly).Should(beReleased)
+		Eventually(ctx, latest(bystander.guard)).WithTimeout(promptly).Should(
+			HaveField("Status.Actions", ContainElement(HaveField("Type", v1alpha1.ActionLeaseReleased))))
+	},
+		Entry("on their releases", http.MethodPatch, "leases"),
+		Entry("on their status", http.MethodPut, "leaseguards"),
+	)
+
+	It("is not retried every second when its namespace was removed before it", func(ctx context.Context) {
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "gone-"}}
+		create(ctx, namespace)
+		guard := fixture.Elector{}.Workload(namespace.Name, "app").Guard()
+		stopOperator()
+		create(ctx, guard)
+		DeferCleanup(k8s.Delete, guard)
+		Expect(k8s.Delete(ctx, namespace)).To(Succeed())
+		Expect(k8s.Get(ctx, client.ObjectKeyFromObject(namespace), namespace)).To(Succeed())
+		namespace.Spec.Finalizers = nil
+		Expect(k8s.SubResource("finalize").Update(ctx, namespace)).To(Succeed())
+		Eventually(func() error { return k8s.Update(ctx, guard.DeepCopy()) }).Should(MatchError(ContainSubstring(`namespaces "%s" not found`, namespace.Name)))
+
+		var writes atomic.Int32
+		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+			if request.Method == http.MethodPut && strings.Contains(request.URL.Path, namespace.Name) {
+				writes.Add(1)
+			}
+			return next.RoundTrip(request)
+		})
+		startOperator()
+		Eventually(writes.Load).Should(BeNumerically(">", 0))
+		Consistently(writes.Load).WithTimeout(3500 * time.Millisecond).Should(BeNumerically("<=", 2))
+	})
+})
