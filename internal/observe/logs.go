@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,7 +22,6 @@ import (
 // Bounds on reading logs, shared by all guards.
 const (
 	maxLogBytes     = 2 << 20
-	maxLogStreams   = 8
 	maxLogsInSecond = 20
 )
 
@@ -33,14 +31,14 @@ var logTails = []int64{4000, 100}
 
 // LogReader reads the ends of containers' logs.
 type LogReader struct {
-	client  kubernetes.Interface
-	streams *semaphore.Weighted
-	rate    *rate.Limiter
+	client   kubernetes.Interface
+	kubelets kubelets
+	rate     *rate.Limiter
 }
 
 // NewLogReader returns a reader to share among guards.
 func NewLogReader(client kubernetes.Interface) *LogReader {
-	return &LogReader{client: client, streams: semaphore.NewWeighted(maxLogStreams), rate: rate.NewLimiter(maxLogsInSecond, maxLogsInSecond)}
+	return &LogReader{client: client, kubelets: kubelets{byNode: map[string]*kubelet{}}, rate: rate.NewLimiter(maxLogsInSecond, maxLogsInSecond)}
 }
 
 var (
@@ -50,12 +48,6 @@ var (
 
 // Read summarises a process's log, or with since only the latest part. It returns nil if the kubelet no longer has it.
 func (r *LogReader) Read(ctx context.Context, process snapshot.Process, locks []string, since time.Duration) (*electionlog.Summary, error) {
-	if err := r.streams.Acquire(ctx, 1); err != nil {
-		return nil, err
-	}
-	defer r.streams.Release(1)
-	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
-	defer cancel()
 
 	// The kubelet calls an exited run current until the next one starts, which may happen at any moment.
 	choices := []bool{false}
@@ -85,23 +77,29 @@ func (r *LogReader) readTail(ctx context.Context, process snapshot.Process, prev
 		if since > 0 {
 			options.SinceSeconds = new(int64(since.Seconds()))
 		}
-		if summary, err = r.stream(ctx, process, options, locks); !errors.Is(err, errTruncated) {
+		if err = r.withLog(ctx, process.Pod, options, func(stream io.Reader) (err error) {
+			summary, err = summarize(stream, process, locks)
+			return err
+		}); !errors.Is(err, errTruncated) {
 			break
 		}
 	}
 	return summary, err
 }
 
-func (r *LogReader) stream(ctx context.Context, process snapshot.Process, options *corev1.PodLogOptions, locks []string) (electionlog.Summary, error) {
-	if err := r.rate.Wait(ctx); err != nil {
-		return electionlog.Summary{}, err
-	}
-	stream, err := r.client.CoreV1().Pods(process.Pod.Namespace).GetLogs(process.Pod.Name, options).Stream(ctx)
-	if err != nil {
-		return electionlog.Summary{}, err
-	}
-	defer func() { _ = stream.Close() }()
+// withLog hands read a pod's log, once it is that log's turn.
+func (r *LogReader) withLog(ctx context.Context, pod *corev1.Pod, options *corev1.PodLogOptions, read func(io.Reader) error) error {
+	return r.kubelets.ask(ctx, pod.Spec.NodeName, r.rate.Wait, func(ctx context.Context) error {
+		stream, err := r.client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = stream.Close() }()
+		return read(stream)
+	})
+}
 
+func summarize(stream io.Reader, process snapshot.Process, locks []string) (electionlog.Summary, error) {
 	limited := &io.LimitedReader{R: stream, N: maxLogBytes}
 	log := bufio.NewReader(limited)
 	if head, err := log.Peek(len(time.RFC3339Nano) + 1); len(head) == 0 {

@@ -2,7 +2,6 @@ package observe
 
 import (
 	"context"
-	"maps"
 	"sync/atomic"
 	"time"
 
@@ -115,34 +114,4 @@ func (w *Watched) Machines(s *snapshot.Snapshot, client dynamic.Interface, conta
 		}
 	}
 	return machines, true, nil
-}
-
-// tokenLog keys a read of a bootstrap controller's log, which is repeated while a Machine is late.
-type tokenLog snapshot.ProcessID
-
-const tokenLogLifetime = 30 * time.Second
-
-// LostTokens returns what the running bootstrap controllers have logged of tokens that were gone, as far as that has been read.
-func (in *Investigator) LostTokens(s *snapshot.Snapshot, container string) bootstraptoken.Lost {
-	lost := bootstraptoken.Lost{}
-	for _, process := range s.Candidates(&snapshot.Election{Container: container}) {
-		some, _ := fetch(in, s, tokenLog(process.ID()), tokenLogLifetime, timed(func(ctx context.Context) (bootstraptoken.Lost, error) {
-			return in.reader.Logs.lostTokens(ctx, process)
-		}))
-		maps.Copy(lost, some)
-	}
-	return lost
-}
-
-func (r *LogReader) lostTokens(ctx context.Context, process snapshot.Process) (bootstraptoken.Lost, error) {
-	if err := r.rate.Wait(ctx); err != nil {
-		return nil, err
-	}
-	options := &corev1.PodLogOptions{Container: process.Container, Timestamps: true, TailLines: new(int64(2000)), LimitBytes: new(int64(maxLogBytes))}
-	stream, err := r.client.CoreV1().Pods(process.Pod.Namespace).GetLogs(process.Pod.Name, options).Stream(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = stream.Close() }()
-	return bootstraptoken.ReadLog(stream)
 }

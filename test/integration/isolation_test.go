@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -39,10 +40,11 @@ func newLed(ctx context.Context, namespace, name string, node *corev1.Node) led 
 }
 
 var _ = Describe("One guard's trouble", func() {
+	// A call that hangs is given up after three times this.
+	const promptly = 5 * time.Second
+
 	DescribeTable("delays neither another's repair nor its status, when fifty guards hang", func(ctx context.Context, method, resource string) {
 		const troubled = 50
-		// A call that hangs is given up after three times this.
-		const promptly = 5 * time.Second
 		namespace, node := newNamespace(ctx), newNode(ctx)
 		var crowd []led
 		for i := range troubled {
@@ -79,6 +81,34 @@ var _ = Describe("One guard's trouble", func() {
 		Entry("on their releases", http.MethodPatch, "leases"),
 		Entry("on their status", http.MethodPut, "leaseguards"),
 	)
+
+	It("does not keep another from its log, when a node's kubelet does not answer", func(ctx context.Context) {
+		const troubled = 12
+		namespace, lost := newNamespace(ctx), newNode(ctx)
+		bystander := newLed(ctx, namespace, "bystander", newNode(ctx))
+		var hung atomic.Int32
+		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+			switch path := request.URL.Path; {
+			case strings.HasSuffix(path, bystander.leader.Name+"/log"):
+				stamp, answer := time.Now().Add(-10*time.Second).UTC().Format(time.RFC3339Nano), httptest.NewRecorder()
+				fmt.Fprintln(answer, stamp, "error retrieving resource lock", bystander.lease.Namespace+"/"+bystander.lease.Name+": etcdserver: request timed out")
+				fmt.Fprintln(answer, stamp, "leader election lost")
+				return answer.Result(), nil
+			case strings.HasSuffix(path, "/log"):
+				hung.Add(1)
+				<-request.Context().Done()
+			}
+			return next.RoundTrip(request)
+		})
+		for i := range troubled {
+			reportExit(ctx, newLed(ctx, namespace, fmt.Sprint("app-", i), lost).leader, corev1.PodRunning)
+		}
+		Eventually(hung.Load).Should(BeNumerically(">=", 8))
+
+		reportExit(ctx, bystander.leader, corev1.PodRunning)
+		Eventually(ctx, latest(bystander.guard)).WithTimeout(promptly).Should(
+			HaveField("Status.Losses", ContainElement(HaveField("Evidence", ContainElement(ContainSubstring("etcdserver"))))))
+	})
 
 	It("is not retried every second when its namespace was removed before it", func(ctx context.Context) {
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "gone-"}}
