@@ -2,16 +2,12 @@ package controller
 
 import (
 	"context"
-	"errors"
-	"regexp"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/remedy"
 	"leaseguard.io/leaseguard/internal/safetext"
 	"leaseguard.io/leaseguard/internal/snapshot"
 )
@@ -77,30 +73,3 @@ func (p *pass) acted(ctx context.Context, action v1alpha1.ActionType, object, wh
 	p.announce(ctx, corev1.EventTypeNormal, string(action), object, object+": "+why)
 	p.metrics.Acted(p.s.Guard, action)
 }
-
-func (p *pass) failed(ctx context.Context, err error) {
-	p.retrying = true
-	if errors.Is(err, remedy.ErrOvertaken) && !lacksPermission(err) {
-		p.s.Clock.Recheck(retryDelay)
-		return
-	}
-	if lacksPermission(err) && p.refused == nil && p.refusalsAreReal() {
-		p.refused = err
-	}
-	if p.session.isNews(err) {
-		p.announce(ctx, corev1.EventTypeWarning, "ActionFailed", "", "Will try again: "+err.Error())
-	}
-	p.s.Clock.Recheck(refusalDelay)
-}
-
-// authorizerRefusal tells a missing permission from the 403s of quotas and admission policies.
-var authorizerRefusal = regexp.MustCompile(`User "[^"]*" cannot `)
-
-func lacksPermission(err error) bool {
-	return apierrors.IsForbidden(err) && authorizerRefusal.MatchString(err.Error())
-}
-
-// warmUp is how long after an outage an API server may refuse everything, until it has loaded RBAC.
-const warmUp = 10 * time.Second
-
-func (p *pass) refusalsAreReal() bool { return !p.api.StalledWithin(warmUp) }

@@ -84,5 +84,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		}
 		next = retryDelay
 	}
-	return reconcile.Result{RequeueAfter: next}, nil
+	// Or else every timer would inherit the urgency of the last news.
+	priority := routine
+	if p.retrying {
+		priority = urgent
+	}
+	return reconcile.Result{RequeueAfter: next, Priority: &priority}, nil
 }

@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,7 +31,7 @@ func (p *pass) save(ctx context.Context) error {
 	if err == nil && !equality.Semantic.DeepEqual(guard.Status, p.status) {
 		err = p.writeStatus(ctx, guard)
 	}
-	lastRelease := p.retrying && guard.DeletionTimestamp != nil && time.Since(p.status.Stretch.Since.Time) < refusalDelay
+	lastRelease := p.retrying && guard.DeletionTimestamp != nil && p.s.Clock.Now.Sub(p.status.Stretch.Since.Time) < refusalDelay
 	if err == nil && !holds && !lastRelease {
 		err = p.changeFinalizer(ctx, guard, controllerutil.RemoveFinalizer)
 	}
@@ -60,45 +59,6 @@ func namespaceGone(err error) bool {
 	return apierrors.IsNotFound(err) && refusal != nil && refusal.ErrStatus.Details != nil && refusal.ErrStatus.Details.Kind == "namespaces"
 }
 
-// errNews ends a pass early. The news has asked for the next.
-var errNews = errors.New("there is news of the target")
-
-// writeStatus waits for its turn. News may be a proof of death, so that ends the wait unless something would be forgotten.
-func (p *pass) writeStatus(ctx context.Context, guard *v1alpha1.LeaseGuard) error {
-	var news <-chan struct{}
-	if !addsToMemory(&guard.Status, &p.status) {
-		news = p.session.news
-	}
-	leave, entered := p.saving.enter(ctx, news)
-	if !entered {
-		return cmp.Or(ctx.Err(), errNews)
-	}
-	defer leave()
-	guard.Status = p.status
-	err := p.wrote(guard, p.guards.Status().Update(ctx, guard))
-	if err == nil {
-		p.session.unsaved = nil
-		p.announceChanges(ctx)
-	}
-	return err
-}
-
-func addsToMemory(stored, next *v1alpha1.LeaseGuardStatus) bool {
-	return !equality.Semantic.DeepEqual(memoryOf(stored), memoryOf(next))
-}
-
-// memoryOf leaves out of a status what the next pass works out again in any case.
-func memoryOf(status *v1alpha1.LeaseGuardStatus) v1alpha1.LeaseGuardStatus {
-	memory := *status
-	memory.Conditions, memory.Findings, memory.Actions, memory.Locks = nil, nil, nil, nil
-	for _, l := range status.Locks {
-		if l.LastSeen != nil {
-			memory.Locks = append(memory.Locks, v1alpha1.LockStatus{LastSeen: l.LastSeen})
-		}
-	}
-	return memory
-}
-
 func (p *pass) changeFinalizer(ctx context.Context, guard *v1alpha1.LeaseGuard, change func(client.Object, string) bool) error {
 	before := guard.DeepCopy()
 	if !change(guard, v1alpha1.UndoFinalizer) {
@@ -110,7 +70,7 @@ func (p *pass) changeFinalizer(ctx context.Context, guard *v1alpha1.LeaseGuard, 
 // wrote lets the next pass start from a write at once, whether or not the cache has seen it.
 func (p *pass) wrote(guard *v1alpha1.LeaseGuard, err error) error {
 	if err == nil {
-		p.session.written = guard
+		p.session.written = guard.DeepCopy()
 		p.session.wake()
 	}
 	return err

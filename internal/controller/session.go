@@ -33,6 +33,8 @@ type session struct {
 	written *v1alpha1.LeaseGuard
 	// unsaved are actions that no status write has recorded yet.
 	unsaved []v1alpha1.Action
+	// gaveWay means that the last status write was left to the next pass.
+	gaveWay bool
 	// complaints are the failures of this pass, and complained those of the last.
 	complaints, complained []string
 }

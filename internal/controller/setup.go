@@ -58,7 +58,7 @@ func Setup(ctx context.Context, mgr manager.Manager, parts Parts, options Option
 		return fmt.Errorf("is the LeaseGuard CRD installed? %w", err)
 	}
 
-	traffic := newTraffic()
+	traffic := &traffic{}
 	background, err := kubernetes.NewForConfigAndClient(mgr.GetConfig(), &http.Client{Transport: inLanes{traffic.newLanes(), mgr.GetHTTPClient().Transport}})
 	if err != nil {
 		return err

@@ -21,14 +21,8 @@ const (
 type traffic struct {
 	mu      sync.Mutex
 	repairs int
-	// clear is closed while no repair is under way.
+	// clear is closed when the last repair under way ends.
 	clear chan struct{}
-}
-
-func newTraffic() *traffic {
-	t := &traffic{clear: make(chan struct{})}
-	close(t.clear)
-	return t
 }
 
 // rightOfWay holds back every lane until done is called.
@@ -47,10 +41,10 @@ func (t *traffic) rightOfWay() (done func()) {
 	})
 }
 
-func (t *traffic) cleared() <-chan struct{} {
+func (t *traffic) cleared() (cleared <-chan struct{}, repairing bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.clear
+	return t.clear, t.repairs > 0
 }
 
 // orOnceHanging calls release once: when the result is called, or else when that is overdue.
@@ -71,23 +65,29 @@ type lanes struct {
 
 func (t *traffic) newLanes() lanes { return lanes{t, make(chan struct{}, lanesPerKind)} }
 
-// enter waits for a turn, unless ctx ends or giveUp receives first.
+// enter waits for a turn. If it has to wait, it gives up when ctx ends or giveUp receives.
 func (l lanes) enter(ctx context.Context, giveUp <-chan struct{}) (leave func(), entered bool) {
 	yielded := time.After(maxYield)
 	select {
 	case l.taken <- struct{}{}:
-	case <-ctx.Done():
-		return nil, false
-	case <-giveUp:
-		return nil, false
+	default:
+		select {
+		case l.taken <- struct{}{}:
+		case <-ctx.Done():
+			return nil, false
+		case <-giveUp:
+			return nil, false
+		}
 	}
 	leave = func() { <-l.taken }
-	select {
-	case <-l.traffic.cleared():
-	case <-yielded:
-	case <-giveUp:
-		leave()
-		return nil, false
+	if cleared, repairing := l.traffic.cleared(); repairing {
+		select {
+		case <-cleared:
+		case <-yielded:
+		case <-giveUp:
+			leave()
+			return nil, false
+		}
 	}
 	return orOnceHanging(leave), true
 }

@@ -83,9 +83,9 @@ func (l *secondLook) take(ctx context.Context) (*snapshot.Snapshot, *snapshot.El
 	return s, e, nil
 }
 
-// Workload implements observe.Source. Only the first read is the target's: a later one is of the holder's StatefulSet.
+// Workload implements observe.Source. The early read serves once: the holder's StatefulSet may be the target, and is read anew.
 func (l *secondLook) Workload(ctx context.Context, namespace string, ref v1alpha1.TargetReference) (*workload.Workload, error) {
-	if target := l.target; target != nil {
+	if target := l.target; target != nil && ref == l.cached.Guard.Spec.TargetRef {
 		l.target = nil
 		return target()
 	}

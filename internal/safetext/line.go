@@ -32,17 +32,20 @@ var urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)[^\s/"]+@`)
 func Line(s string, limit int) string {
 	// Invisible characters go first, so that they cannot hide a credential; the cut comes last for the same reason.
 	s, whole := visibleWords(string(StripEscapes([]byte(s))), max(limit, 0)+lookahead)
-	if s = redact(s); !whole {
-		s = s[:stump.FindStringIndex(s)[0]] + ellipsis
+	if whole {
+		return truncate(redact(s), limit)
 	}
-	return truncate(s, limit)
+	return truncate(wordStump.ReplaceAllString(redact(urlStump.ReplaceAllString(s, "")), "")+ellipsis, limit)
 }
 
 // lookahead is how far past the limit text is searched for credentials. That search is slow, and the text may be a megabyte.
 const lookahead = 1 << 10
 
-// stump is the end of a text that was cut, which may be too little of a credential to be recognised.
-var stump = regexp.MustCompile(`(://[^\s/:@]*:[^\s/"]*|[\w.~+/=-]{0,32})$`)
+// The end of a text that was cut may be too little of a credential to be recognised.
+var (
+	urlStump  = regexp.MustCompile(`://[^\s/:@]*:[^\s/"]*$`)
+	wordStump = regexp.MustCompile(`[\w.~+/=-]{1,32}$`)
+)
 
 func redact(s string) string {
 	// Every credential has one of these. Most holders' names, which each pass reads many times, have none.

@@ -17,35 +17,36 @@ func TestLine(t *testing.T) {
 		max  int
 		want string
 	}{
-		"plain text stays":        {`leases "a.example.io" is forbidden`, 80, `leases "a.example.io" is forbidden`},
-		"colour":                  {"\x1b[1;31mERROR\x1b[0m lost", 80, "ERROR lost"},
-		"window title":            {"a\x1b]0;title\ab", 80, "ab"},
-		"hyperlink":               {"\x1b]8;;https://example.com\x1b\\text\x1b]8;;\x1b\\", 80, "text"},
-		"terminal reset":          {"a\x1bcb\x1b", 80, "ab"},
-		"eight-bit control":       {"a\u009b2Jb", 80, "a2Jb"},
-		"line breaks":             {" a\r\n\tb\u2028c ", 80, "a b c"},
-		"bidi and zero width":     {"a\u202eb\u2066c\u200bd", 80, "abcd"},
-		"invalid UTF-8":           {"a\xffb", 80, "a\ufffdb"},
-		"JWT":                     {"got " + jwt + " back", 80, "got [redacted] back"},
-		"JWT split by an escape":  {jwt[:5] + "\x1b[0m" + jwt[5:], 80, "[redacted]"},
-		"JWT across the cut":      {"token " + jwt, 18, "token [redacted]"},
-		"bearer token":            {"Authorization: Bearer abc123.def456", 80, "Authorization: Bearer [redacted]"},
-		"basic authorization":     {"Authorization: Basic dXNlcjpwYXNz", 80, "Authorization: Basic [redacted]"},
-		"bootstrap token":         {"join abcdef.0123456789abcdef now", 80, "join [redacted] now"},
-		"URL password":            {"https://me:p@ss@proxy:3128/x", 80, "https://me:[redacted]@proxy:3128/x"},
-		"URL with a port":         {"https://10.0.0.1:443/apis?timeout=5s", 80, "https://10.0.0.1:443/apis?timeout=5s"},
-		"token parameter":         {"/x?access_token=abc&timeout=5s", 80, "/x?access_token=[redacted]&timeout=5s"},
-		"token field":             {`{"token": "abc","n":1}`, 80, `{"token": "[redacted]","n":1}`},
-		"JWT without a dot":       {jwt[:19], 80, "[redacted]"},
-		"OpenShift token":         {"sha256~" + strings.Repeat("a", 43), 80, "sha256~[redacted]"},
-		"bare token parameter":    {"token=abc", 80, "token=[redacted]"},
-		"very long JWT":           {"got eyJ" + strings.Repeat("a", 5000) + " back", 80, "got [redacted]..."},
-		"very long URL password":  {"https://me:" + strings.Repeat("p!", 5000) + "@proxy", 80, "https..."},
-		"very long word":          {strings.Repeat("a", 5000), 8, "aaaaa..."},
-		"much that is invisible":  {"a" + strings.Repeat("\x00 ", 5000) + "b", 80, "a b"},
-		"cut between characters":  {"ééééé", 8, "éé..."},
-		"no room for an ellipsis": {"abcdef", 2, "ab"},
-		"no room at all":          {"abc", -1, ""},
+		"plain text stays":         {`leases "a.example.io" is forbidden`, 80, `leases "a.example.io" is forbidden`},
+		"colour":                   {"\x1b[1;31mERROR\x1b[0m lost", 80, "ERROR lost"},
+		"window title":             {"a\x1b]0;title\ab", 80, "ab"},
+		"hyperlink":                {"\x1b]8;;https://example.com\x1b\\text\x1b]8;;\x1b\\", 80, "text"},
+		"terminal reset":           {"a\x1bcb\x1b", 80, "ab"},
+		"eight-bit control":        {"a\u009b2Jb", 80, "a2Jb"},
+		"line breaks":              {" a\r\n\tb\u2028c ", 80, "a b c"},
+		"bidi and zero width":      {"a\u202eb\u2066c\u200bd", 80, "abcd"},
+		"invalid UTF-8":            {"a\xffb", 80, "a\ufffdb"},
+		"JWT":                      {"got " + jwt + " back", 80, "got [redacted] back"},
+		"JWT split by an escape":   {jwt[:5] + "\x1b[0m" + jwt[5:], 80, "[redacted]"},
+		"JWT across the cut":       {"token " + jwt, 18, "token [redacted]"},
+		"bearer token":             {"Authorization: Bearer abc123.def456", 80, "Authorization: Bearer [redacted]"},
+		"basic authorization":      {"Authorization: Basic dXNlcjpwYXNz", 80, "Authorization: Basic [redacted]"},
+		"bootstrap token":          {"join abcdef.0123456789abcdef now", 80, "join [redacted] now"},
+		"URL password":             {"https://me:p@ss@proxy:3128/x", 80, "https://me:[redacted]@proxy:3128/x"},
+		"URL with a port":          {"https://10.0.0.1:443/apis?timeout=5s", 80, "https://10.0.0.1:443/apis?timeout=5s"},
+		"token parameter":          {"/x?access_token=abc&timeout=5s", 80, "/x?access_token=[redacted]&timeout=5s"},
+		"token field":              {`{"token": "abc","n":1}`, 80, `{"token": "[redacted]","n":1}`},
+		"JWT without a dot":        {jwt[:19], 80, "[redacted]"},
+		"OpenShift token":          {"sha256~" + strings.Repeat("a", 43), 80, "sha256~[redacted]"},
+		"bare token parameter":     {"token=abc", 80, "token=[redacted]"},
+		"very long JWT":            {"got eyJ" + strings.Repeat("a", 5000) + " back", 80, "got [redacted]..."},
+		"very long URL password":   {"https://me:" + strings.Repeat("p!", 5000) + "@proxy", 80, "..."},
+		"very long URL as a token": {"a token=https://me:p&" + strings.Repeat("q!", 5000) + "@proxy", 80, "a token=[redacted]..."},
+		"very long word":           {strings.Repeat("a", 5000), 8, "aaaaa..."},
+		"much that is invisible":   {"a" + strings.Repeat("\x00 ", 5000) + "b", 80, "a b"},
+		"cut between characters":   {"ééééé", 8, "éé..."},
+		"no room for an ellipsis":  {"abcdef", 2, "ab"},
+		"no room at all":           {"abc", -1, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := Line(c.in, c.max); got != c.want {
@@ -79,8 +80,8 @@ func TestOnlyTheStartOfAHugeTextIsSearched(t *testing.T) {
 }
 
 func TestLineIsAlwaysBoundedAndPrintable(t *testing.T) {
-	property := func(raw []byte, text string, limit uint8) bool {
-		got := Line(string(raw)+text, int(limit))
+	property := func(raw []byte, text string, limit, repeats uint8) bool {
+		got := Line(strings.Repeat(string(raw)+text, 1+int(repeats%32)), int(limit))
 		return len(got) <= int(limit) && utf8.ValidString(got) &&
 			!strings.ContainsFunc(got, func(r rune) bool { return !unicode.IsGraphic(r) })
 	}

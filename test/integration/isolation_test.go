@@ -75,8 +75,7 @@ var _ = Describe("One guard's trouble", func() {
 
 		reportExit(ctx, bystander.leader, corev1.PodRunning)
 		Eventually(ctx, latest(bystander.lease)).WithTimeout(promptly).Should(beReleased)
-		Eventually(ctx, latest(bystander.guard)).WithTimeout(promptly).Should(
-			HaveField("Status.Actions", ContainElement(HaveField("Type", v1alpha1.ActionLeaseReleased))))
+		Eventually(ctx, latest(bystander.guard)).WithTimeout(promptly).Should(match.Did(v1alpha1.ActionLeaseReleased))
 	},
 		Entry("on their releases", http.MethodPatch, "leases"),
 		Entry("on their status", http.MethodPut, "leaseguards"),
