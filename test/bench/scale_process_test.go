@@ -5,6 +5,7 @@ package bench
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -17,19 +18,28 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/procfs"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"leaseguard.io/leaseguard/test/kube"
+	"leaseguard.io/leaseguard/test/system"
 )
 
 const moduleRoot = "../.."
 
-// run runs a program at the top of the module, and returns its output.
+// command runs at the top of the module, against the cluster.
+func (c *scaleCluster) command(program string, args ...string) *exec.Cmd {
+	command := exec.CommandContext(c.t.Context(), program, args...)
+	command.Dir, command.Env = moduleRoot, append(os.Environ(), "KUBECONFIG="+c.kubeconfig)
+	return command
+}
+
 func (c *scaleCluster) run(program string, args ...string) string {
 	c.t.Helper()
-	var stderr bytes.Buffer
-	command := exec.CommandContext(c.t.Context(), program, args...)
-	command.Dir, command.Stderr, command.Env = moduleRoot, &stderr, append(os.Environ(), "KUBECONFIG="+c.kubeconfig)
-	out, err := command.Output()
-	c.Expect(err).NotTo(HaveOccurred(), stderr.String())
-	return string(out)
+	out, err := system.Output(c.command(program, args...))
+	c.Expect(err).NotTo(HaveOccurred())
+	return out
 }
 
 func (c *scaleCluster) build(pkg string) string {
@@ -58,10 +68,27 @@ func (c *scaleCluster) start(metricsPort int, program string, args ...string) *s
 	return p
 }
 
-func (c *scaleCluster) startOperator(binary string) *scaleProcess {
+func (c *scaleCluster) startOperator(binary string, args ...string) *scaleProcess {
 	port := c.freePort()
-	return c.start(port, binary, "--kubeconfig", c.kubeconfig, "--leader-elect", "--enable-webhooks=false",
-		"--health-probe-bind-address=0", "--metrics-secure=false", fmt.Sprintf("--metrics-bind-address=127.0.0.1:%d", port))
+	return c.start(port, binary, append([]string{
+		"--kubeconfig", c.kubeconfig, "--leader-elect", "--enable-webhooks=false",
+		"--health-probe-bind-address=0", "--metrics-secure=false", fmt.Sprintf("--metrics-bind-address=127.0.0.1:%d", port),
+	}, args...)...)
+}
+
+// startOperatorWithWebhook has it issue its own certificate, as installed, and mounts that as a kubelet would.
+func (c *scaleCluster) startOperatorWithWebhook(binary string) *scaleProcess {
+	secret, mount := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "leaseguard-tls"}}, c.t.TempDir()
+	c.Expect(c.client.Create(c.t.Context(), secret)).To(Succeed())
+	c.run(c.kubectl, "create", "--filename=config/webhook/manifests.yaml")
+	p := c.startOperator(binary, "--enable-webhooks", "--webhook-host=127.0.0.1", fmt.Sprint("--webhook-port=", c.freePort()),
+		"--webhook-cert-secret="+secret.Name, "--webhook-cert-path="+mount)
+	c.Eventually(kube.Latest(c.client, secret)).WithContext(c.t.Context()).Should(HaveField("Data", HaveKey(corev1.TLSCertKey)))
+	c.Expect(c.client.Get(c.t.Context(), client.ObjectKeyFromObject(secret), secret)).To(Succeed())
+	for name, content := range secret.Data {
+		c.Expect(os.WriteFile(filepath.Join(mount, name), content, 0o600)).To(Succeed())
+	}
+	return p
 }
 
 // startKubeStateMetrics runs the peer on the three kinds that LeaseGuard needs. It needs a newer Go than this module.
@@ -101,8 +128,8 @@ func (u usage) String() string {
 	return fmt.Sprintf("%.0f MiB resident (%.0f anonymous), peak %.0f", u.resident, u.anonymous, u.peak)
 }
 
-// scrape returns the process's samples, or none while it is not serving.
-func (p *scaleProcess) scrape() (samples model.Vector) {
+// fetchMetrics returns the process's page, or nothing while it is not serving.
+func (p *scaleProcess) fetchMetrics() []byte {
 	request, err := http.NewRequestWithContext(p.c.t.Context(), http.MethodGet, p.metrics, nil)
 	p.c.Expect(err).NotTo(HaveOccurred())
 	response, err := http.DefaultClient.Do(request)
@@ -110,7 +137,13 @@ func (p *scaleProcess) scrape() (samples model.Vector) {
 		return nil
 	}
 	defer response.Body.Close()
-	decoder := expfmt.SampleDecoder{Dec: expfmt.NewDecoder(response.Body, expfmt.NewFormat(expfmt.TypeTextPlain)), Opts: &expfmt.DecodeOptions{}}
+	page, err := io.ReadAll(response.Body)
+	p.c.Expect(err).NotTo(HaveOccurred())
+	return page
+}
+
+func (p *scaleProcess) scrape() (samples model.Vector) {
+	decoder := expfmt.SampleDecoder{Dec: expfmt.NewDecoder(bytes.NewReader(p.fetchMetrics()), expfmt.NewFormat(expfmt.TypeTextPlain)), Opts: &expfmt.DecodeOptions{}}
 	for family := (model.Vector{}); decoder.Decode(&family) == nil; {
 		samples = append(samples, family...)
 	}

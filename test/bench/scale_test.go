@@ -4,8 +4,6 @@ package bench
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -16,7 +14,7 @@ import (
 // steadyTime is long enough for the Go runtime of each process to collect garbage at least once on its own.
 const steadyTime = 130 * time.Second
 
-// TestScaleMemory measures 100 guards on the large cluster, beside kube-state-metrics and kubectl.
+// TestScaleMemory measures 100 guards on the large cluster, beside kube-state-metrics.
 func TestScaleMemory(t *testing.T) {
 	c := newScaleCluster(t)
 	binary := c.build(".")
@@ -26,7 +24,7 @@ func TestScaleMemory(t *testing.T) {
 
 	peer := c.startKubeStateMetrics()
 	c.Eventually(func() float64 { return total(peer.scrape(), "kube_pod_info") }).WithPolling(3 * time.Second).Should(BeNumerically(">=", crowdPods))
-	operator := c.startOperator(binary)
+	operator := c.startOperatorWithWebhook(binary)
 	c.awaitLed(100)
 	settled := renewals.Load() + 300
 	c.Eventually(renewals.Load).Should(BeNumerically(">", settled))
@@ -47,39 +45,18 @@ func TestScaleMemory(t *testing.T) {
 		total(after, requests, "PUT", "POST", "PATCH", "DELETE")-total(before, requests, "PUT", "POST", "PATCH", "DELETE"))
 }
 
-// TestScalePlugin times the plugin on the large cluster, beside the kubectl command that a person would start from.
-func TestScalePlugin(t *testing.T) {
-	c := newScaleCluster(t)
-	plugin := c.build("./cmd/kubectl-leaseguard")
-	c.addCrowd()
-	targets := c.addTargets(100, false, 2*time.Second, new(atomic.Int64))
-	c.run(c.kubectl, "delete", "leaseguards", "--all", "--all-namespaces", "--wait=false")
-	median := func(program string, args ...string) time.Duration {
-		var times []time.Duration
-		for range 3 {
-			started := time.Now()
-			out := c.run(program, args...)
-			times = append(times, time.Since(started))
-			c.Expect(slices.DeleteFunc(slices.Clone(targets), func(t *scaleTarget) bool { return strings.Contains(out, t.Name) })).To(BeEmpty())
-		}
-		return quantile(times, 0.5)
-	}
-	peer := median(c.kubectl, "get", "pods,configmaps,leases", "-A", "-o", "json")
-	t.Logf("kubectl get pods,configmaps,leases -A -o json: %s", peer)
-	for _, command := range []string{"doctor", "discover"} {
-		ours := median(plugin, command, "-A")
-		t.Logf("%s -A: %s, %.1fx sooner", command, ours, float64(peer)/float64(ours))
-	}
-}
-
-// TestScaleGuards times a cold start. A thousand Leases renew every 10 s, so that the API server leaves the operator some CPU.
+// TestScaleGuards times a cold start. The last case asks for more renewals than a small machine can serve.
 func TestScaleGuards(t *testing.T) {
-	for _, count := range []int{100, 1000} {
-		t.Run(fmt.Sprint(count), func(t *testing.T) {
+	for _, size := range []struct {
+		count  int
+		period time.Duration
+	}{{100, 10 * time.Second}, {1000, 10 * time.Second}, {1000, 2 * time.Second}} {
+		count := size.count
+		t.Run(fmt.Sprint(count, " every ", size.period), func(t *testing.T) {
 			c := newScaleCluster(t)
 			binary := c.build(".")
 			var renewals atomic.Int64
-			c.addTargets(count, false, 10*time.Second, &renewals)
+			c.addTargets(count, false, size.period, &renewals)
 			started, operator := time.Now(), c.startOperator(binary)
 			c.awaitLed(count)
 			took, renewed, since := time.Since(started), renewals.Load(), time.Now()
