@@ -78,6 +78,10 @@ bench: ## Measure each figure beside its peer; BENCH filters, SEED picks the inp
 soak: ## Run seeded faults on real pods for SOAK (30m)
 	go test -tags soak -count=1 -timeout=0 -v -run TestSoak ./test/soak
 
+.PHONY: simulate
+simulate: ## Look for two leaders in 10,000 simulated schedules, and check that each weakened rule is found
+	go test ./test/simulation -run Campaign -v -timeout 1h -schedules 10000
+
 .PHONY: e2e-cluster
 e2e-cluster: ## Start an empty cluster, print its E2E_CLUSTER and keep it until Ctrl-C
 	go build -o bin/dev ./test/cluster/dev

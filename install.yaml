@@ -493,6 +493,7 @@ spec:
                       description: Evidence lists what was seen.
                       items:
                         type: string
+                      maxItems: 6
                       type: array
                       x-kubernetes-list-type: atomic
                     message:

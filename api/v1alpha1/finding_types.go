@@ -12,6 +12,7 @@ type Finding struct {
 	Message string `json:"message"`
 
 	// Evidence lists what was seen.
+	// +kubebuilder:validation:MaxItems=6
 	// +listType=atomic
 	// +optional
 	Evidence []string `json:"evidence,omitempty"`

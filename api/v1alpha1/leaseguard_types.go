@@ -42,6 +42,9 @@ type LeaseGuardList struct {
 	Items           []LeaseGuard `json:"items"`
 }
 
+// MaxLocks is how many locks a guard may name. The marker below repeats it for the API server.
+const MaxLocks = 16
+
 // LeaseGuardSpec names a controller and its locks.
 type LeaseGuardSpec struct {
 	// TargetRef is the controller's workload, in the guard's namespace. It cannot be changed.

@@ -5,9 +5,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Bounds of the lists in a status. The markers below repeat them for the API server.
+// Bounds of the lists in a status. The markers on the types repeat them for the API server.
 const (
 	MaxFindings = 16
+	MaxEvidence = 6
 	MaxTerms    = 32
 	MaxLosses   = 20
 	MaxActions  = 20

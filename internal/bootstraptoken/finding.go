@@ -8,11 +8,8 @@ import (
 	"leaseguard.io/leaseguard/api/v1alpha1"
 )
 
-const (
-	maxEvidence = 6
-	// handoverTime is how long a failover may take before waiting Machines are worth a warning.
-	handoverTime = 30 * time.Second
-)
+// handoverTime is how long a failover may take before waiting Machines are worth a warning.
+const handoverTime = 30 * time.Second
 
 // Finding explains a status that Judge returned. It is nil if no token has expired or is about to.
 func (c *Case) Finding(status v1alpha1.BootstrapTokenStatus) *v1alpha1.Finding {
@@ -36,7 +33,7 @@ func (c *Case) Finding(status v1alpha1.BootstrapTokenStatus) *v1alpha1.Finding {
 	default:
 		return nil
 	}
-	finding.Evidence = finding.Evidence[:min(len(finding.Evidence), maxEvidence)]
+	finding.Evidence = finding.Evidence[:min(len(finding.Evidence), v1alpha1.MaxEvidence)]
 	return finding
 }
 

@@ -3,11 +3,9 @@ package cli
 import (
 	"fmt"
 	"io"
-	"sync"
 
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
-	"k8s.io/cli-runtime/pkg/printers"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -54,26 +52,6 @@ func where(namespace string) string {
 		return "in any namespace"
 	}
 	return "in namespace " + namespace
-}
-
-// progress is one line on a terminal that is rewritten, and nothing anywhere else.
-type progress struct {
-	mu  sync.Mutex
-	out io.Writer
-}
-
-func newProgress(out io.Writer) *progress {
-	if !printers.IsTerminal(out) {
-		out = io.Discard
-	}
-	return &progress{out: out}
-}
-
-// show replaces the line. Empty text removes it.
-func (p *progress) show(text string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	fmt.Fprintf(p.out, "\r%-50s\r", text)
 }
 
 func warnUnseen(out io.Writer, unseen []string) {

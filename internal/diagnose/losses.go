@@ -13,9 +13,6 @@ import (
 	"leaseguard.io/leaseguard/internal/stretch"
 )
 
-// maxEvidence bounds the evidence of one finding.
-const maxEvidence = 6
-
 // reasonOf is the finding that explains a loss.
 func reasonOf(l v1alpha1.Loss) v1alpha1.FindingReason {
 	if loss.IsStall(l) && l.Scope == v1alpha1.ScopeControlPlane {
@@ -67,7 +64,7 @@ func aboutLosses(s *snapshot.Snapshot, losses []v1alpha1.Loss, describe func(*sn
 	finding.Severity = v1alpha1.SeverityWarning
 	finding.Evidence = slices.Concat([]string{fmt.Sprintf("Leadership was lost %s in the last %s, last by pod %s at %s.",
 		howOften(len(losses)), shortDuration(s.Guard.Spec.Stability()), latest.Pod, timestamp(latest.Time.Time))}, latest.Evidence, finding.Evidence)
-	finding.Evidence = finding.Evidence[:min(len(finding.Evidence), maxEvidence)]
+	finding.Evidence = finding.Evidence[:min(len(finding.Evidence), v1alpha1.MaxEvidence)]
 
 	// A setting that cannot be read stretches nothing.
 	status := &s.Guard.Status.Stretch

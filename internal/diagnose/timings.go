@@ -24,10 +24,10 @@ func invalidTimings(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Findi
 	set := func(name v1alpha1.KnobName, d time.Duration) setting {
 		return setting{name, knob.Format(knob.Seconds(d), knobs.Format)}
 	}
-	renew := max(timings.Renew, 2*timings.Retry, defaultRenew)
+	renew := max(timings.Renew, 2*timings.Retry, knob.UsualRenew)
 	valid := []setting{set(knobs.LeaseDuration, 3*renew), set(knobs.RenewDeadline, renew)}
 	if timings.Retry < 0 {
-		valid = append(valid, set(knobs.RetryPeriod, defaultRenew/5))
+		valid = append(valid, set(knobs.RetryPeriod, knob.UsualRenew/5))
 	}
 	return one(v1alpha1.Finding{
 		Reason: v1alpha1.ReasonInvalidTimings, Severity: severity,

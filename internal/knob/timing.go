@@ -20,6 +20,9 @@ type Timings struct {
 	Lease, Renew, Retry time.Duration
 }
 
+// UsualRenew is the commonest renew deadline. It stands in where the real one, or the length of a stall, is not known.
+const UsualRenew = 10 * time.Second
+
 func (t Timings) String() string {
 	part := func(d time.Duration) string {
 		if d == 0 {

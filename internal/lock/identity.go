@@ -16,7 +16,6 @@ type Identity struct {
 
 var (
 	uuidSuffix = regexp.MustCompile(`_[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
-	// unsanitary is what the CSI sidecars replace with a hyphen.
 	unsanitary = regexp.MustCompile(`[^a-zA-Z0-9-]`)
 )
 
@@ -46,12 +45,15 @@ func (id Identity) CouldBe(pod *corev1.Pod) bool {
 		names = append(names, pod.Spec.NodeName, short)
 	}
 	for _, name := range names {
-		if id.Host == name || strings.Contains(name, ".") && id.Host == unsanitary.ReplaceAllString(name, "-") {
+		if id.Host == name || strings.Contains(name, ".") && id.Host == CSISpelling(name) {
 			return true
 		}
 	}
 	return false
 }
+
+// CSISpelling is a name as the CSI sidecars write it, in an identity or in the name of a Lease.
+func CSISpelling(name string) string { return unsanitary.ReplaceAllString(name, "-") }
 
 // hostname is what the kubelet gives a pod that has its own network.
 func hostname(pod *corev1.Pod) string {

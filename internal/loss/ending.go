@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/knob"
 	"leaseguard.io/leaseguard/internal/lock"
 	"leaseguard.io/leaseguard/internal/snapshot"
 	"leaseguard.io/leaseguard/internal/workload"
@@ -144,9 +145,6 @@ func (end ending) robbed() bool {
 		end.silence.To.Sub(end.silence.From) < patience
 }
 
-// assumedStall stands in for a stall whose start was not seen: the usual renew deadline.
-const assumedStall = 10 * time.Second
-
 // window is when the process failed to renew, on LeaseGuard's clock where the history allows.
 func (end ending) window(s *snapshot.Snapshot) snapshot.Interval {
 	to := s.Clock.Now
@@ -158,5 +156,5 @@ func (end ending) window(s *snapshot.Snapshot) snapshot.Interval {
 	case end.kind == buried:
 		to = earlier(workload.Runs(end.Pod, end.Container)[0].Started, to)
 	}
-	return snapshot.Interval{From: to.Add(-assumedStall), To: to}
+	return snapshot.Interval{From: to.Add(-knob.UsualRenew), To: to}
 }

@@ -19,8 +19,8 @@ import (
 // Live is a Source whose every read goes to the API server and is consistent.
 type Live struct{ Client kubernetes.Interface }
 
-// gone is true only if the API server itself said so. A proxy's 404 is an error like any other.
-func gone(err error) bool {
+// Gone is true only if the API server itself said so. A proxy's 404 is an error like any other.
+func Gone(err error) bool {
 	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
 }
 
@@ -30,7 +30,7 @@ func get[T, V any](ctx context.Context, read func(context.Context, string, metav
 	switch {
 	case err == nil:
 		return view(object), nil
-	case gone(err):
+	case Gone(err):
 		return absent, nil
 	}
 	return absent, err

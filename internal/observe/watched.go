@@ -16,8 +16,8 @@ import (
 	"leaseguard.io/leaseguard/internal/workload"
 )
 
-// departedFor is how long a deleted pod's last report is kept: the kubelet reports an exit just before the pod goes.
-const departedFor = 30 * time.Second
+// DepartedFor is how long a deleted pod's last report is kept: the kubelet reports an exit just before the pod goes.
+const DepartedFor = 30 * time.Second
 
 // Watched is one guard's Source. Its first read of anything starts a watch on exactly that,
 // and wake is called whenever something changes that could change a judgement.
@@ -91,7 +91,7 @@ func (w *Watched) Pods(ctx context.Context, namespace string, selector labels.Se
 func (w *Watched) recentDepartures(add ...*corev1.Pod) []*corev1.Pod {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.departed = slices.DeleteFunc(w.departed, func(d departure) bool { return time.Since(d.at) > departedFor })
+	w.departed = slices.DeleteFunc(w.departed, func(d departure) bool { return time.Since(d.at) > DepartedFor })
 	for _, pod := range add {
 		w.departed = append(w.departed, departure{pod, time.Now()})
 	}

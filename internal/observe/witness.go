@@ -15,7 +15,7 @@ import (
 
 const (
 	// freshWrite is so short that a deleted pod that made the write, on its last ten seconds of a token, is still among the departed.
-	freshWrite   = departedFor / 3
+	freshWrite   = DepartedFor / 3
 	witnessRetry = 5 * time.Second
 )
 

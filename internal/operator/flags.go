@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"leaseguard.io/leaseguard/internal/controller"
-	"leaseguard.io/leaseguard/internal/stretch"
 )
 
 // Settings configure the operator.
@@ -34,7 +33,7 @@ type Settings struct {
 	WebhookPort int
 	CertDir     string
 	CertSecret  string
-	BridgeImage stretch.BridgeImage
+	BridgeImage string
 }
 
 // Bind declares the flags.
@@ -59,11 +58,12 @@ func (s *Settings) Bind(flags *flag.FlagSet) {
 	flags.IntVar(&s.MaxRollouts, "max-rollouts", 3, "How many targets may be stretched or relaxed at once.")
 	flags.DurationVar(&s.Stretch.SettleTime, "api-settle-time", 30*time.Second, "How long the API server must have been healthy before a rollout starts.")
 	flags.BoolVar(&s.Webhooks, "enable-webhooks", true, "Serve the pod webhook, without which nothing is stretched.")
+	flags.StringVar(&s.WebhookHost, "webhook-host", "", "Address on which the pod webhook listens. (default all)")
 	flags.IntVar(&s.WebhookPort, "webhook-port", 9443, "Port of the pod webhook.")
 	flags.StringVar(&s.CertDir, "webhook-cert-path", filepath.Join(os.TempDir(), "k8s-webhook-server", "serving-certs"),
 		"Directory with the tls.crt and tls.key of the webhook and the metrics.")
 	flags.StringVar(&s.CertSecret, "webhook-cert-secret", "", "Secret, mounted at --webhook-cert-path, in which to issue and rotate that certificate.")
-	flags.StringVar(&s.BridgeImage.Name, "bridge-image", "", "Image of the bridge sidecar: the operator's own.")
+	flags.StringVar(&s.BridgeImage, "bridge-image", "", "Image of the bridge sidecar: the operator's own.")
 }
 
 // FromEnv gives each flag the value of its variable, such as MAX_ROLLOUTS for --max-rollouts.

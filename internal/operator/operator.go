@@ -29,6 +29,7 @@ import (
 	"leaseguard.io/leaseguard/internal/leadership"
 	"leaseguard.io/leaseguard/internal/metrics"
 	"leaseguard.io/leaseguard/internal/podwebhook"
+	"leaseguard.io/leaseguard/internal/stretch"
 	"leaseguard.io/leaseguard/internal/watch"
 )
 
@@ -49,7 +50,7 @@ func Run(ctx context.Context, config *rest.Config, settings Settings) error {
 		return err
 	}
 	settings.Webhooks = settings.Webhooks && !settings.ReadOnly
-	settings.Stretch.NoWebhook, settings.Stretch.NoBridge = !settings.Webhooks, settings.BridgeImage.Name == ""
+	settings.Stretch.NoWebhook, settings.Stretch.NoBridge = !settings.Webhooks, settings.BridgeImage == ""
 
 	// The API server's priority and fairness does the limiting: a client-side queue would delay repairs.
 	config = rest.CopyConfig(config)
@@ -152,6 +153,6 @@ func addWebhook(mgr manager.Manager, serving []func(*tls.Config), settings Setti
 		return fmt.Errorf("the webhook has no certificate; set ENABLE_WEBHOOKS=false to run without stretching: %w", err)
 	}
 	server := webhook.NewServer(webhook.Options{Host: settings.WebhookHost, Port: settings.WebhookPort, CertDir: settings.CertDir, TLSOpts: serving})
-	server.Register(podwebhook.Path, &webhook.Admission{Handler: podwebhook.Handler{Bridge: settings.BridgeImage}})
+	server.Register(podwebhook.Path, &webhook.Admission{Handler: podwebhook.Handler{Bridge: stretch.BridgeImage(settings.BridgeImage)}})
 	return errors.Join(mgr.Add(server), mgr.AddReadyzCheck("webhook", server.StartedChecker()))
 }

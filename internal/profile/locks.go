@@ -2,12 +2,12 @@ package profile
 
 import (
 	"cmp"
-	"regexp"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/knob"
+	"leaseguard.io/leaseguard/internal/lock"
 )
 
 // lockRule says how a controller names one lock.
@@ -31,14 +31,14 @@ func resolveLocks(rules []lockRule, s subject, hasConfigFile bool) []v1alpha1.Lo
 		if !rule.presumed(s.release) {
 			continue
 		}
-		if lock, known := rule.resolve(s, hasConfigFile); known {
-			locks = append(locks, lock)
+		if ref, known := rule.resolve(s, hasConfigFile); known {
+			locks = append(locks, ref)
 		}
 	}
 	return locks
 }
 
-func (r lockRule) resolve(s subject, hasConfigFile bool) (lock v1alpha1.LockReference, known bool) {
+func (r lockRule) resolve(s subject, hasConfigFile bool) (ref v1alpha1.LockReference, known bool) {
 	known = s.lacks(r.RenamedBy...)
 	read := func(names []v1alpha1.KnobName, fallback string) string {
 		value, readable := s.setting(names...)
@@ -48,28 +48,26 @@ func (r lockRule) resolve(s subject, hasConfigFile bool) (lock v1alpha1.LockRefe
 		}
 		return cmp.Or(value, fallback)
 	}
-	lock = v1alpha1.LockReference{
+	ref = v1alpha1.LockReference{
 		Kind:      r.kind(),
 		Name:      read(r.NameFrom, r.Name),
 		Namespace: read(r.NamespaceFrom, r.Namespace),
 		Container: s.container.Name,
 	}
 	if suffix := read(r.SuffixFrom, ""); suffix != "" {
-		lock.Name += "-" + suffix
+		ref.Name += "-" + suffix
 	}
 	if r.PerCSIDriver {
 		driver := csiDriver(s)
-		lock.Name, known = lock.Name+driver, known && driver != ""
+		ref.Name, known = ref.Name+driver, known && driver != ""
 	}
-	if lock.Namespace == s.workload.Namespace {
-		lock.Namespace = ""
+	if ref.Namespace == s.workload.Namespace {
+		ref.Namespace = ""
 	}
 	// These names come from the target's flags, and have not passed the checks on a guard's own.
-	return lock, known && len(validation.IsDNS1123Subdomain(lock.Name)) == 0 &&
-		(lock.Namespace == "" || len(validation.IsDNS1123Label(lock.Namespace)) == 0)
+	return ref, known && len(validation.IsDNS1123Subdomain(ref.Name)) == 0 &&
+		(ref.Namespace == "" || len(validation.IsDNS1123Label(ref.Namespace)) == 0)
 }
-
-var unfitForLeaseName = regexp.MustCompile(`[^a-zA-Z0-9-]`)
 
 // csiDriver returns the driver's name as its sidecars spell it in a Lease, or "". They ask the driver
 // for it, so the pod spec shows it only where the driver takes it from a flag.
@@ -85,5 +83,5 @@ func csiDriver(s subject) string {
 		}
 		driver = name
 	}
-	return unfitForLeaseName.ReplaceAllString(driver, "-")
+	return lock.CSISpelling(driver)
 }

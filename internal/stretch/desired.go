@@ -153,7 +153,7 @@ func (p *planner) unsettable(setting ContainerSetting) error {
 	if p.s.Workload.Ref.Kind == v1alpha1.KindPod {
 		return errNoTemplate
 	}
-	_, err := Setting{Containers: []ContainerSetting{setting}}.Apply(&corev1.Pod{Spec: p.s.Workload.Template.Spec}, BridgeImage{})
+	_, err := Setting{Containers: []ContainerSetting{setting}}.Apply(&corev1.Pod{Spec: p.s.Workload.Template.Spec}, "")
 	return errors.Unwrap(err)
 }
 

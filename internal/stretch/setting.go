@@ -48,10 +48,7 @@ type Value struct {
 }
 
 // BridgeImage is where the sidecar comes from. It is the operator's choice, never the annotation's.
-type BridgeImage struct {
-	Name       string
-	PullPolicy corev1.PullPolicy
-}
+type BridgeImage string
 
 // Encode returns the annotation's value.
 func (s Setting) Encode() string {
@@ -128,7 +125,7 @@ func (s Setting) Apply(pod *corev1.Pod, image BridgeImage) (*corev1.Pod, error) 
 		}
 	}
 	if config, bridged := s.bridge(); bridged {
-		config.Image, config.PullPolicy = image.Name, image.PullPolicy
+		config.Image = string(image)
 		if err := inject.Into(pod, config); err != nil {
 			return nil, fmt.Errorf("adding the bridge: %w", err)
 		}

@@ -158,7 +158,7 @@ func (x *target) addPod(admitted bool) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	if annotation, labelled := AnnotationOf(&pod.ObjectMeta); labelled && admitted {
 		setting, _ := Decode(annotation)
-		stretched, _ := setting.Apply(pod, BridgeImage{})
+		stretched, _ := setting.Apply(pod, "")
 		pod = cmp.Or(stretched, pod)
 	}
 	pod.Name, pod.CreationTimestamp = fmt.Sprintf("app-%d", x.made), metav1.NewTime(x.now)

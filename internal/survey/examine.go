@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/knob"
 	"leaseguard.io/leaseguard/internal/lock"
 	"leaseguard.io/leaseguard/internal/loss"
 	"leaseguard.io/leaseguard/internal/observe"
@@ -126,9 +127,6 @@ func (x *examination) gather(ctx context.Context) {
 	}
 }
 
-// usualDeadline stands in for the length of a stall that nobody watched.
-const usualDeadline = 10 * time.Second
-
 // compareStalls shows each target the others' losses. That another leader survived says nothing: its deadline may be longer.
 func compareStalls(examinations []examination) {
 	var stalled []snapshot.Neighbour
@@ -140,7 +138,7 @@ func compareStalls(examinations []examination) {
 		for _, l := range loss.Account(x.snapshot).Losses {
 			if loss.IsStall(l) {
 				neighbour.Stalls = append(neighbour.Stalls, snapshot.NeighbourStall{
-					Interval: snapshot.Interval{From: l.Time.Add(-usualDeadline), To: l.Time.Time}, Node: l.Node,
+					Interval: snapshot.Interval{From: l.Time.Add(-knob.UsualRenew), To: l.Time.Time}, Node: l.Node,
 				})
 			}
 		}

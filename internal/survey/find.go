@@ -148,9 +148,6 @@ func keysOf(refs []v1alpha1.LockReference, w *workload.Workload) []lock.Key {
 // Unseen says what the survey could not see so far.
 func (s *Survey) Unseen() []string { return s.inventory.unseen.list() }
 
-// maxLocks is how many locks a guard may name.
-const maxLocks = 16
-
 // NewGuards returns a guard for each workload that holds elections and has none.
 func (s *Survey) NewGuards(mode v1alpha1.Mode) []*v1alpha1.LeaseGuard {
 	taken := map[string]bool{}
@@ -169,9 +166,9 @@ func (s *Survey) NewGuards(mode v1alpha1.Mode) []*v1alpha1.LeaseGuard {
 			guard.Name = fmt.Sprintf("%s-%d", t.guard.Name, n)
 		}
 		taken[guard.Namespace+"/"+guard.Name] = true
-		if len(guard.Spec.Locks) > maxLocks {
-			s.inventory.unseen.note(fmt.Sprintf("%s has %d locks; its guard names the first %d.", t.workload, len(guard.Spec.Locks), maxLocks))
-			guard.Spec.Locks = guard.Spec.Locks[:maxLocks]
+		if len(guard.Spec.Locks) > v1alpha1.MaxLocks {
+			s.inventory.unseen.note(fmt.Sprintf("%s has %d locks; its guard names the first %d.", t.workload, len(guard.Spec.Locks), v1alpha1.MaxLocks))
+			guard.Spec.Locks = guard.Spec.Locks[:v1alpha1.MaxLocks]
 		}
 		guards = append(guards, guard)
 	}

@@ -7,12 +7,12 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/internal/observe"
 	"leaseguard.io/leaseguard/internal/snapshot"
 )
 
@@ -53,7 +53,7 @@ func (c *Cluster) sight(ctx context.Context, key lock.Key) (seen sighting, err e
 			seen = sightConfigMap(configMap)
 		}
 	}
-	if apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) {
+	if observe.Gone(err) {
 		return sighting{Lock: lock.Lock{Key: key}}, nil
 	}
 	return seen, err

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+
+	"leaseguard.io/leaseguard/test/system"
 )
 
 // Request is one API call by a service account of the operator's namespace.
@@ -37,7 +39,7 @@ func (r Request) IsWrite() bool {
 // OperatorRequests returns, from the API server's audit log, the operator's answered requests
 // that arrived at or after since. They include the renewals of its own Lease.
 func (c *Cluster) OperatorRequests(ctx context.Context, since time.Time) ([]Request, error) {
-	log, err := output(c.node.command(ctx, "cat", "/var/log/kubernetes/audit.log"))
+	log, err := system.Output(c.node.command(ctx, "cat", "/var/log/kubernetes/audit.log"))
 	if err != nil {
 		return nil, err
 	}

@@ -1,9 +1,7 @@
 package cluster
 
 import (
-	"context"
 	"errors"
-	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
@@ -19,16 +17,4 @@ func (c *Cluster) Client() (client.WithWatch, error) {
 		return nil, err
 	}
 	return client.NewWithWatch(c.Config, client.Options{Scheme: scheme})
-}
-
-// StallAPIServer freezes the API server for a time, or until ctx ends, and thaws it.
-func (c *Cluster) StallAPIServer(ctx context.Context, length time.Duration) error {
-	if err := c.FreezeAPIServer(ctx); err != nil {
-		return err
-	}
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
-	}
-	return errors.Join(c.ThawAPIServer(context.WithoutCancel(ctx)), ctx.Err())
 }

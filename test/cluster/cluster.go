@@ -22,6 +22,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"leaseguard.io/leaseguard/test/system"
 )
 
 //go:embed kubernetes-version
@@ -67,7 +69,7 @@ func Start(ctx context.Context, progress io.Writer) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	goMod, err := output(exec.CommandContext(ctx, "go", "env", "GOMOD"))
+	goMod, err := system.Output(exec.CommandContext(ctx, "go", "env", "GOMOD"))
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +147,7 @@ func (c *Cluster) Kubeconfig() string { return c.state.path(kubeconfigFile) }
 
 // Kubectl runs kubectl and returns its standard output. An error includes its standard error.
 func (c *Cluster) Kubectl(ctx context.Context, args ...string) (string, error) {
-	return output(c.KubectlCommand(ctx, args...))
+	return system.Output(c.KubectlCommand(ctx, args...))
 }
 
 // KubectlCommand is [Cluster.Kubectl] for a caller that supplies input or streams the output.

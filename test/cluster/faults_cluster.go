@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 	corev1 "k8s.io/api/core/v1"
@@ -152,4 +153,16 @@ func hasCondition(pod *corev1.Pod, condition corev1.PodConditionType) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == condition && c.Status == corev1.ConditionTrue
 	})
+}
+
+// StallAPIServer freezes the API server for a time, or until ctx ends, and thaws it.
+func (c *Cluster) StallAPIServer(ctx context.Context, length time.Duration) error {
+	if err := c.FreezeAPIServer(ctx); err != nil {
+		return err
+	}
+	select {
+	case <-time.After(length):
+	case <-ctx.Done():
+	}
+	return errors.Join(c.ThawAPIServer(context.WithoutCancel(ctx)), ctx.Err())
 }

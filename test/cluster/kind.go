@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"leaseguard.io/leaseguard/test/system"
 )
 
 // kindNode is a kind control-plane container.
@@ -33,7 +35,7 @@ func (k kindNode) command(ctx context.Context, args ...string) *exec.Cmd {
 }
 
 func (k kindNode) pid(ctx context.Context, of component) (string, error) {
-	pid, err := output(k.command(ctx, "pidof", "-s", string(of)))
+	pid, err := system.Output(k.command(ctx, "pidof", "-s", string(of)))
 	return strings.TrimSpace(pid), err
 }
 

@@ -12,6 +12,8 @@ import (
 	"syscall"
 
 	"k8s.io/client-go/tools/clientcmd"
+
+	"leaseguard.io/leaseguard/test/system"
 )
 
 const pauseImage = "leaseguard.test/pause:dev"
@@ -24,7 +26,7 @@ func (n nativeNode) prepare(ctx context.Context, progress io.Writer) (launch, er
 		cmd := exec.CommandContext(ctx, "bash", filepath.Join(n.ModuleRoot, "hack", script))
 		var stderr strings.Builder
 		cmd.Stderr = io.MultiWriter(progress, &stderr)
-		stdout, err := output(cmd)
+		stdout, err := system.Output(cmd)
 		if err != nil {
 			return "", fmt.Errorf("%w%s", err, stderr.String())
 		}

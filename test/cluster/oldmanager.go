@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"leaseguard.io/leaseguard/test/system"
 )
 
 const oldVersion = "1.25.3"
@@ -22,10 +24,10 @@ func (c *Cluster) LoadOldControllerManager(ctx context.Context) error {
 		return err
 	}
 	defer loading.Close()
-	if listed, err := output(containerd(ctx, c.node, "images", "list", "--quiet")); err != nil || strings.Contains(listed, OldControllerManagerImage) {
+	if listed, err := system.Output(containerd(ctx, c.node, "images", "list", "--quiet")); err != nil || strings.Contains(listed, OldControllerManagerImage) {
 		return err
 	}
-	path, err := output(exec.CommandContext(ctx, "bash", filepath.Join(c.state.ModuleRoot, "hack", "fetch-old-controller-manager.sh"), oldVersion))
+	path, err := system.Output(exec.CommandContext(ctx, "bash", filepath.Join(c.state.ModuleRoot, "hack", "fetch-old-controller-manager.sh"), oldVersion))
 	if err != nil {
 		return err
 	}

@@ -2,17 +2,16 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/test/cluster"
+	"leaseguard.io/leaseguard/test/system"
 )
 
 const (
@@ -78,16 +77,7 @@ func (s *stage) tell(what string, steps ...step) step {
 
 // until polls a check, which returns why it does not hold yet.
 func until(check step) step {
-	return func(ctx context.Context) error {
-		var last error
-		if err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
-			last = check(ctx)
-			return last == nil, nil
-		}); err != nil {
-			return errors.Join(err, last)
-		}
-		return nil
-	}
+	return func(ctx context.Context) error { return system.Poll(ctx, patience, check) }
 }
 
 // untilStatus waits for a guard's status.

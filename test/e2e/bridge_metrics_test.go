@@ -4,15 +4,11 @@ package e2e
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
-	. "github.com/onsi/gomega"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-
-	"leaseguard.io/leaseguard/test/cluster"
 )
 
 // metricsReader polls the metrics of all the operator's replicas, as an account of the namespace that may read them.
@@ -24,15 +20,7 @@ func metricsReader(ctx context.Context, namespace string) func(context.Context) 
 
 	var replicas []rest.Interface
 	for _, pod := range operatorPods(ctx) {
-		// The API server's own proxy would drop the token.
-		forward := testCluster.KubectlCommand(ctx, "port-forward", "--namespace", cluster.OperatorNamespace, "--address=127.0.0.1", pod.Name, ":8443")
-		announcements, err := forward.StdoutPipe()
-		Expect(err).NotTo(HaveOccurred())
-		Expect(forward.Start()).To(Succeed())
-		DeferCleanup(func() { _, _ = forward.Process.Kill(), forward.Wait() })
-		var address string
-		Expect(fmt.Fscanf(announcements, "Forwarding from %s", &address)).To(Equal(1))
-		config := &rest.Config{Host: "https://" + address, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{Insecure: true}}
+		config := &rest.Config{Host: "https://" + forward(ctx, &pod, "8443"), BearerToken: token, TLSClientConfig: rest.TLSClientConfig{Insecure: true}}
 		replicas = append(replicas, kubernetes.NewForConfigOrDie(config).RESTClient())
 	}
 	return func(ctx context.Context) (string, error) {

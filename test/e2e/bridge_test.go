@@ -128,7 +128,7 @@ var _ = Describe("The bridge", Label("bridge"), func() {
 			deployment, guard := w.Deployment(1), bridgeGuard(w)
 			Expect(w.Create(ctx, k8s, deployment, guard)).To(Succeed())
 			Eventually(ctx, latest(guard)).Should(And(match.Led(), match.NotStretched(v1alpha1.StretchedBlocked, why), match.DidNothing()))
-			Expect(latest(deployment)(ctx)).To(HaveField("Spec.Template", beStock))
+			Expect(latest(deployment)(ctx)).To(HaveField("Spec.Template", match.Stock()))
 		},
 		Entry("has its own kubeconfig", func(c *corev1.Container) { c.Env = []corev1.EnvVar{{Name: "KUBECONFIG", Value: "/etc/kubeconfig"}} }, "sets KUBECONFIG"),
 		Entry("declares its port", func(c *corev1.Container) { c.Ports = []corev1.ContainerPort{{ContainerPort: inject.Port}} }, "uses port 19743"),
@@ -138,15 +138,13 @@ var _ = Describe("The bridge", Label("bridge"), func() {
 		w := fixture.Elector{OwnAddress: true}.Workload(namespace, "target")
 		guard := bridgeGuard(w)
 		Expect(w.Create(ctx, k8s, w.Deployment(1), guard)).To(Succeed())
-		Eventually(ctx, latest(guard)).WithTimeout(rolloutTime).Should(And(
-			match.NotStretched(v1alpha1.StretchedRolledBack, "ignores it"), match.Led(), HaveField("Status.Stretch.Phase", BeEmpty())))
+		Eventually(ctx, latest(guard)).WithTimeout(rolloutTime).Should(beRolledBack("ignores it"))
 	})
 
 	Describe("is rolled back, and the old leader leads on, when", func() {
 		expectRollback := func(ctx context.Context, w fixture.Workload, guard *v1alpha1.LeaseGuard, leader *corev1.Pod, why ...string) {
 			GinkgoHelper()
-			Eventually(ctx, latest(guard)).WithTimeout(rolloutTime).Should(And(
-				match.NotStretched(v1alpha1.StretchedRolledBack, why...), match.Led(), HaveField("Status.Stretch.Phase", BeEmpty())))
+			Eventually(ctx, latest(guard)).WithTimeout(rolloutTime).Should(beRolledBack(why...))
 			Expect(leaderOf(ctx, w).UID).To(Equal(leader.UID))
 			Expect(restartsOf(w)(ctx)).To(BeZero())
 		}

@@ -4,12 +4,16 @@ package e2e
 
 import (
 	"context"
+	"os/exec"
+	"regexp"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/onsi/gomega/gbytes"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/lock"
@@ -97,4 +101,35 @@ func restartOperator(ctx context.Context) {
 	GinkgoHelper()
 	kubectl(ctx, "delete", "pods", "--namespace", cluster.OperatorNamespace, "--selector", cluster.OperatorSelector)
 	kubectl(ctx, "rollout", "status", "--namespace", cluster.OperatorNamespace, "deployment/"+cluster.OperatorDeployment)
+}
+
+// awaitRenewals returns once the present leader has renewed for a while, as one does between real faults.
+func awaitRenewals(ctx context.Context, w fixture.Workload) {
+	GinkgoHelper()
+	Eventually(ctx, w.RenewedSince).WithArguments(k8s, time.Now().Add(time.Second)).Should(Succeed())
+}
+
+func deleteAndWait(ctx context.Context, pod *corev1.Pod) {
+	GinkgoHelper()
+	kubectl(ctx, "delete", "pod", "--namespace", pod.Namespace, pod.Name)
+}
+
+// listen runs a server until the spec ends, and returns the address that it announces.
+func listen(server *exec.Cmd, announcement string) string {
+	GinkgoHelper()
+	output := gbytes.NewBuffer()
+	server.Stdout, server.Stderr = output, output
+	Expect(server.Start()).To(Succeed())
+	DeferCleanup(func() {
+		_ = server.Process.Kill() // It fails only for a server that has ended.
+		_ = server.Wait()         // It reports the kill.
+	})
+	Eventually(output).Should(gbytes.Say(announcement))
+	return string(regexp.MustCompile(announcement).FindSubmatch(output.Contents())[1])
+}
+
+// forward returns a local address for a pod's port. The API server's own proxy would drop a token.
+func forward(ctx context.Context, pod *corev1.Pod, port string) string {
+	GinkgoHelper()
+	return listen(testCluster.KubectlCommand(context.WithoutCancel(ctx), "port-forward", "--address=127.0.0.1", "--namespace", pod.Namespace, pod.Name, ":"+port), `Forwarding from (\S+) `)
 }

@@ -24,6 +24,7 @@ import (
 	"leaseguard.io/leaseguard/test/fixture"
 	"leaseguard.io/leaseguard/test/match"
 	"leaseguard.io/leaseguard/test/shipped"
+	"leaseguard.io/leaseguard/test/system"
 )
 
 // installTime is how long an install, an upgrade or an uninstall may take.
@@ -84,7 +85,7 @@ func helm(ctx context.Context, args ...string) {
 	GinkgoHelper()
 	cmd, home := exec.CommandContext(ctx, must(shipped.Program(ctx, "helm")), args...), GinkgoT().TempDir()
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+testCluster.Kubeconfig(), "HELM_CACHE_HOME="+home, "HELM_CONFIG_HOME="+home, "KUBECACHEDIR="+home)
-	must(shipped.Output(cmd))
+	must(system.Output(cmd))
 }
 
 // awaitOperator waits until both replicas, and no others, run the image, which is also their bridge's.

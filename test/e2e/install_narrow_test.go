@@ -19,6 +19,7 @@ import (
 	"leaseguard.io/leaseguard/test/cluster"
 	"leaseguard.io/leaseguard/test/match"
 	"leaseguard.io/leaseguard/test/shipped"
+	"leaseguard.io/leaseguard/test/system"
 )
 
 // gitURLOfConfig commits config/ to a new repository.
@@ -29,7 +30,7 @@ func gitURLOfConfig(ctx context.Context) string {
 	for _, args := range [][]string{{"init"}, {"add", "."}, {"-c", "user.name=test", "-c", "user.email=test@leaseguard.test", "commit", "--message=config"}} {
 		git := exec.CommandContext(ctx, "git", args...)
 		git.Dir, git.Env = repository, []string{"GIT_CONFIG_NOSYSTEM=1"}
-		must(shipped.Output(git))
+		must(system.Output(git))
 	}
 	return "file://" + repository + "//config"
 }

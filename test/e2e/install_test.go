@@ -76,9 +76,9 @@ func (in *installation) expectWayOut(ctx context.Context) {
 	paste(ctx, documented("finalizers"), "")
 	Eventually(ctx, func() error { _, err := latest(in.target.guard)(ctx); return err }).Should(Satisfy(apierrors.IsNotFound))
 
-	Expect(in.target.template(ctx)).NotTo(beStock)
+	Expect(in.target.template(ctx)).NotTo(match.Stock())
 	paste(ctx, strings.NewReplacer("NAMESPACE", in.target.Namespace, "NAME", in.target.Name).Replace(documented(v1alpha1.StretchedLabel+`":null`)), "")
-	Expect(in.target.template(ctx)).To(And(beStock, HaveField("Annotations", BeEmpty())))
+	Expect(in.target.template(ctx)).To(And(match.Stock(), HaveField("Annotations", BeEmpty())))
 }
 
 // leftovers lists what remains of an install outside its namespace.
@@ -118,7 +118,7 @@ var _ = Describe("The packaged Helm chart", Ordered, Label("install", "helm"), f
 
 	It("uninstalls after its guards, and leaves only the CRD", func(ctx context.Context) {
 		paste(ctx, documented("delete leaseguards"), "")
-		Expect(in.target.template(ctx)).To(beStock)
+		Expect(in.target.template(ctx)).To(match.Stock())
 		expectNothingRefused(ctx, in.began)
 		helm(ctx, "uninstall", "leaseguard", "--namespace", cluster.OperatorNamespace, "--wait")
 

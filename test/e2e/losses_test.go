@@ -87,9 +87,3 @@ var _ = Describe("The end of a leader's term", Label("losses"), func() {
 		Entry("of one that does not", fixture.Elector{}),
 	)
 })
-
-// awaitRenewals returns once the present leader has renewed for a while, as one does between real faults.
-func awaitRenewals(ctx context.Context, w fixture.Workload) {
-	GinkgoHelper()
-	Eventually(ctx, w.RenewedSince).WithArguments(k8s, time.Now().Add(time.Second)).Should(Succeed())
-}

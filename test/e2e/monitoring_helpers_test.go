@@ -13,7 +13,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/gbytes"
 	"github.com/prometheus/client_golang/api"
 	prometheusv1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/model"
@@ -70,8 +69,7 @@ func followServiceMonitor(ctx context.Context, dir string) metricsEndpoint {
 	Expect(services.Items[0].Spec.Ports).To(ContainElement(HaveField("Name", wanted.Port), &port))
 	Expect(k8s.List(ctx, &pods, client.InNamespace(cluster.OperatorNamespace), client.MatchingLabels(services.Items[0].Spec.Selector))).To(Succeed())
 	for _, pod := range pods.Items {
-		forward := testCluster.KubectlCommand(context.WithoutCancel(ctx), "port-forward", "--address=127.0.0.1", "--namespace", pod.Namespace, pod.Name, ":"+port.TargetPort.String())
-		endpoint.addresses = append(endpoint.addresses, listen(forward, `Forwarding from (\S+) `))
+		endpoint.addresses = append(endpoint.addresses, forward(ctx, &pod, port.TargetPort.String()))
 	}
 	return endpoint
 }
@@ -81,20 +79,6 @@ func operatorSecret(ctx context.Context, key corev1.SecretKeySelector) string {
 	secret := latest(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.OperatorNamespace, Name: key.Name}})
 	Eventually(ctx, secret).Should(HaveField("Data", HaveKey(key.Key)))
 	return string(must(secret(ctx)).Data[key.Key])
-}
-
-// listen runs a server until the spec ends, and returns the address that it announces.
-func listen(server *exec.Cmd, announcement string) string {
-	GinkgoHelper()
-	output := gbytes.NewBuffer()
-	server.Stdout, server.Stderr = output, output
-	Expect(server.Start()).To(Succeed())
-	DeferCleanup(func() {
-		_ = server.Process.Kill() // It fails only for a server that has ended.
-		_ = server.Wait()         // It reports the kill.
-	})
-	Eventually(output).Should(gbytes.Say(announcement))
-	return string(regexp.MustCompile(announcement).FindSubmatch(output.Contents())[1])
 }
 
 func (e metricsEndpoint) get(ctx context.Context, token string) (*http.Response, error) {

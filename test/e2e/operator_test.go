@@ -12,14 +12,11 @@ import (
 	. "github.com/onsi/gomega"
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/operator"
 	"leaseguard.io/leaseguard/internal/podwebhook"
-	"leaseguard.io/leaseguard/internal/stretch"
 	"leaseguard.io/leaseguard/test/cluster"
 	"leaseguard.io/leaseguard/test/fixture"
 	"leaseguard.io/leaseguard/test/match"
@@ -45,15 +42,7 @@ func operatorLogs(ctx context.Context) (logs []string) {
 
 func expectWebhookOnEveryReplica(ctx context.Context) {
 	GinkgoHelper()
-	pod := fixture.Elector{}.Workload("default", "any").Pod("any")
-	pod.Labels[v1alpha1.StretchedLabel] = "true"
-	pod.Annotations = map[string]string{v1alpha1.StretchAnnotation: stretch.Setting{Containers: []stretch.ContainerSetting{
-		{Name: fixture.ContainerName, Knobs: []stretch.Value{{Name: "--" + fixture.FlagLeaseDuration, Seconds: 137}}},
-	}}.Encode()}
-	body, err := json.Marshal(admissionv1.AdmissionReview{
-		TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"},
-		Request:  &admissionv1.AdmissionRequest{UID: "1", Object: runtime.RawExtension{Object: pod}},
-	})
+	body, err := fixture.StretchReview()
 	Expect(err).NotTo(HaveOccurred())
 	for _, replica := range operatorPods(ctx) {
 		answer, err := kubernetes.NewForConfigOrDie(testCluster.Config).CoreV1().RESTClient().Post().

@@ -83,11 +83,6 @@ func (s *succession) lockObject() *corev1.ConfigMap {
 	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Lock.Name}}
 }
 
-func deleteAndWait(ctx context.Context, pod *corev1.Pod) {
-	GinkgoHelper()
-	kubectl(ctx, "delete", "pod", "--namespace", pod.Namespace, pod.Name)
-}
-
 var _ = Describe("A leader-for-life lock", Label("orphan"), func() {
 	var namespace string
 	BeforeEach(func(ctx context.Context) { namespace = newNamespace(ctx) })
@@ -115,7 +110,7 @@ var _ = Describe("A leader-for-life lock", Label("orphan"), func() {
 		s.guard = s.Guard()
 		restored := s.lockObject()
 		Expect(s.Create(ctx, k8s, restored)).To(Succeed())
-		Eventually(time.Now).Should(BeTemporally(">", restored.CreationTimestamp.Add(time.Second)))
+		kube.AwaitLaterSecond(restored)
 		s.startSuccessor(ctx)
 		s.expectNoTakeover(ctx)
 

@@ -150,7 +150,7 @@ var _ = Describe("A stretch of a workload that is managed", Label("stretch"), fu
 
 			kubectl(ctx, "delete", "leaseguard", "--namespace", w.Namespace, guard.Name, "--timeout", rolloutTime.String())
 			Eventually(ctx, latest(next)).Should(succeeded)
-			Expect(podsOf(w)(ctx)).To(HaveEach(beStock))
+			Expect(podsOf(w)(ctx)).To(HaveEach(match.Stock()))
 		})
 
 		It("is rolled back long before OLM's install would time out", func(ctx context.Context) {

@@ -23,13 +23,12 @@ const rolloutTime = 2 * time.Minute
 
 var (
 	pinnedGuard    = fixture.Workload.PinnedGuard
-	beStock        = HaveField("Labels", Not(HaveKey(v1alpha1.StretchedLabel)))
-	beStockOrEnded = Or(beStock, HaveField("Status.Phase", corev1.PodFailed))
+	beStockOrEnded = Or(match.Stock(), HaveField("Status.Phase", corev1.PodFailed))
 	unknownFlags   = &v1alpha1.Knobs{LeaseDuration: "--lease", RenewDeadline: "--renew"}
 )
 
-func beRolledBack(why string) types.GomegaMatcher {
-	return And(match.NotStretched(v1alpha1.StretchedRolledBack, why), match.Led(), HaveField("Status.Stretch.Phase", BeEmpty()))
+func beRolledBack(why ...string) types.GomegaMatcher {
+	return And(match.NotStretched(v1alpha1.StretchedRolledBack, why...), match.Led(), HaveField("Status.Stretch.Phase", BeEmpty()))
 }
 
 // withReadiness keeps a pod that exits at once from ever counting as available.
@@ -53,7 +52,7 @@ var _ = Describe("A stretch", Label("stretch"), func() {
 			Expect(latest(guard)(ctx)).To(HaveField("Status.Losses", BeEmpty()))
 
 			kubectl(ctx, "delete", "leaseguard", "--namespace", w.Namespace, guard.Name, "--timeout", rolloutTime.String())
-			Eventually(ctx, podsOf(w)).Should(HaveEach(beStock))
+			Eventually(ctx, podsOf(w)).Should(HaveEach(match.Stock()))
 			Eventually(ctx, lockOf(w)).Should(HaveField("Record.Duration", quick.LeaseDuration))
 		},
 		Entry("of a Deployment", v1alpha1.KindDeployment, func(w fixture.Workload) client.Object { return w.Deployment(2) }),

@@ -15,11 +15,9 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/test/cluster"
 	"leaseguard.io/leaseguard/test/fixture"
 )
@@ -58,8 +56,7 @@ var _ = SynchronizedBeforeSuite(func(ctx context.Context) []byte {
 	var err error
 	testCluster, err = cluster.Attach(string(dir))
 	Expect(err).NotTo(HaveOccurred())
-	Expect(v1alpha1.AddToScheme(scheme.Scheme)).To(Succeed())
-	k8s, err = client.New(testCluster.Config, client.Options{Scheme: scheme.Scheme})
+	k8s, err = testCluster.Client()
 	Expect(err).NotTo(HaveOccurred())
 })
 

@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"leaseguard.io/leaseguard/test/shipped"
+	"leaseguard.io/leaseguard/test/system"
 )
 
 func inModule(path string) string { return filepath.Join(shipped.ModuleRoot, path) }
@@ -25,5 +26,5 @@ func runProgram(t *testing.T, name string, args ...string) (string, error) {
 	t.Helper()
 	program, err := shipped.Program(t.Context(), name)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return shipped.Output(exec.CommandContext(t.Context(), program, args...))
+	return system.Output(exec.CommandContext(t.Context(), program, args...))
 }

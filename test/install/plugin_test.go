@@ -9,7 +9,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"leaseguard.io/leaseguard/test/shipped"
+	"leaseguard.io/leaseguard/test/system"
 )
 
 // A real `go install ...@version` would leave a made-up version in the user's module cache.
@@ -24,11 +24,11 @@ func TestPluginInstallsFromACopyOfItsSources(t *testing.T) {
 	}
 	install := exec.CommandContext(t.Context(), "go", "install", "./cmd/kubectl-leaseguard")
 	install.Dir, install.Env = module, append(os.Environ(), "GOBIN="+bin)
-	g.Expect(shipped.Output(install)).To(BeEmpty())
+	g.Expect(system.Output(install)).To(BeEmpty())
 
 	explain := exec.CommandContext(t.Context(), filepath.Join(bin, "kubectl-leaseguard"), "explain", "-")
 	explain.Dir = bin
 	explain.Stdin = strings.NewReader(`E0102 15:04:05.000000 1 leaderelection.go:332] error retrieving resource lock a/b: leases.coordination.k8s.io "b" is forbidden: ` +
 		`User "system:serviceaccount:a:b" cannot get resource "leases" in API group "coordination.k8s.io" in the namespace "a"`)
-	g.Expect(shipped.Output(explain)).To(ContainSubstring("Forbidden"))
+	g.Expect(system.Output(explain)).To(ContainSubstring("Forbidden"))
 }

@@ -11,6 +11,7 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/test/fixture"
+	"leaseguard.io/leaseguard/test/kube"
 	"leaseguard.io/leaseguard/test/match"
 )
 
@@ -29,8 +30,7 @@ var _ = Describe("Diagnosis", Label("diagnosis"), func() {
 	It("evicts a pod that is older than its ServiceAccount, once the guard allows it", func(ctx context.Context) {
 		w := fixture.Elector{}.Workload(newNamespace(ctx), "target")
 		pod, guard := runPod(ctx, w, "target-0", newNode(ctx)), w.Guard()
-		// Creation times are whole seconds.
-		Eventually(time.Now).Should(BeTemporally(">", pod.CreationTimestamp.Add(time.Second)))
+		kube.AwaitLaterSecond(pod)
 		Expect(w.Create(ctx, k8s, w.Deployment(1), guard)).To(Succeed())
 		Eventually(ctx, latest(guard)).Should(And(match.NotLed(v1alpha1.ReasonUnauthorized), match.DidNothing()))
 

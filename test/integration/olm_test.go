@@ -56,8 +56,8 @@ var _ = Describe("A Deployment that OLM owns", Label("stretch"), func() {
 		}
 		expectStretch := func() {
 			Eventually(ctx, func() []appsv1.DeploymentSpec { s.play(ctx); return specsIn(ctx) }).Should(
-				HaveExactElements(HaveField("Template", beStock), HaveField("Template", Not(beStock))))
-			Consistently(ctx, s.play).Should(HaveExactElements(HaveField("Spec.Template", beStock)), "OLM would revert a label on the Deployment")
+				HaveExactElements(HaveField("Template", match.Stock()), HaveField("Template", Not(match.Stock()))))
+			Consistently(ctx, s.play).Should(HaveExactElements(HaveField("Spec.Template", match.Stock())), "OLM would revert a label on the Deployment")
 			install()
 			Eventually(ctx, s.playing(guard)).Should(And(match.Stretched("in ClusterServiceVersion "+csv.GetName()), HaveField("Status.Stretch.Reverts", BeZero())))
 		}
@@ -80,6 +80,6 @@ var _ = Describe("A Deployment that OLM owns", Label("stretch"), func() {
 
 		Expect(k8s.Delete(ctx, guard)).To(Succeed())
 		Eventually(ctx, func() (bool, error) { s.play(ctx); return exists(guard)(ctx) }).Should(BeFalse())
-		Expect(specsIn(ctx)).To(HaveEach(HaveField("Template", beStock)))
+		Expect(specsIn(ctx)).To(HaveEach(HaveField("Template", match.Stock())))
 	})
 })

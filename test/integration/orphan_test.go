@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -15,6 +14,7 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/test/fixture"
+	"leaseguard.io/leaseguard/test/kube"
 	"leaseguard.io/leaseguard/test/match"
 )
 
@@ -80,7 +80,7 @@ var _ = Describe("A leader-for-life lock", func() {
 
 	It("is kept when a live holder that the selector no longer matches loses its owner reference", func(ctx context.Context) {
 		change(ctx, holder, func() { holder.Labels = nil })
-		Eventually(time.Now).Should(BeTemporally(">", held.CreationTimestamp.Add(time.Second)))
+		kube.AwaitLaterSecond(held)
 		runPod(ctx, w, "successor", node)
 		change(ctx, held, func() { held.OwnerReferences = nil })
 		Consistently(ctx, exists(held)).Should(BeTrue())

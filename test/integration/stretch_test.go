@@ -26,10 +26,7 @@ import (
 	"leaseguard.io/leaseguard/test/match"
 )
 
-var (
-	errNoAnswer = errors.New("no answer")
-	beStock     = HaveField("Labels", Not(HaveKey(v1alpha1.StretchedLabel)))
-)
+var errNoAnswer = errors.New("no answer")
 
 // guillotine cuts the operator off after each change that it makes to a guard or a Deployment, before it hears that the change was made.
 type guillotine struct {
@@ -128,7 +125,7 @@ var _ = Describe("A stretch", Label("stretch"), func() {
 
 			Expect(k8s.Delete(ctx, guard)).To(Succeed())
 			Eventually(ctx, func() error { _, err := resumed(ctx); return err }).WithTimeout(time.Minute).Should(Satisfy(apierrors.IsNotFound))
-			Expect(s.play(ctx)).To(HaveExactElements(And(HaveField("Generation", BeEquivalentTo(3)), HaveField("Spec.Template", beStock))))
+			Expect(s.play(ctx)).To(HaveExactElements(And(HaveField("Generation", BeEquivalentTo(3)), HaveField("Spec.Template", match.Stock()))))
 			Expect(blade.kills).To(BeNumerically(">=", 8))
 			AddReportEntry("kills", blade.kills)
 		})
@@ -139,7 +136,7 @@ var _ = Describe("A stretch", Label("stretch"), func() {
 			rolledBack := And(match.NotStretched(v1alpha1.StretchedRolledBack, "keeps exiting"), HaveField("Finalizers", BeEmpty()))
 			Eventually(ctx, resumed).WithTimeout(time.Minute).Should(rolledBack)
 			Consistently(ctx, resumed).Should(rolledBack)
-			Expect(s.play(ctx)).To(HaveExactElements(And(HaveField("Generation", BeEquivalentTo(3)), HaveField("Spec.Template", beStock))))
+			Expect(s.play(ctx)).To(HaveExactElements(And(HaveField("Generation", BeEquivalentTo(3)), HaveField("Spec.Template", match.Stock()))))
 		})
 	})
 
@@ -186,16 +183,18 @@ var _ = Describe("A stretch", Label("stretch"), func() {
 		Eventually(ctx, s.playing(guards[targets-1])).Should(match.Led())
 
 		By("a stall that costs every target its third leader")
-		var stalled atomic.Bool
+		var stalled, noticed atomic.Bool
 		stalled.Store(true)
 		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
-			if stalled.Load() {
-				return nil, errNoAnswer
+			if !stalled.Load() {
+				return next.RoundTrip(request)
 			}
-			return next.RoundTrip(request)
+			if request.URL.Path == "/livez/etcd" {
+				noticed.Store(true)
+			}
+			return nil, errNoAnswer
 		})
-		untouched := HaveEach(HaveField("Spec.Template", beStock))
-		Consistently(ctx, s.play).WithTimeout(3 * apihealth.Heartbeat).Should(untouched)
+		Eventually(noticed.Load).Should(BeTrue())
 		for _, guard := range guards {
 			changeStatus(ctx, guard, func() {
 				loss := v1alpha1.Loss{
@@ -205,6 +204,7 @@ var _ = Describe("A stretch", Label("stretch"), func() {
 				guard.Status.Losses = []v1alpha1.Loss{loss, loss, loss}
 			})
 		}
+		Consistently(ctx, s.play).WithTimeout(apihealth.Heartbeat).Should(HaveEach(HaveField("Spec.Template", match.Stock())))
 		stalled.Store(false)
 		settled, mostAtOnce := time.Now().Add(settleTime), 0
 

@@ -4,6 +4,7 @@ package kube
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
@@ -43,6 +44,12 @@ func Change(ctx context.Context, c client.Reader, object client.Object, write fu
 		}
 		return write()
 	})).To(gomega.Succeed())
+}
+
+// AwaitLaterSecond returns once a new object would be younger than this one. Creation times are whole seconds.
+func AwaitLaterSecond(than client.Object) {
+	ginkgo.GinkgoHelper()
+	gomega.Eventually(time.Now).Should(gomega.BeTemporally(">", than.GetCreationTimestamp().Add(time.Second)))
 }
 
 // RoundTripper is a function as an HTTP transport.

@@ -1,4 +1,4 @@
-// Package match holds Gomega matchers for a LeaseGuard.
+// Package match holds Gomega matchers for a LeaseGuard and what it changes.
 package match
 
 import (
@@ -49,6 +49,11 @@ func Stretched(phrases ...string) types.GomegaMatcher {
 // NotStretched matches a guard whose stretch is not in force.
 func NotStretched(reason string, phrases ...string) types.GomegaMatcher {
 	return Condition(v1alpha1.ConditionStretched, metav1.ConditionFalse, reason, phrases...)
+}
+
+// Stock matches a pod or a pod template without the label of a stretch.
+func Stock() types.GomegaMatcher {
+	return gomega.HaveField("Labels", gomega.Not(gomega.HaveKey(v1alpha1.StretchedLabel)))
 }
 
 // Finding matches a guard with this finding, whose message must contain each phrase.

@@ -14,6 +14,8 @@ import (
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/klog/v2"
+
+	"leaseguard.io/leaseguard/test/skew"
 )
 
 // process is one run of the controller.
@@ -86,23 +88,18 @@ func (p *process) newLock(alive context.Context) resourcelock.Interface {
 	if err != nil {
 		panic(err)
 	}
-	return &nodeLock{process: p, skew: f.Skews[p.pod.node], old: f.OldClient, own: f.Timings.Lease, Interface: &resourcelock.LeaseLock{
+	return &nodeLock{process: p, old: f.OldClient, own: f.Timings.Lease, Interface: skew.Lock{By: f.Skews[p.pod.node], Interface: &resourcelock.LeaseLock{
 		LeaseMeta: metav1.ObjectMeta{Namespace: namespace, Name: leaseName}, Client: leases,
 		LockConfig: resourcelock.ResourceLockConfig{Identity: p.identity},
-	}}
+	}}}
 }
 
-// nodeLock gives the elector its node's clock, and can make it behave as an old release did.
+// nodeLock notes the elector's last write, and can make it behave as an old release did.
 type nodeLock struct {
 	resourcelock.Interface
 	process   *process
-	skew, own time.Duration
+	own       time.Duration
 	old, read bool
-}
-
-func shifted(record resourcelock.LeaderElectionRecord, by time.Duration) resourcelock.LeaderElectionRecord {
-	record.AcquireTime.Time, record.RenewTime.Time = record.AcquireTime.Add(by), record.RenewTime.Add(by)
-	return record
 }
 
 func (l *nodeLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
@@ -113,7 +110,7 @@ func (l *nodeLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord,
 	if l.read = true; l.old {
 		record.LeaseDurationSeconds = int(l.own / time.Second)
 	}
-	return new(shifted(*record, -l.skew)), raw, nil
+	return record, raw, nil
 }
 
 func (l *nodeLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
@@ -131,7 +128,7 @@ func (l *nodeLock) write(ctx context.Context, record resourcelock.LeaderElection
 	send func(context.Context, resourcelock.LeaderElectionRecord) error,
 ) error {
 	l.read = false
-	err := send(ctx, shifted(record, l.skew))
+	err := send(ctx, record)
 	if err == nil && record.HolderIdentity != "" {
 		l.process.pod.w.Lock()
 		defer l.process.pod.w.Unlock()

@@ -10,10 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/internal/observe"
 )
-
-// departedFor is how long the operator keeps a deleted pod's last report.
-const departedFor = 30 * time.Second
 
 // operator is one process of LeaseGuard, reduced to its release of a dead holder's Lease.
 type operator struct {
@@ -63,7 +61,7 @@ func (o *operator) notify() {
 
 func (o *operator) sawDeletion(last *corev1.Pod) {
 	o.departed = append(o.departed, last)
-	o.w.after(departedFor, func() {
+	o.w.after(observe.DepartedFor, func() {
 		o.departed = slices.DeleteFunc(o.departed, func(pod *corev1.Pod) bool { return pod == last })
 		o.notify()
 	})

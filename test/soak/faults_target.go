@@ -16,6 +16,7 @@ import (
 	"leaseguard.io/leaseguard/internal/lock"
 	"leaseguard.io/leaseguard/internal/workload"
 	"leaseguard.io/leaseguard/test/cluster"
+	"leaseguard.io/leaseguard/test/system"
 )
 
 // errMissed is a fault that found nothing to hit. It is not counted.
@@ -87,7 +88,7 @@ func (r *run) killLeaderTwice(ctx context.Context, v victim) error {
 	if err := r.killLeader(ctx, v); err != nil {
 		return err
 	}
-	return poll(ctx, r.LongestFault, func(ctx context.Context) (err error) {
+	return system.Poll(ctx, r.LongestFault, func(ctx context.Context) (err error) {
 		if v.pods, err = v.Pods(ctx, r.client); err != nil {
 			return err
 		}

@@ -14,11 +14,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/test/cluster"
 	"leaseguard.io/leaseguard/test/soak/witness"
+	"leaseguard.io/leaseguard/test/system"
 )
 
 // Options size a run.
@@ -190,19 +190,5 @@ func (r *run) logf(format string, args ...any) {
 
 // persist retries for longer than any fault or rollout lasts.
 func (r *run) persist(ctx context.Context, attempt func(context.Context) error) error {
-	return poll(ctx, 3*time.Minute, attempt)
-}
-
-// poll retries until an attempt succeeds, or returns why the last whole one did not.
-func poll(ctx context.Context, limit time.Duration, attempt func(context.Context) error) (last error) {
-	if wait.PollUntilContextTimeout(ctx, 300*time.Millisecond, limit, true, func(ctx context.Context) (bool, error) {
-		err := attempt(ctx)
-		if ctx.Err() == nil || last == nil {
-			last = err
-		}
-		return err == nil, nil
-	}) == nil {
-		return nil
-	}
-	return last
+	return system.Poll(ctx, 3*time.Minute, attempt)
 }

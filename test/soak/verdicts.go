@@ -66,6 +66,9 @@ func objectOf(write cluster.Request) string { return write.Namespace + "/" + wri
 
 func (r *Record) rightRepairs() Verdict {
 	v := Verdict{Claim: "no wrong delete or release"}
+	if len(r.Writes) == 0 {
+		v.violatedf("the audit log has no write of the operator's, so it shows nothing")
+	}
 	repairs := map[string]int{}
 	for _, write := range r.Writes {
 		if write.Resource != "leases" && write.Resource != "configmaps" {

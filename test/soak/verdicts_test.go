@@ -58,6 +58,7 @@ func TestEachVerdictFailsOnADoctoredRecord(t *testing.T) {
 		"two terms overlap":              {func(r *Record) { r.Terms[2].To = at(46) }, (*Record).oneLeader},
 		"a live holder is released":      {adding(write("patch", "leases", "a", 60)), (*Record).rightRepairs},
 		"a live holder's lock goes":      {adding(write("delete", "configmaps", "b", 19)), (*Record).rightRepairs},
+		"the audit log is empty":         {func(r *Record) { r.Writes = nil }, (*Record).rightRepairs},
 		"a Lease is deleted":             {adding(write("delete", "leases", "a", 11)), (*Record).rightRepairs},
 		"a malformed lock is written":    {adding(write("patch", "leases", scribbledLock, 11)), (*Record).rightRepairs},
 		"a target rolls again and again": {adding(write("patch", "deployments", "a", 60), write("patch", "deployments", "a", 70)), (*Record).noRolloutLoop},

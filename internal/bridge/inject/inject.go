@@ -28,8 +28,7 @@ const (
 
 // Config describes a bridge.
 type Config struct {
-	Image      string
-	PullPolicy corev1.PullPolicy
+	Image string
 	// Containers are the electing containers.
 	Containers []string
 	// Leases are the guarded Leases, as namespace/name.

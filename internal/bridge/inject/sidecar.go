@@ -22,12 +22,11 @@ const (
 func sidecar(spec *corev1.PodSpec, config Config, options bridge.Options) corev1.Container {
 	controller := workload.Container(spec, config.Containers[0])
 	return corev1.Container{
-		Name:            sidecarName,
-		Image:           config.Image,
-		ImagePullPolicy: config.PullPolicy,
-		Command:         []string{bridge.Binary, bridge.CommandServe},
-		Args:            options.Args(),
-		RestartPolicy:   ptr.To(corev1.ContainerRestartPolicyAlways),
+		Name:          sidecarName,
+		Image:         config.Image,
+		Command:       []string{bridge.Binary, bridge.CommandServe},
+		Args:          options.Args(),
+		RestartPolicy: ptr.To(corev1.ContainerRestartPolicyAlways),
 		// The kubelet starts the next container only after this hook, and a probe could not reach loopback.
 		Lifecycle: &corev1.Lifecycle{PostStart: &corev1.LifecycleHandler{
 			Exec: &corev1.ExecAction{Command: append([]string{bridge.Binary, bridge.CommandWait}, options.Args()...)},

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"leaseguard.io/leaseguard/test/fixture"
+	"leaseguard.io/leaseguard/test/skew"
 	"leaseguard.io/leaseguard/test/soak/witness"
 )
 
@@ -94,7 +95,7 @@ func (c *candidate) elect(life context.Context, term witness.Term) error {
 	}
 	reported := make(chan error, 1)
 	leaderelection.RunOrDie(life, leaderelection.LeaderElectionConfig{
-		Lock: skewedLock{lock, c.skew}, ReleaseOnCancel: c.ReleaseOnExit,
+		Lock: skew.Lock{Interface: lock, By: c.skew}, ReleaseOnCancel: c.ReleaseOnExit,
 		LeaseDuration: c.LeaseDuration, RenewDeadline: c.RenewDeadline, RetryPeriod: c.RetryPeriod,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(leading context.Context) { reported <- witness.Report(life, leading, c.witness, term) },
@@ -107,31 +108,4 @@ func (c *candidate) elect(life context.Context, term witness.Term) error {
 	default:
 		return errors.Join(<-reported, errors.New(fixture.LogLost))
 	}
-}
-
-// skewedLock writes the times that a holder with a wrong clock would.
-type skewedLock struct {
-	resourcelock.Interface
-	skew time.Duration
-}
-
-func shifted(record resourcelock.LeaderElectionRecord, by time.Duration) resourcelock.LeaderElectionRecord {
-	record.AcquireTime.Time, record.RenewTime.Time = record.AcquireTime.Add(by), record.RenewTime.Add(by)
-	return record
-}
-
-func (l skewedLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
-	record, raw, err := l.Interface.Get(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	return new(shifted(*record, -l.skew)), raw, nil
-}
-
-func (l skewedLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return l.Interface.Create(ctx, shifted(record, l.skew))
-}
-
-func (l skewedLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return l.Interface.Update(ctx, shifted(record, l.skew))
 }
