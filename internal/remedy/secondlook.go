@@ -98,8 +98,8 @@ func (l *secondLook) Lock(context.Context, lock.Key) (lock.Lock, lock.History, e
 	return held, lock.FirstSight(held, time.Now()), err
 }
 
-// Pods implements observe.Source. A live list waits for the API server's cache to catch up, which
-// takes longest when many pods fail together. So none is made where the proof is about one pod alone.
+// Pods implements observe.Source. For a live list the API server waits for its cache, or goes through the whole
+// namespace in etcd. So none is made where the proof is about one pod alone.
 func (l *secondLook) Pods(ctx context.Context, namespace string, selector labels.Selector) (current, departed []*corev1.Pod, err error) {
 	held, err := l.held()
 	if err != nil {

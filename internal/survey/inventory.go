@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -21,7 +20,7 @@ import (
 	"leaseguard.io/leaseguard/internal/workload"
 )
 
-// inventory is what a few lists say. It never lists pods at large, ConfigMap data or node Leases.
+// inventory is what a few lists say. It never lists the whole cluster's pods, ConfigMap data or node Leases.
 type inventory struct {
 	*Cluster
 	unseen unseen
@@ -33,12 +32,11 @@ type inventory struct {
 	expiring map[lock.Key]sighting
 	// plain are all other ConfigMaps. Their data has not been read, so only their shape says that they are locks.
 	plain []lock.Lock
-	// pods holds one read for each namespace and selector.
-	pods sync.Map
+	pods  podLists
 }
 
 func takeInventory(ctx context.Context, c *Cluster, namespace string) (*inventory, error) {
-	inv := &inventory{Cluster: c, listed: time.Now(), expiring: map[lock.Key]sighting{}}
+	inv := &inventory{Cluster: c, listed: time.Now(), expiring: map[lock.Key]sighting{}, pods: podLists{reads: map[string]map[string]podRead{}}}
 	var (
 		leases, annotated                     []sighting
 		deployments, statefulSets, daemonSets []*workload.Workload
@@ -165,26 +163,6 @@ func (inv *inventory) listConfigMaps(ctx context.Context, namespace string) (ann
 		}
 	}
 	return annotated, plain, nil
-}
-
-func (inv *inventory) selectedPods(ctx context.Context, namespace string, selector labels.Selector) ([]*corev1.Pod, error) {
-	stored, _ := inv.pods.LoadOrStore(namespace+"/"+selector.String(), sync.OnceValues(func() ([]*corev1.Pod, error) {
-		pods, _, err := inv.live.Pods(ctx, namespace, selector)
-		return pods, err
-	}))
-	read, _ := stored.(func() ([]*corev1.Pod, error))
-	return read()
-}
-
-// podsOf returns a workload's own pods, or none if they cannot be read.
-func (inv *inventory) podsOf(ctx context.Context, w *workload.Workload) []*corev1.Pod {
-	var pods []*corev1.Pod
-	selector, err := metav1.LabelSelectorAsSelector(w.Selector)
-	if err == nil {
-		pods, err = inv.selectedPods(ctx, w.Namespace, selector)
-	}
-	inv.unseen.goOnWithout(err)
-	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return !w.Owns(pod) })
 }
 
 // concurrency bounds the requests under way. Most workers wait for an answer or for a renewal.

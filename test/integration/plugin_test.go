@@ -258,6 +258,19 @@ spec:
 		))
 	})
 
+	It("shares one list of pods among the many elections of a namespace, and gives each its own holder", func(ctx context.Context) {
+		const elections = 20
+		for i := range elections {
+			w, pod := deploy(ctx, fmt.Sprintf("shop%02d", i))
+			leaseFor(ctx, w, pod.Name+uuid, 60, time.Now())
+		}
+		out := leaseguard.Run(ctx, "doctor").Stdout
+		for i := range elections {
+			Expect(out).To(MatchRegexp(`Deployment/shop%02[1]d +Lease/shop%02[1]d +Held +shop%02[1]d-\S+ +\S+ +-\n`, i))
+		}
+		Expect(strings.Count(string(between.requests.Contents()), "/pods")).To(BeNumerically("<", elections/2))
+	})
+
 	It("says that status needs the operator, and what guards there are", func(ctx context.Context) {
 		Expect(leaseguard.Run(ctx, "status")).To(And(HaveField("Code", 1), HaveField("Stderr", ContainSubstring("not installed"))))
 		between.notInstalled = false
