@@ -16,7 +16,6 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
@@ -88,8 +87,7 @@ func TestScaleCommands(t *testing.T) {
 
 			one, in := all[:1], "--namespace="+all[0].Namespace
 			beside := func(targets []*scaleTarget, ours, theirs []string) {
-				t.Logf("%-9s %-32s %10s; kubectl %-10s %s", ours[0], ours[len(ours)-1], c.timeCommand(targets, plugin, ours...),
-					c.timeCommand(targets, c.kubectl, theirs...), strings.Join(theirs, " "))
+				t.Logf("%s: %s; kubectl %s: %s", ours, c.timeCommand(targets, plugin, ours...), theirs, c.timeCommand(targets, c.kubectl, theirs...))
 			}
 			beside(one, []string{"status", in, one[0].Name}, []string{"describe", "leaseguard", in, one[0].Name})
 			beside(all, []string{"status", "-A"}, []string{"get", "leaseguards", "-A"})
@@ -112,13 +110,14 @@ func TestScaleCommands(t *testing.T) {
 func (c *scaleCluster) timeStatus(guard *v1alpha1.LeaseGuard, write func(*v1alpha1.LeaseGuard) error, want types.GomegaMatcher) time.Duration {
 	ctx, cancel := context.WithTimeout(c.t.Context(), time.Minute)
 	defer cancel()
-	events, err := c.client.Watch(ctx, &v1alpha1.LeaseGuardList{}, client.InNamespace(guard.Namespace), client.MatchingFields{metav1.ObjectNameField: guard.Name})
-	c.Expect(err).NotTo(HaveOccurred())
-	defer events.Stop()
 	c.Expect(write(guard)).To(Succeed())
 	return medianOf(1, func() {
+		events, err := c.client.Watch(ctx, &v1alpha1.LeaseGuardList{}, client.InNamespace(guard.Namespace), client.MatchingFields{metav1.ObjectNameField: guard.Name},
+			&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: guard.ResourceVersion}})
+		c.Expect(err).NotTo(HaveOccurred())
+		defer events.Stop()
 		for event := range events.ResultChan() {
-			if matches, _ := want.Match(event.Object); matches && event.Type == watch.Modified {
+			if matches, _ := want.Match(event.Object); matches {
 				return
 			}
 		}

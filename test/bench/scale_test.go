@@ -50,7 +50,7 @@ func TestScaleGuards(t *testing.T) {
 	for _, size := range []struct {
 		count  int
 		period time.Duration
-	}{{100, 10 * time.Second}, {1000, 10 * time.Second}, {1000, 2 * time.Second}} {
+	}{{100, 10 * time.Second}, {1000, 10 * time.Second}, {1000, time.Second}} {
 		count := size.count
 		t.Run(fmt.Sprint(count, " every ", size.period), func(t *testing.T) {
 			c := newScaleCluster(t)
