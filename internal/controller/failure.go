@@ -9,6 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/remedy"
 )
 
@@ -19,7 +22,7 @@ func (p *pass) failed(ctx context.Context, err error) {
 		p.s.Clock.Recheck(retryDelay)
 		return
 	}
-	if lacksPermission(err) && p.refused == nil && p.refusalsAreReal() {
+	if lacksPermission(err) && p.refused == nil && p.refusalIsReal(p.s.Guard) {
 		p.refused = err
 	}
 	if p.session.isNews(err) {
@@ -38,4 +41,9 @@ func lacksPermission(err error) bool {
 // warmUp is how long after an outage an API server may refuse everything, until it has loaded RBAC.
 const warmUp = 10 * time.Second
 
-func (p *pass) refusalsAreReal() bool { return !p.api.StalledWithin(warmUp) }
+// refusalIsReal takes note of a refusal. A restart of the API server can also pass unnoticed, so a guard
+// that is Ready stays so until the refusal has outlasted a retry. Ask for another pass within refusalDelay.
+func (p *pass) refusalIsReal(guard *v1alpha1.LeaseGuard) bool {
+	lasted := p.session.refusedFor()
+	return !p.api.StalledWithin(warmUp) && (lasted >= refusalDelay || !meta.IsStatusConditionTrue(guard.Status.Conditions, v1alpha1.ConditionReady))
+}

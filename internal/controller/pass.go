@@ -69,7 +69,7 @@ func (p *pass) run(ctx context.Context, guard *v1alpha1.LeaseGuard) (time.Durati
 func (p *pass) observe(ctx context.Context, guard *v1alpha1.LeaseGuard) (err error) {
 	p.s, err = observe.Take(ctx, p.session.source, guard, time.Now)
 	switch {
-	case lacksPermission(err) && p.refusalsAreReal():
+	case lacksPermission(err) && p.refusalIsReal(guard):
 		p.s = &snapshot.Snapshot{Guard: guard, Clock: &snapshot.Clock{Now: time.Now()}, Problem: permissionProblem(err)}
 		p.s.Clock.Recheck(refusalDelay)
 		return nil
@@ -85,8 +85,12 @@ func (p *pass) observe(ctx context.Context, guard *v1alpha1.LeaseGuard) (err err
 
 func (p *pass) investigate(ctx context.Context) {
 	p.session.investigator.Gather(p.s)
-	if len(p.s.Evidence.Refused) > 0 && p.refusalsAreReal() {
-		p.refused = p.s.Evidence.Refused[0]
+	switch refused := p.s.Evidence.Refused; {
+	case len(refused) == 0:
+	case p.refusalIsReal(p.s.Guard):
+		p.refused = refused[0]
+	default:
+		p.s.Clock.Recheck(refusalDelay)
 	}
 	p.s.Evidence.Neighbours = sync.OnceValue(func() []snapshot.Neighbour { return p.neighbours(ctx, p.s.Guard) })
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
@@ -35,16 +36,31 @@ type session struct {
 	unsaved []v1alpha1.Action
 	// gaveWay means that the last status write was left to the next pass.
 	gaveWay bool
+	// refusedSince began an unbroken series of passes that met a refusal, and refused means that this pass has.
+	refusedSince time.Time
+	refused      bool
 	// complaints are the failures of this pass, and complained those of the last.
 	complaints, complained []string
 }
 
 func (s *session) beginPass() {
 	s.complained, s.complaints = s.complaints, nil
+	if !s.refused {
+		s.refusedSince = time.Time{}
+	}
+	s.refused = false
 	select {
 	case <-s.news:
 	default:
 	}
+}
+
+// refusedFor notes a refusal in this pass, and returns for how long every pass has met one.
+func (s *session) refusedFor() time.Duration {
+	if s.refused = true; s.refusedSince.IsZero() {
+		s.refusedSince = time.Now()
+	}
+	return time.Since(s.refusedSince)
 }
 
 // newest keeps a lagging cache from making a pass repeat the last one's step.

@@ -41,7 +41,8 @@ func fetch[K comparable, V any](in *Investigator, s *snapshot.Snapshot, key K, l
 
 	undecided := f.at.IsZero()
 	switch {
-	case apierrors.IsForbidden(f.err):
+	// An API server that has just started refuses everything, so a first refusal is a failure like any other.
+	case apierrors.IsForbidden(f.err) && f.failures >= min(2, in.Tries):
 		lifetime = refusedRetry
 		s.Evidence.Refused = append(s.Evidence.Refused, f.err)
 	case f.err != nil && f.failures < in.Tries:

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -113,6 +114,32 @@ var _ = Describe("Ready", func() {
 		Entry("to watch", "watch", "configmaps"),
 		Entry("to look again, which is not the same as finding nothing", "get", "pods"),
 		Entry("to act", "delete", "configmaps"),
+	)
+
+	DescribeTable("stays True when the API server refuses for a moment, as it does when it starts", func(ctx context.Context, method, resource string) {
+		target := newLed(ctx, w.Namespace, "app", newNode(ctx))
+		began := sync.OnceValue(time.Now)
+		var served atomic.Bool
+		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+			switch {
+			case request.Method != method || !strings.Contains(request.URL.Path, resource):
+			case time.Since(began()) > time.Second:
+				served.Store(true)
+			default:
+				request = request.Clone(request.Context())
+				// The operator may not do that, so the refusal is the API server's own.
+				request.Header.Set("Impersonate-User", "nobody")
+			}
+			return next.RoundTrip(request)
+		})
+		reportExit(ctx, target.leader, corev1.PodRunning)
+		Eventually(ctx, func(ctx context.Context) bool {
+			Expect(latest(target.guard)(ctx)).To(match.Ready())
+			return served.Load()
+		}).Should(BeTrue())
+	},
+		Entry("evidence", http.MethodGet, "/serviceaccounts/"),
+		Entry("a repair", http.MethodPatch, "/leases/"),
 	)
 
 	It("does not keep a deleted guard over a lock that LeaseGuard may not read", func(ctx context.Context) {
