@@ -88,7 +88,7 @@ var _ = Describe("One guard's trouble", func() {
 		var hung atomic.Int32
 		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 			switch path := request.URL.Path; {
-			case strings.HasSuffix(path, bystander.leader.Name+"/log"):
+			case strings.HasSuffix(path, "/bystander-leader/log"):
 				stamp, answer := time.Now().Add(-10*time.Second).UTC().Format(time.RFC3339Nano), httptest.NewRecorder()
 				fmt.Fprintln(answer, stamp, "error retrieving resource lock", bystander.lease.Namespace+"/"+bystander.lease.Name+": etcdserver: request timed out")
 				fmt.Fprintln(answer, stamp, "leader election lost")

@@ -81,11 +81,12 @@ var _ = Describe("A Lease whose holder bears its pod's random name", func() {
 		Eventually(ctx, latest(w.Guard())).Should(match.Led())
 
 		var readable, asked, listed atomic.Bool
+		holderPath := "/pods/" + pod.Name
 		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 			switch path := request.URL.Path; {
 			case strings.HasSuffix(path, w.Namespace+"/pods") && !request.URL.Query().Has("watch"):
 				listed.Store(true)
-			case strings.HasSuffix(path, "/pods/"+pod.Name) && !readable.Load():
+			case strings.HasSuffix(path, holderPath) && !readable.Load():
 				asked.Store(true)
 				return nil, errors.New("no answer")
 			}
@@ -106,6 +107,7 @@ var _ = Describe("A pod that the watch has yet to show", func() {
 
 	// hideAllBut keeps the operator's watches of the namespace's pods from showing any other. Its live reads show them all.
 	hideAllBut := func(pod *corev1.Pod) {
+		pod = pod.DeepCopy()
 		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 			if query := request.URL.Query(); strings.HasSuffix(request.URL.Path, pod.Namespace+"/pods") && query.Has("resourceVersion") && query.Has("labelSelector") {
 				query.Set("fieldSelector", "metadata.name="+pod.Name)
