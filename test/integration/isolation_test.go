@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -39,18 +40,35 @@ func newLed(ctx context.Context, namespace, name string, node *corev1.Node) led 
 	return target
 }
 
+// newCrowd makes led targets in one namespace.
+func newCrowd(ctx context.Context, size int) (namespace string, crowd []led) {
+	GinkgoHelper()
+	namespace, node := newNamespace(ctx), newNode(ctx)
+	for i := range size {
+		crowd = append(crowd, newLed(ctx, namespace, fmt.Sprint("app-", i), node))
+	}
+	return namespace, crowd
+}
+
+func setPaused(ctx context.Context, guard *v1alpha1.LeaseGuard, paused bool) {
+	GinkgoHelper()
+	change(ctx, guard, func() { guard.Annotations = map[string]string{v1alpha1.PausedAnnotation: strconv.FormatBool(paused)} })
+}
+
+func passesUnderWay() (int, error) {
+	_, sample, _ := strings.Cut(scrape(), `controller_runtime_active_workers{controller="leaseguard"} `)
+	count, _, _ := strings.Cut(sample, "\n")
+	return strconv.Atoi(count)
+}
+
 var _ = Describe("One guard's trouble", func() {
 	// A call that hangs is given up after three times this.
 	const promptly = 5 * time.Second
 
 	DescribeTable("delays neither another's repair nor its status, when fifty guards hang", func(ctx context.Context, method, resource string) {
 		const troubled = 50
-		namespace, node := newNamespace(ctx), newNode(ctx)
-		var crowd []led
-		for i := range troubled {
-			crowd = append(crowd, newLed(ctx, namespace, fmt.Sprint("app-", i), node))
-		}
-		bystander := newLed(ctx, newNamespace(ctx), "app", node)
+		namespace, crowd := newCrowd(ctx, troubled)
+		bystander := newLed(ctx, newNamespace(ctx), "app", newNode(ctx))
 
 		var hung sync.Map
 		var count atomic.Int32
@@ -80,6 +98,38 @@ var _ = Describe("One guard's trouble", func() {
 		Entry("on their releases", http.MethodPatch, "leases"),
 		Entry("on their status", http.MethodPut, "leaseguards"),
 	)
+
+	It("does not put another's repair behind a status that waits for its turn", func(ctx context.Context) {
+		const troubled = 30
+		namespace, crowd := newCrowd(ctx, troubled)
+		bystander := newLed(ctx, newNamespace(ctx), "app", newNode(ctx))
+		setPaused(ctx, bystander.guard, true)
+		Eventually(ctx, latest(bystander.guard)).Should(match.Condition(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReadyPaused))
+
+		written := make(chan string, 100)
+		hanging, end := context.WithCancel(ctx)
+		defer end()
+		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+			switch path := request.URL.Path; {
+			case request.Method == http.MethodGet || request.Method == http.MethodPost:
+			case strings.Contains(path, "/"+namespace+"/leaseguards/"):
+				<-hanging.Done()
+			case strings.Contains(path, "/"+bystander.guard.Namespace+"/"):
+				written <- path
+			}
+			return next.RoundTrip(request)
+		})
+		for _, target := range crowd {
+			setPaused(ctx, target.guard, true)
+		}
+		Eventually(passesUnderWay).Should(BeNumerically(">=", troubled))
+		setPaused(ctx, bystander.guard, false)
+		Eventually(passesUnderWay).Should(BeNumerically(">", troubled))
+
+		reportExit(ctx, bystander.leader, corev1.PodRunning)
+		Eventually(ctx, latest(bystander.guard)).Should(And(match.Ready(), match.Did(v1alpha1.ActionLeaseReleased)))
+		Expect(written).To(Receive(HaveSuffix("/leases/app")), "the release is the first write")
+	})
 
 	It("does not keep another from its log, when a node's kubelet does not answer", func(ctx context.Context) {
 		const troubled = 12
