@@ -3,8 +3,11 @@ package cluster
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -36,13 +39,33 @@ func (r Request) IsWrite() bool {
 	return !slices.Contains([]string{"get", "list", "watch"}, r.Verb)
 }
 
-// OperatorRequests returns, from the API server's audit log, the operator's answered requests
+// OperatorRequests returns, from every API server's audit log, the operator's answered requests
 // that arrived at or after since. They include the renewals of its own Lease.
 func (c *Cluster) OperatorRequests(ctx context.Context, since time.Time) ([]Request, error) {
 	log, err := system.Output(c.node.command(ctx, "cat", "/var/log/kubernetes/audit.log"))
 	if err != nil {
 		return nil, err
 	}
+	requests, err := parseAuditLog(log, since)
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range c.Workers() {
+		log, err := os.ReadFile(w.node.path("log/kubernetes/audit.log"))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		served, err := parseAuditLog(string(log), since)
+		if err != nil {
+			return nil, err
+		}
+		requests = append(requests, served...)
+	}
+	slices.SortStableFunc(requests, func(a, b Request) int { return a.Time.Compare(b.Time) })
+	return requests, nil
+}
+
+func parseAuditLog(log string, since time.Time) ([]Request, error) {
 	var requests []Request
 	logged := sets.New[types.UID]() // A watch is logged when it starts and again when it ends.
 	for line := range strings.Lines(log) {

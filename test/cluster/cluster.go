@@ -1,7 +1,7 @@
-// Package cluster runs a throwaway single-node Kubernetes with real pods, and causes faults in it.
+// Package cluster runs a throwaway Kubernetes with real pods, and causes faults in it.
 //
-// As root on Linux the node runs in private namespaces; otherwise it is a kind node. Either way
-// it ends with the process that started it, and the user's kubeconfig is neither read nor written.
+// As root on Linux its first node runs in private namespaces, and workers can join it; otherwise it is one kind node.
+// Either way it ends with the process that started it, and the user's kubeconfig is neither read nor written.
 package cluster
 
 import (
@@ -62,7 +62,7 @@ type state struct {
 	Route      route  `json:"route"`
 }
 
-// Start brings up a cluster, fetching what it needs and saying so on progress. The working directory
+// Start brings up a cluster of one node, fetching what it needs and saying so on progress. The working directory
 // must be inside this module. ctx bounds only the start: the cluster runs until Stop or until this process ends.
 func Start(ctx context.Context, progress io.Writer) (*Cluster, error) {
 	route, err := chooseRoute(ctx)

@@ -19,16 +19,25 @@ import (
 const (
 	garbageCollectorOn  = "--enable-garbage-collector=true"
 	garbageCollectorOff = "--enable-garbage-collector=false"
-	// A frozen API server also hides the node's heartbeats, and the node controller would then mark every
-	// pod unready. So it is patient, except while a test wants the node lost.
-	patientWithNode   = "--node-monitor-grace-period=1h"
-	impatientWithNode = "--node-monitor-grace-period=6s"
 )
 
-// controllerManagerFlags has no election, so that the cluster's own controllers sit through any freeze.
-var controllerManagerFlags = []string{"--leader-elect=false", "--node-monitor-period=1s", garbageCollectorOn, patientWithNode}
+// PatientNodeMonitorGrace is what a cluster starts with. A frozen API server also hides the nodes' heartbeats,
+// and with a short grace period the node controller would then mark every pod unready.
+const PatientNodeMonitorGrace = time.Hour
 
-// FreezeAPIServer suspends the API server: connections stay open and nothing is answered.
+func nodeMonitorGraceFlag(grace time.Duration) string {
+	return "--node-monitor-grace-period=" + grace.String()
+}
+
+// controllerManagerFlags has no election, so that the cluster's own controllers sit through any freeze.
+var controllerManagerFlags = []string{"--leader-elect=false", "--node-monitor-period=1s", garbageCollectorOn, nodeMonitorGraceFlag(PatientNodeMonitorGrace)}
+
+// SetNodeMonitorGrace restarts the cluster's controller-manager, to mark a node NotReady after this long without a heartbeat.
+func (c *Cluster) SetNodeMonitorGrace(ctx context.Context, grace time.Duration) error {
+	return c.setControllerManagerFlag(ctx, nodeMonitorGraceFlag(grace))
+}
+
+// FreezeAPIServer suspends the first node's API server: connections stay open and nothing is answered.
 func (c *Cluster) FreezeAPIServer(ctx context.Context) error {
 	return signalComponent(ctx, c.node, apiServer, syscall.SIGSTOP)
 }
@@ -53,17 +62,21 @@ func (c *Cluster) EnableGarbageCollection(ctx context.Context) error {
 	return c.setControllerManagerFlag(ctx, garbageCollectorOn)
 }
 
-// StopKubelet suspends the kubelet and waits until the node is not Ready. Containers run on, the operator's too,
+// StopKubelet suspends the first node's kubelet and waits until the node is not Ready. Containers run on, the operator's too,
 // but every pod is marked unready, so Services have no endpoints, and no pod starts, ends or serves its log.
 func (c *Cluster) StopKubelet(ctx context.Context) error {
-	if err := c.setControllerManagerFlag(ctx, impatientWithNode); err != nil {
+	if err := c.SetNodeMonitorGrace(ctx, 6*time.Second); err != nil {
 		return err
 	}
 	if err := signalComponent(ctx, c.node, kubelet, syscall.SIGSTOP); err != nil {
 		return err
 	}
+	return awaitNotReady(ctx, c.Node)
+}
+
+func awaitNotReady(ctx context.Context, read func(context.Context) (*corev1.Node, error)) error {
 	return await(ctx, "the node to be lost", func(ctx context.Context) error {
-		node, err := c.Node(ctx)
+		node, err := read(ctx)
 		if err == nil && isNodeReady(node) {
 			return errors.New("it is still Ready")
 		}
@@ -71,27 +84,31 @@ func (c *Cluster) StopKubelet(ctx context.Context) error {
 	})
 }
 
-// ResumeKubelet undoes [Cluster.StopKubelet] and waits until the node and its pods have recovered.
+// ResumeKubelet undoes [Cluster.StopKubelet], sets [PatientNodeMonitorGrace], and waits until the node and its pods have recovered.
 func (c *Cluster) ResumeKubelet(ctx context.Context) error {
 	if err := signalComponent(ctx, c.node, kubelet, syscall.SIGCONT); err != nil {
 		return err
 	}
-	if err := c.setControllerManagerFlag(ctx, patientWithNode); err != nil {
+	if err := c.SetNodeMonitorGrace(ctx, PatientNodeMonitorGrace); err != nil {
 		return err
 	}
 	return c.awaitHealthyNode(ctx)
 }
 
-// Node returns the cluster's one node.
+// Node returns the first node, which runs the control plane.
 func (c *Cluster) Node(ctx context.Context) (*corev1.Node, error) {
-	nodes, err := c.clientset.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, err
+	name := FirstNode
+	if kind, ok := c.node.(kindNode); ok {
+		name = kind.name()
 	}
-	if len(nodes.Items) != 1 {
-		return nil, fmt.Errorf("the cluster has %d nodes, not one", len(nodes.Items))
+	return c.clientset.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+}
+
+func checkNodeHealthy(node *corev1.Node) error {
+	if !isNodeReady(node) || slices.ContainsFunc(node.Spec.Taints, isReadinessTaint) {
+		return fmt.Errorf("it is not Ready, or still has taints %v", node.Spec.Taints)
 	}
-	return &nodes.Items[0], nil
+	return nil
 }
 
 func (c *Cluster) awaitHealthyNode(ctx context.Context) error {
@@ -100,8 +117,8 @@ func (c *Cluster) awaitHealthyNode(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if !isNodeReady(node) || slices.ContainsFunc(node.Spec.Taints, isReadinessTaint) {
-			return fmt.Errorf("it is not Ready, or still has taints %v", node.Spec.Taints)
+		if err := checkNodeHealthy(node); err != nil {
+			return err
 		}
 		pods, err := c.clientset.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
 		if err != nil {

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"syscall"
 
-	"golang.org/x/sys/unix"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -32,8 +31,7 @@ func (c *Cluster) SignalPod(ctx context.Context, pod *corev1.Pod, signal syscall
 	container := pod.Spec.Containers[0].Name
 	for _, status := range pod.Status.ContainerStatuses {
 		if status.Name == container && status.State.Running != nil {
-			id := strings.TrimPrefix(status.ContainerID, "containerd://")
-			return run(containerd(ctx, c.node, "tasks", "kill", "--signal", unix.SignalName(signal), id))
+			return c.signalContainer(ctx, &status, signal)
 		}
 	}
 	return fmt.Errorf("container %s of pod %s/%s is not running", container, pod.Namespace, pod.Name)
@@ -59,11 +57,17 @@ func (c *Cluster) Reconnect(ctx context.Context, pod *corev1.Pod) error {
 	return c.replaceFirewall(ctx, pod, "")
 }
 
-// replaceFirewall is one transaction. Adding the table first lets the delete succeed where there was none.
+// replaceFirewall acts on every node, since a pod that is gone does not say where it ran.
+// It is one transaction on each. Adding the table first lets the delete succeed where there was none.
 func (c *Cluster) replaceFirewall(ctx context.Context, pod *corev1.Pod, rules string) error {
-	nft := c.node.command(ctx, "nft", "--file", "-")
-	nft.Stdin = strings.NewReader(fmt.Sprintf("add table ip %[1]s\ndelete table ip %[1]s\n%s\n", firewallTable(pod), rules))
-	return run(nft)
+	for _, n := range c.runningNodes() {
+		nft := n.command(ctx, "nft", "--file", "-")
+		nft.Stdin = strings.NewReader(fmt.Sprintf("add table ip %[1]s\ndelete table ip %[1]s\n%s\n", firewallTable(pod), rules))
+		if err := run(nft); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func firewallTable(pod *corev1.Pod) string { return "cut/" + pod.Namespace + "/" + pod.Name }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 
+	"golang.org/x/sys/unix"
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -15,10 +16,20 @@ import (
 
 // KillContainer kills the process that the status describes, which may be a sidecar's.
 func (c *Cluster) KillContainer(ctx context.Context, status *corev1.ContainerStatus) error {
-	return run(containerd(ctx, c.node, "tasks", "kill", "--signal", "SIGKILL", strings.TrimPrefix(status.ContainerID, "containerd://")))
+	return c.signalContainer(ctx, status, syscall.SIGKILL)
 }
 
-// PauseKubelet suspends the kubelet while the node stays Ready, so that pod status lags, until resume is called.
+func (c *Cluster) signalContainer(ctx context.Context, status *corev1.ContainerStatus, signal syscall.Signal) error {
+	id, host := strings.TrimPrefix(status.ContainerID, "containerd://"), c.node
+	for _, w := range c.Workers() {
+		if exists(w.node.path("tasks/io.containerd.runtime.v2.task/k8s.io/" + id)) {
+			host = w.node
+		}
+	}
+	return run(containerd(ctx, host, "tasks", "kill", "--signal", unix.SignalName(signal), id))
+}
+
+// PauseKubelet suspends the first node's kubelet while the node stays Ready, so that pod status lags, until resume is called.
 func (c *Cluster) PauseKubelet(ctx context.Context) (resume func(context.Context) error, err error) {
 	resume = func(ctx context.Context) error { return signalComponent(ctx, c.node, kubelet, syscall.SIGCONT) }
 	return resume, signalComponent(ctx, c.node, kubelet, syscall.SIGSTOP)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"debug/elf"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,16 +22,16 @@ import (
 // Program is a main package of this module, to be run from an image.
 type Program = ociimage.Program
 
-// LoadProgram builds an image that holds only the program, running as a non-root user, and puts it on the node as reference.
+// LoadProgram builds an image that holds only the program, running as a non-root user, and puts it on every node as reference.
 func (c *Cluster) LoadProgram(ctx context.Context, program Program, reference string) error {
 	built, err := c.state.compile(ctx, program)
 	if err != nil {
 		return err
 	}
-	return built.load(ctx, c.node, reference)
+	return c.load(ctx, built, reference)
 }
 
-// LoadImage puts an image on the node, and returns a reference to it by digest, which nothing tries to pull.
+// LoadImage puts an image on every node, and returns a reference to it by digest, which nothing tries to pull.
 func (c *Cluster) LoadImage(ctx context.Context, content ociimage.Content, repository string) (string, error) {
 	built, err := newImage(content)
 	if err != nil {
@@ -44,7 +45,10 @@ func (c *Cluster) LoadImage(ctx context.Context, content ociimage.Content, repos
 	if err := built.load(ctx, c.node, tagged); err != nil {
 		return "", err
 	}
-	return pinned, run(containerd(ctx, c.node, "images", "tag", "--force", tagged, pinned))
+	if err := run(containerd(ctx, c.node, "images", "tag", "--force", tagged, pinned)); err != nil {
+		return "", err
+	}
+	return pinned, c.copyImagesToWorkers(ctx)
 }
 
 // compile builds an image of the programs, which starts the first.
@@ -138,8 +142,12 @@ func (i *image) load(ctx context.Context, onto node, reference string) error {
 	if err := tarball.Write(tag, i.Image, &archive); err != nil {
 		return err
 	}
+	return importImage(ctx, onto, &archive)
+}
+
+func importImage(ctx context.Context, onto node, archive io.Reader) error {
 	load := containerd(ctx, onto, "images", "import", "-")
-	load.Stdin = &archive
+	load.Stdin = archive
 	return run(load)
 }
 

@@ -29,9 +29,11 @@ func (k kindNode) prepare(ctx context.Context, progress io.Writer) (_ launch, er
 // finishBoot has nothing to add: kind writes the kubeconfig and ships the images.
 func (kindNode) finishBoot(context.Context, <-chan struct{}) error { return nil }
 
+// name is both the Node's and its container's.
+func (k kindNode) name() string { return filepath.Base(k.Dir) + "-control-plane" }
+
 func (k kindNode) command(ctx context.Context, args ...string) *exec.Cmd {
-	container := filepath.Base(k.Dir) + "-control-plane"
-	return exec.CommandContext(ctx, "docker", append([]string{"exec", "--interactive", container}, args...)...)
+	return exec.CommandContext(ctx, "docker", append([]string{"exec", "--interactive", k.name()}, args...)...)
 }
 
 func (k kindNode) pid(ctx context.Context, of component) (string, error) {

@@ -19,7 +19,13 @@ import (
 const pauseImage = "leaseguard.test/pause:dev"
 
 // nativeNode runs the Kubernetes binaries in private namespaces of this machine.
-type nativeNode struct{ *state }
+type nativeNode struct {
+	*state
+	// subdir is a worker's directory within the cluster's, and empty for the first node.
+	subdir string
+}
+
+func (n nativeNode) path(name string) string { return filepath.Join(n.Dir, n.subdir, name) }
 
 func (n nativeNode) prepare(ctx context.Context, progress io.Writer) (launch, error) {
 	hack := func(script string) (string, error) {
@@ -40,10 +46,11 @@ func (n nativeNode) prepare(ctx context.Context, progress io.Writer) (launch, er
 		return launch{}, err
 	}
 	n.Kubectl = filepath.Join(binDir, "kubectl")
-	return launch{script: "native.sh", env: []string{
-		"PATH=" + binDir + ":" + os.Getenv("PATH"),
-		"PAUSE_IMAGE=" + pauseImage,
-	}}, nil
+	return launch{script: "native.sh", env: n.scriptEnv()}, nil
+}
+
+func (n nativeNode) scriptEnv() []string {
+	return []string{"PATH=" + filepath.Dir(n.Kubectl) + ":" + os.Getenv("PATH"), "PAUSE_IMAGE=" + pauseImage}
 }
 
 func (n nativeNode) finishBoot(ctx context.Context, stopped <-chan struct{}) error {
@@ -83,7 +90,7 @@ func (n nativeNode) writeKubeconfig(server net.Addr) error {
 func (n nativeNode) command(ctx context.Context, args ...string) *exec.Cmd {
 	pid, err := n.readPID("node")
 	// The recorded process made the PID namespace for its children and is itself outside it.
-	enter := []string{"--target", pid, "--mount", "--net", "--pid=/proc/" + pid + "/ns/pid_for_children", "--"}
+	enter := []string{"--target", pid, "--mount", "--net", "--uts", "--pid=/proc/" + pid + "/ns/pid_for_children", "--"}
 	cmd := exec.CommandContext(ctx, "nsenter", append(enter, args...)...)
 	if err != nil {
 		cmd.Err = fmt.Errorf("the node is gone: %w", err)
@@ -95,9 +102,11 @@ func (n nativeNode) pid(_ context.Context, of component) (string, error) {
 	return n.readPID(string(of))
 }
 
-func (n nativeNode) readPID(name string) (string, error) {
-	pid, err := os.ReadFile(n.path(name + ".pid"))
-	return strings.TrimSpace(string(pid)), err
+func (n nativeNode) readPID(name string) (string, error) { return n.read(name + ".pid") }
+
+func (n nativeNode) read(file string) (string, error) {
+	content, err := os.ReadFile(n.path(file))
+	return strings.TrimSpace(string(content)), err
 }
 
 func (n nativeNode) editControllerManager(ctx context.Context, sedScript string) error {

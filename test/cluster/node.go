@@ -30,6 +30,7 @@ const (
 	apiServer         component = "kube-apiserver"
 	controllerManager component = "kube-controller-manager"
 	kubelet           component = "kubelet"
+	containerRuntime  component = "containerd"
 )
 
 type route string
@@ -43,7 +44,7 @@ func (r route) node(s *state) node {
 	if r == kindRoute {
 		return kindNode{s}
 	}
-	return nativeNode{s}
+	return nativeNode{state: s}
 }
 
 func chooseRoute(ctx context.Context) (route, error) {

@@ -14,7 +14,7 @@ const oldVersion = "1.25.3"
 // OldControllerManagerImage is a kube-controller-manager whose standbys wait their own lease duration, not the recorded one.
 const OldControllerManagerImage = "registry.k8s.io/kube-controller-manager:v" + oldVersion
 
-// LoadOldControllerManager puts [OldControllerManagerImage] on the node, unless it is there.
+// LoadOldControllerManager puts [OldControllerManagerImage] on every node, unless it is there.
 func (c *Cluster) LoadOldControllerManager(ctx context.Context) error {
 	if _, native := c.node.(nativeNode); !native {
 		return run(c.node.command(ctx, "crictl", "pull", OldControllerManagerImage))
@@ -35,5 +35,5 @@ func (c *Cluster) LoadOldControllerManager(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return manager.load(ctx, c.node, OldControllerManagerImage)
+	return c.load(ctx, manager, OldControllerManagerImage)
 }

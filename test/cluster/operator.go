@@ -36,7 +36,7 @@ func (c *Cluster) InstallOperator(ctx context.Context, extraArgs ...string) erro
 		return err
 	}
 	tag := digest.Hex[:12]
-	if err := operator.load(ctx, c.node, operatorRepository+":"+tag); err != nil {
+	if err := c.load(ctx, operator, operatorRepository+":"+tag); err != nil {
 		return err
 	}
 	overlay, err := c.writeOverlay(tag, extraArgs)
@@ -55,12 +55,12 @@ func (c *Cluster) InstallOperator(ctx context.Context, extraArgs ...string) erro
 	return nil
 }
 
-// LoadOperator builds the operator's image and puts it on the node under each reference.
+// LoadOperator builds the operator's image and puts it on every node under each reference.
 func (c *Cluster) LoadOperator(ctx context.Context, references ...string) error {
 	operator, err := c.state.compile(ctx, ociimage.Operator...)
 	for _, reference := range references {
 		if err == nil {
-			err = operator.load(ctx, c.node, reference)
+			err = c.load(ctx, operator, reference)
 		}
 	}
 	return err

@@ -84,8 +84,7 @@ func (s *nodeScript) awaitReady(ctx context.Context) error {
 		case <-s.exited:
 			return false, errors.New("the node did not start")
 		default:
-			_, err := os.Stat(filepath.Join(s.dir, "ready"))
-			return err == nil, nil
+			return exists(filepath.Join(s.dir, "ready")), nil
 		}
 	})
 }

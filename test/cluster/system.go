@@ -34,6 +34,11 @@ func await(ctx context.Context, what string, check func(context.Context) error) 
 	return nil
 }
 
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 func writeJSON[T any](path string, value T) error {
 	encoded, err := json.Marshal(value)
 	if err != nil {
