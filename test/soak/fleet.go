@@ -2,7 +2,6 @@ package soak
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,19 +9,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/test/cluster"
 	"leaseguard.io/leaseguard/test/fixture"
-	"leaseguard.io/leaseguard/test/soak/witness"
 )
 
 const (
 	fleetNamespace = "soak"
-	candidateImage = "leaseguard.test/candidate:dev"
 	// scribbledLock names the Lease and the ConfigMap that hold malformed records.
 	scribbledLock = "scribbled"
 )
-
-var candidateProgram = cluster.Program{Package: "./test/soak/candidate", Entrypoint: "/candidate"}
 
 var (
 	// brisk gives up in a short stall. Its lease exceeds retry + 2 x renew, or client-go's release on exit would overlap by itself.
@@ -74,9 +68,7 @@ func newFleet() []*target {
 		return w
 	}
 	forLife := func(name string) fixture.Workload {
-		w := fixture.LeaderForLife{MaxBackoff: time.Second}.Workload(fleetNamespace, name)
-		w.Container.Args = append(w.Container.Args, fmt.Sprintf("--%s=%s", fixture.FlagLeaseNamespace, fleetNamespace))
-		return w
+		return fixture.LeaderForLife{MaxBackoff: time.Second}.Workload(fleetNamespace, name)
 	}
 	watchful := stretchedAfter(1)
 	watchful.LeaseDuration = ""
@@ -117,8 +109,7 @@ func (t *target) newOneShotPod() *corev1.Pod {
 
 // deploy starts a target, with a candidate in place of its fixture's program, and its guard.
 func (r *run) deploy(ctx context.Context, t *target) error {
-	t.Container.Image, t.Container.Command = candidateImage, []string{candidateProgram.Entrypoint}
-	t.Container.Env = append(t.Container.Env, corev1.EnvVar{Name: witness.Variable, Value: r.witnessAddress})
+	t.Workload = t.ReportingTo(r.witness)
 	// A slow rollout keeps stretched and stock pods side by side.
 	const minReadySeconds = 3
 	objects := []client.Object{t.guard()}

@@ -10,7 +10,7 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/test/cluster"
-	"leaseguard.io/leaseguard/test/soak/witness"
+	"leaseguard.io/leaseguard/test/witness"
 )
 
 // Record is what happened in a run. A target is named by its lock, as namespace/name.

@@ -17,8 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/test/cluster"
-	"leaseguard.io/leaseguard/test/soak/witness"
+	"leaseguard.io/leaseguard/test/fixture"
 	"leaseguard.io/leaseguard/test/system"
+	"leaseguard.io/leaseguard/test/witness"
 )
 
 // Options size a run.
@@ -36,12 +37,11 @@ type Options struct {
 
 type run struct {
 	Options
-	cluster        *cluster.Cluster
-	client         client.Client
-	proxy          *proxy
-	witness        witness.Witness
-	witnessAddress string
-	fleet          []*target
+	cluster *cluster.Cluster
+	client  client.Client
+	proxy   *proxy
+	witness *witness.Witness
+	fleet   []*target
 
 	// mu guards record and Log while faults run side by side.
 	mu     sync.Mutex
@@ -76,13 +76,10 @@ func (r *run) setUp(ctx context.Context) (err error) {
 	if r.client, err = r.cluster.Client(); err != nil {
 		return err
 	}
-	reports, err := r.cluster.Listen(ctx)
-	if err != nil {
+	if r.witness, err = witness.Start(ctx, r.cluster.Dir()); err != nil {
 		return err
 	}
-	context.AfterFunc(ctx, func() { reports.Close() })
-	r.witnessAddress = reports.Addr().String()
-	go r.witness.Serve(reports)
+	context.AfterFunc(ctx, func() { r.witness.Close() })
 
 	calls, err := r.cluster.Listen(ctx)
 	if err != nil {
@@ -93,7 +90,7 @@ func (r *run) setUp(ctx context.Context) (err error) {
 		return err
 	}
 	loaded := make(chan error, 1)
-	go func() { loaded <- r.cluster.LoadProgram(ctx, candidateProgram, candidateImage) }()
+	go func() { loaded <- fixture.LoadCandidate(ctx, r.cluster) }()
 	if err := errors.Join(r.installOperator(ctx, calls.Addr()), <-loaded, r.client.Create(ctx, namespaceNamed(fleetNamespace))); err != nil {
 		return err
 	}

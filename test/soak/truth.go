@@ -18,7 +18,7 @@ import (
 	"leaseguard.io/leaseguard/internal/snapshot"
 	"leaseguard.io/leaseguard/internal/workload"
 	"leaseguard.io/leaseguard/test/fixture"
-	"leaseguard.io/leaseguard/test/soak/witness"
+	"leaseguard.io/leaseguard/test/witness"
 )
 
 // untruth says how a guard's status differs from the latest term on its lock, or returns "".

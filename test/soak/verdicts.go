@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"leaseguard.io/leaseguard/test/cluster"
-	"leaseguard.io/leaseguard/test/soak/witness"
+	"leaseguard.io/leaseguard/test/witness"
 )
 
 // Verdict is one condition that a run must end with.
@@ -37,21 +37,18 @@ func (r *Record) Verdicts() []Verdict {
 
 func (r *Record) oneLeader() Verdict {
 	v := Verdict{Claim: "never two leaders"}
+	for _, overlap := range witness.Overlaps(r.Terms) {
+		v.violatedf("%s", overlap)
+	}
 	var bridged, lost, mixed int
-	// longest is the term on each lock that has reached furthest.
-	longest := map[string]witness.Term{}
+	latest := map[string]witness.Term{}
 	for _, term := range r.Terms {
-		before, succeeds := longest[term.Lock]
-		if succeeds && !term.From.After(before.To) {
-			v.violatedf("%s was held by %s and by %s", term.Lock, before, term)
-		}
-		if term.To.After(before.To) {
-			longest[term.Lock] = term
-		}
+		before, succeeds := latest[term.Lock]
+		latest[term.Lock] = term
 		bridged, lost, mixed = bridged+count(term.Bridged), lost+count(term.Lost), mixed+count(succeeds && before.Bridged != term.Bridged)
 	}
 	v.Figures = fmt.Sprintf("%d terms on %d locks; %d bridged, %d lost to failed renewals, %d handovers between a bridged and a stock pod",
-		len(r.Terms), len(longest), bridged, lost, mixed)
+		len(r.Terms), len(latest), bridged, lost, mixed)
 	return v
 }
 

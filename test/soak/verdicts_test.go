@@ -10,7 +10,7 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/test/cluster"
-	"leaseguard.io/leaseguard/test/soak/witness"
+	"leaseguard.io/leaseguard/test/witness"
 )
 
 func at(second int) time.Time { return time.Unix(1_000_000+int64(second), 0) }

@@ -1,20 +1,24 @@
-// Package witness collects from each candidate when it leads. The reports bypass the API server and the kubelet,
-// so they survive every fault, and all their times are from the machine's one clock.
+// Package witness collects from each candidate when it leads. The reports bypass the API server, the kubelet and the
+// nodes' network, so they survive every fault, and all their times are from the machine's one clock.
 package witness
 
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 )
 
 const (
-	// Variable names the environment variable that tells a candidate where to report.
-	Variable = "WITNESS"
+	// MountPath is where a candidate's pod mounts [Witness.Dir].
+	MountPath  = "/witness"
+	socketName = "reports.sock"
 	// beat is the time between a leader's reports, and so the most by which a killed leader's term is cut short.
 	beat = 100 * time.Millisecond
 )
@@ -36,6 +40,11 @@ type Term struct {
 func (t Term) String() string {
 	const clock = "15:04:05.000"
 	return fmt.Sprintf("%s (bridged: %t) from %s to %s", t.Identity, t.Bridged, t.From.Format(clock), t.To.Format(clock))
+}
+
+// Dial connects a candidate to the witness whose directory its pod mounts.
+func Dial(ctx context.Context) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "unix", filepath.Join(MountPath, socketName))
 }
 
 // Report tells the witness of a term that begins now and lasts as long as leading does. The term counts as
@@ -62,14 +71,40 @@ func Report(life, leading context.Context, conn net.Conn, term Term) error {
 
 // Witness keeps the latest report of each process.
 type Witness struct {
-	mu    sync.Mutex
-	terms []Term
+	// Dir holds the socket that candidates report to.
+	Dir string
+
+	listener net.Listener
+	mu       sync.Mutex
+	terms    []Term
 }
 
-// Serve takes reports until the listener is closed.
-func (w *Witness) Serve(listener net.Listener) {
+// Start takes reports, until [Witness.Close], at a socket in a new directory under parent.
+func Start(ctx context.Context, parent string) (*Witness, error) {
+	dir, err := os.MkdirTemp(parent, "witness-")
+	if err != nil {
+		return nil, err
+	}
+	socket := filepath.Join(dir, socketName)
+	listener, err := new(net.ListenConfig).Listen(ctx, "unix", socket)
+	if err != nil {
+		return nil, err
+	}
+	// Candidates do not run as root.
+	if err := errors.Join(os.Chmod(dir, 0o755), os.Chmod(socket, 0o666)); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	w := &Witness{Dir: dir, listener: listener}
+	go w.serve()
+	return w, nil
+}
+
+// Close turns new candidates away.
+func (w *Witness) Close() error { return w.listener.Close() }
+
+func (w *Witness) serve() {
 	for {
-		conn, err := listener.Accept()
+		conn, err := w.listener.Accept()
 		if err != nil {
 			return
 		}
