@@ -147,6 +147,7 @@ const (
 	BasisLogWording   StretchBasis = "LogWording"
 	BasisSinglePod    StretchBasis = "SinglePod"
 	BasisRiskAccepted StretchBasis = "RiskAccepted"
+	BasisNone         StretchBasis = "None"
 )
 
 // StretchStatus is what a stretch must remember across restarts of LeaseGuard.
@@ -167,9 +168,20 @@ type StretchStatus struct {
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
-	// Basis is why stock pods are safe beside a stretched leader.
+	// Basis is why unstretched pods are safe beside a stretched leader. If it becomes None, the stretch is undone.
 	// +optional
 	Basis StretchBasis `json:"basis,omitempty"`
+
+	// LoggedImages are the images in the pod template whose log has shown a client that waits
+	// the recorded lease duration. They are forgotten when the stretch ends.
+	// +listType=atomic
+	// +optional
+	LoggedImages []string `json:"loggedImages,omitempty"`
+
+	// Interim is the annotation during the first of the two rollouts that undo a stretch with no basis.
+	// Its pods wait the long lease as standbys, and have their own renew deadline as leaders.
+	// +optional
+	Interim string `json:"interim,omitempty"`
 
 	// UndoReason is why the stretch is being undone.
 	// +optional

@@ -421,6 +421,11 @@ func (in *StretchSpec) DeepCopy() *StretchSpec {
 func (in *StretchStatus) DeepCopyInto(out *StretchStatus) {
 	*out = *in
 	in.Since.DeepCopyInto(&out.Since)
+	if in.LoggedImages != nil {
+		in, out := &in.LoggedImages, &out.LoggedImages
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.Written != nil {
 		in, out := &in.Written, &out.Written
 		*out = new(WorkloadVersion)

@@ -659,13 +659,18 @@ spec:
                 description: Stretch is the state of the stretch.
                 properties:
                   basis:
-                    description: Basis is why stock pods are safe beside a stretched
-                      leader.
+                    description: Basis is why unstretched pods are safe beside a stretched
+                      leader. If it becomes None, the stretch is undone.
                     type: string
                   countFrom:
                     description: CountFrom is when the stretch was last relaxed. Earlier
                       timeouts no longer count.
                     format: date-time
+                    type: string
+                  interim:
+                    description: |-
+                      Interim is the annotation during the first of the two rollouts that undo a stretch with no basis.
+                      Its pods wait the long lease as standbys, and have their own renew deadline as leaders.
                     type: string
                   lastNeeded:
                     description: |-
@@ -691,6 +696,14 @@ spec:
                     - ended
                     - length
                     type: object
+                  loggedImages:
+                    description: |-
+                      LoggedImages are the images in the pod template whose log has shown a client that waits
+                      the recorded lease duration. They are forgotten when the stretch ends.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   original:
                     description: Original holds each lock's timings from before the
                       stretch.

@@ -86,9 +86,6 @@ func (p *planner) holding(setting Setting) Plan {
 	if count := len(p.input.Timeouts); count > 0 && setting.lengthensLeases() && p.input.Timeouts[count-1].Time.After(p.status.Since.Time) {
 		plan.Condition.Message += " It has timed out since, so stretching is not the cure; see the findings."
 	}
-	if !p.mayMix(setting) {
-		plan.Condition.Message += " It will not be changed or undone: " + mixAdvice + "."
-	}
 	if p.leftOut != nil {
 		plan.Condition.Message += " Not all that is due is set: " + p.leftOut.Error() + "."
 	}
@@ -98,15 +95,18 @@ func (p *planner) holding(setting Setting) Plan {
 // review returns a plan if the setting in the status should no longer stand.
 func (p *planner) review() (plan Plan, changed bool) {
 	setting, err := Decode(p.status.Setting)
+	lapse := p.lapse(setting)
 	switch {
 	case p.leaving():
-		return p.beginUndo(setting, "the guard is being deleted"), true
+		return p.beginUndo("the guard is being deleted"), true
 	case err != nil:
-		return p.beginUndo(setting, "its annotation cannot be read"), true
+		return p.beginUndo("its annotation cannot be read"), true
 	case p.need() == "":
-		return p.relaxing(p.beginUndo(setting, "it is no longer needed")), true
+		return p.relaxing(p.beginUndo("it is no longer needed")), true
 	case p.input.ProbeNeedsLeader && setting.lengthensLeases():
 		return p.rollBack(setting, "a probe kills standbys while they wait out the longer lease"), true
+	case lapse != "":
+		return p.beginUndo(lapse), true
 	case p.status.Reverts >= maxReverts:
 		return plan, false
 	}
@@ -117,10 +117,12 @@ func (p *planner) review() (plan Plan, changed bool) {
 	case errors.Is(err, errUnmeasured):
 		return plan, false
 	case err != nil:
-		return p.beginUndo(setting, err.Error()), true
+		return p.beginUndo(err.Error()), true
 	case rejected:
-		return p.beginUndo(setting, "the setting that is now wanted has failed before"), true
-	case desired.Encode() == p.status.Setting, p.labelled && !p.mayMix(setting), p.obstacle(desired) != "":
+		return p.beginUndo("the setting that is now wanted has failed before"), true
+	case !p.mayMix(desired):
+		return p.beginUndo(p.whyNoBasis(desired)), true
+	case desired.Encode() == p.status.Setting, p.obstacle(desired) != "":
 		return plan, false
 	}
 	plan = p.reserve(desired, p.progress("Changing to %s.", desired))
@@ -128,6 +130,18 @@ func (p *planner) review() (plan Plan, changed bool) {
 		plan = p.relaxing(plan)
 	}
 	return plan, true
+}
+
+// lapse says why the stretch has no basis any more, or returns "". Such a stretch is not
+// kept: the first pod that the webhook missed would run unstretched beside its leader.
+func (p *planner) lapse(setting Setting) string {
+	if !p.mayMix(setting) {
+		return p.whyNoBasis(setting)
+	}
+	if pod, earlier := p.stretchedWithoutBasis(); pod != nil {
+		return p.whyNoBasis(earlier)
+	}
+	return ""
 }
 
 // relaxing forgets the timeouts so far once the plan's step is taken, or they would start the next stretch at once.
@@ -138,11 +152,16 @@ func (p *planner) relaxing(plan Plan) Plan {
 }
 
 // withoutLocks is for a guard that no longer knows its target's locks, after a mistake in its spec or a change of image.
-// It leaves a stretch as it is, unless that crashes the pods.
+// It leaves a stretch as it is, unless a change to the workload crashes the pods or takes the basis away.
 func (p *planner) withoutLocks() Plan {
 	setting, _ := Decode(p.status.Setting)
-	if why := p.rollout(setting).crashLoop(); why != "" && p.status.Phase == v1alpha1.PhaseApplying {
-		return p.rollBack(setting, why)
+	if p.status.Phase == v1alpha1.PhaseApplying {
+		if why := p.rollout(setting).crashLoop(); why != "" {
+			return p.rollBack(setting, why)
+		}
+		if why := p.lapse(setting); why != "" {
+			return p.beginUndo(why)
+		}
 	}
 	return p.blocked("The guard is not Ready.")
 }

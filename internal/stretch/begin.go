@@ -58,7 +58,7 @@ func (p *planner) idle() Plan {
 func (p *planner) reserve(setting Setting, plan Plan) Plan {
 	plan.Step, plan.Setting, plan.Done = Reserve, setting, p.entering(v1alpha1.PhaseApplying)
 	plan.Done.Setting, plan.Done.Revision = setting.Encode(), p.revision
-	plan.Done.Basis, _ = p.basis(setting)
+	p.recordBasis(&plan.Done, setting)
 	return plan
 }
 
@@ -68,9 +68,10 @@ const noWebhook = "LeaseGuard's webhook is switched off"
 func (p *planner) obstacle(setting Setting) string {
 	w := p.s.Workload
 	absent := slices.IndexFunc(p.elections(), func(e *snapshot.Election) bool { return e.Shape == lock.Absent && setting.LeaseOf(e.Container) > 0 })
+	oldPod, oldImage := p.terminatingWithOtherImage(setting)
 	switch {
 	case !p.mayMix(setting):
-		return mixAdvice
+		return p.mixAdvice(setting)
 	case p.input.ProbeNeedsLeader && setting.lengthensLeases():
 		return "a probe kills its standbys, and they would wait longer still"
 	case w.Owner.Manager == workload.ClusterVersion:
@@ -93,6 +94,8 @@ func (p *planner) obstacle(setting Setting) string {
 		return "a rollout of its own waits for " + w.WaitsFor
 	case w.RollingOut:
 		return "a rollout of its own is under way"
+	case oldPod != "":
+		return fmt.Sprintf("pod %s, with image %s, has yet to stop", oldPod, oldImage)
 	}
 	return p.waitFor()
 }

@@ -67,14 +67,14 @@ func TestAStretchRecordsWhyStockPodsAreSafeBesideIt(t *testing.T) {
 		v1alpha1.BasisProfile:      image(honouringImage),
 		v1alpha1.BasisDeclared:     declared,
 		v1alpha1.BasisRiskAccepted: func(x *target) { x.spec().Standbys = v1alpha1.StandbysAcceptRisk },
-		v1alpha1.BasisSinglePod:    func(x *target) { x.workload.NeverTwoPods = true },
+		v1alpha1.BasisSinglePod:    func(x *target) { loneStatefulSet(x); bridged(x) },
 		v1alpha1.BasisLogWording:   func(x *target) { x.input.Losses[0].HonorsRecordImage = unknownImage },
 	} {
 		x := newTarget(t, afterTimeouts, unprofiled, edit).stretched()
 		x.Expect(x.status().Basis).To(Equal(basis))
 	}
 	x := newTarget(t, afterTimeouts, unprofiled)
-	x.input.Losses[0].HonorsRecordImage = "example.com/app:2.0.0"
+	x.input.Losses[0].HonorsRecordImage = nextImage
 	x.Expect(x.settle()).To(say(v1alpha1.StretchedBlocked), "another image's log shows nothing")
 }
 

@@ -28,7 +28,7 @@ func (p *planner) desired() (setting Setting, err error) {
 	}
 	// A longer TTL is safe beside any pod, so it does not depend on the rest.
 	if err == nil && !p.mayMix(setting) {
-		err = errors.New(mixAdvice)
+		err = errors.New(p.mixAdvice(setting))
 	}
 	if err != nil {
 		setting, p.leftOut = Setting{}, err

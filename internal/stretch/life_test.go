@@ -94,32 +94,6 @@ func TestTimeoutsThatGoOnAreNotMetWithMoreStretching(t *testing.T) {
 	x.Expect(x.settle()).To(say(v1alpha1.StretchedInForce, "not the cure"))
 }
 
-func TestNoRolloutPutsAnOldClientBesideAStretchedLeader(t *testing.T) {
-	lapses := map[string]struct{ before, after func(*target) }{
-		"scaled up":  {func(x *target) { unprofiled(x); x.workload.NeverTwoPods = true }, func(x *target) { x.workload.NeverTwoPods = false }},
-		"downgraded": {image(honouringImage), image(oldImage)},
-		"disowned":   {func(x *target) { unprofiled(x); declared(x) }, func(x *target) { x.spec().Standbys = "" }},
-	}
-	rollouts := map[string]func(*target){
-		"relaxing":     func(x *target) { x.spec().Pinned = false },
-		"deleting":     deleteGuard,
-		"changing":     func(x *target) { x.spec().LeaseDuration = "200s" },
-		"rolling back": func(x *target) { x.crash(x.addPod(true)) },
-	}
-	for lapseName, lapse := range lapses {
-		for rolloutName, start := range rollouts {
-			t.Run(lapseName+", "+rolloutName, func(t *testing.T) {
-				x := newTarget(t, lapse.before).stretched()
-				lapse.after(x)
-				start(x)
-				x.Expect(x.settle()).To(And(HaveField("Steps", BeEmpty()), HaveField("Message", ContainSubstring("AcceptTwoLeaderRisk"))))
-				x.spec().Standbys = v1alpha1.StandbysAcceptRisk
-				x.Expect(x.settle().Steps).To(ContainElement(BeElementOf(Label, Unlabel)))
-			})
-		}
-	}
-}
-
 func TestAFailedStretchIsRolledBackAndTriedAgainOnlyAfterAChange(t *testing.T) {
 	for why, fail := range map[string]func(*target){
 		"keeps exiting, last with code 2 (bad flag)": func(x *target) { x.crash(x.addPod(true)) },
@@ -275,10 +249,8 @@ func TestAnOwnerThatKeepsRestoringTheLabelIsNotFought(t *testing.T) {
 }
 
 func TestAStretchIsCarriedAcrossUpgradesThatReplaceTheTemplate(t *testing.T) {
-	x := newTarget(t, afterTimeouts, unprofiled)
-	x.input.Losses[0].HonorsRecordImage = unknownImage
-	x.stretched()
-	x.input.Losses, x.input.Timeouts = nil, nil
+	x := newTarget(t, afterTimeouts, unprofiled, declared).stretched()
+	forgetLosses(x)
 	for range 2 * maxReverts {
 		x.container().Image += "1"
 		x.mark("")

@@ -1,6 +1,7 @@
 package stretch
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -91,12 +92,17 @@ func Decide(s *snapshot.Snapshot, input Input, options Options) Plan {
 	if s.Guard.Generation != s.Guard.Status.ObservedGeneration {
 		p.status.Reverts = 0
 	}
+	if p.status.Phase == "" {
+		// The phase is also cleared from outside, when the workload is deleted.
+		forgetBasis(&p.status)
+	}
 	if p.changeOnItsWay() {
 		return p.progress("Waiting for the change to reach %s.", s.Workload.Ref)
 	}
 	p.followTemplate()
 	p.followRevision()
-	if p.leaving() && s.Guard.Spec.Mode == v1alpha1.ModeObserve && p.status.Basis == "" {
+	p.followBasis()
+	if p.leaving() && p.onlyObserved() {
 		// A guard that only ever observed leaves the stretch as it found it.
 		p.status = p.entering("")
 	}
@@ -119,14 +125,22 @@ func (p *planner) wantsLabel() bool {
 	return p.status.Phase == v1alpha1.PhaseApplying || p.status.Phase == v1alpha1.PhaseInForce
 }
 
+// wantedAnnotation is what the template carries until the label comes off.
+func (p *planner) wantedAnnotation() string { return cmp.Or(p.status.Interim, p.status.Setting) }
+
 // entering returns the status at the start of a phase.
 func (p *planner) entering(phase v1alpha1.StretchPhase) v1alpha1.StretchStatus {
 	status := *p.status.DeepCopy()
-	status.Phase, status.Since, status.Written = phase, snapshot.Stamp(p.s.Clock.Now), nil
+	status.Phase, status.Since, status.Written, status.Interim = phase, snapshot.Stamp(p.s.Clock.Now), nil, ""
 	if phase == "" {
 		status.Setting = ""
+		forgetBasis(&status)
 	}
 	return status
+}
+
+func forgetBasis(status *v1alpha1.StretchStatus) {
+	status.Basis, status.LoggedImages, status.Interim = "", nil, ""
 }
 
 // reentering is entering, for a phase that needs no change to the template.
@@ -190,6 +204,6 @@ func (p *planner) waitFor() string {
 // Holds reports whether the guard must outlive a deletion, to undo its stretch. Once the
 // label is off, a rollout that does not finish keeps the guard only for a while.
 func Holds(status *v1alpha1.StretchStatus, clock *snapshot.Clock) bool {
-	unlabelled := status.Phase == v1alpha1.PhaseUndoing && status.Written != nil
+	unlabelled := status.Phase == v1alpha1.PhaseUndoing && status.Written != nil && status.Interim == ""
 	return status.Phase != "" && (!unlabelled || !clock.Elapsed(status.Since.Time, progressDeadline))
 }

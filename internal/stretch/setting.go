@@ -173,10 +173,13 @@ func (s Setting) LeaseOf(container string) time.Duration {
 	return 0
 }
 
-// lengthensLeases is false of a setting that only raises the bootstrap token TTL.
+// lengthensLeases reports whether a leader may work on for longer than its own lease. It is false
+// of an interim setting, and of one that only raises the bootstrap token TTL.
 func (s Setting) lengthensLeases() bool {
-	return slices.ContainsFunc(s.Containers, func(c ContainerSetting) bool { return c.LeaseSeconds > 0 })
+	return slices.ContainsFunc(s.Containers, ContainerSetting.lengthensLease)
 }
+
+func (c ContainerSetting) lengthensLease() bool { return c.LeaseSeconds > interimBridgeSeconds }
 
 // String describes the setting as a person would make it.
 func (s Setting) String() string {

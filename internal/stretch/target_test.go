@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/bridge"
 	"leaseguard.io/leaseguard/internal/lock"
 	"leaseguard.io/leaseguard/internal/profile"
 	"leaseguard.io/leaseguard/internal/snapshot"
@@ -158,7 +159,8 @@ func (x *target) addPod(admitted bool) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	if annotation, labelled := AnnotationOf(&pod.ObjectMeta); labelled && admitted {
 		setting, _ := Decode(annotation)
-		stretched, _ := setting.Apply(pod, "")
+		mountToken(&pod.Spec)
+		stretched, _ := setting.Apply(pod, "leaseguard")
 		pod = cmp.Or(stretched, pod)
 	}
 	pod.Name, pod.CreationTimestamp = fmt.Sprintf("app-%d", x.made), metav1.NewTime(x.now)
@@ -168,6 +170,15 @@ func (x *target) addPod(admitted bool) *corev1.Pod {
 	}}
 	x.pods, x.made = append(x.pods, pod), x.made+1
 	return pod
+}
+
+// mountToken does what the bridge needs of the ServiceAccount admission plugin.
+func mountToken(spec *corev1.PodSpec) {
+	spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "token", MountPath: bridge.InPod.Account}}
+	spec.Volumes = []corev1.Volume{{Name: "token", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
+		{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token"}},
+		{ConfigMap: &corev1.ConfigMapProjection{Items: []corev1.KeyToPath{{Path: bridge.CAFile}}}},
+	}}}}}
 }
 
 // rollOut replaces every pod. The new leader records a lease of this duration.

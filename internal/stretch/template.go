@@ -11,7 +11,10 @@ import (
 const writeDelay = 90 * time.Second
 
 func (p *planner) templateAgrees() bool {
-	return p.labelled == p.wantsLabel() && (!p.labelled || p.annotation == p.status.Setting)
+	if !p.wantsLabel() && p.status.Interim == "" {
+		return !p.labelled
+	}
+	return p.labelled && p.annotation == p.wantedAnnotation()
 }
 
 // changeOnItsWay keeps a lagging watch, or OLM's delay, from being taken for a revert.

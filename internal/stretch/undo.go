@@ -12,14 +12,12 @@ import (
 )
 
 // beginUndo asks for a place among the rollouts, to end a stretch that has not failed.
-func (p *planner) beginUndo(setting Setting, why string) Plan {
+func (p *planner) beginUndo(why string) Plan {
 	obstacle := p.waitFor()
 	switch {
 	case !p.labelled && p.s.Workload.Owner.Manager != workload.OLM:
 		p.status = p.entering("")
 		return p.progress("Dropped a stretch that had not begun, as %s.", why)
-	case !p.mayMix(setting):
-		obstacle = mixAdvice
 	case p.leaving():
 	case p.status.Reverts >= maxReverts:
 		obstacle = "its label keeps being restored, and LeaseGuard does not fight the workload's owner"
@@ -46,8 +44,6 @@ func (p *planner) rollBack(setting Setting, why string) Plan {
 		return p.blocked("The stretch should be rolled back (%s), but %s.", why, p.input.Frozen)
 	case p.status.Reverts >= maxReverts:
 		return p.blocked("The stretch should be rolled back (%s), but its label keeps being restored.", why)
-	case p.endangersLeader(setting):
-		return p.blocked("The stretch should be rolled back (%s), but %s.", why, mixAdvice)
 	}
 	p.status = p.entering(v1alpha1.PhaseUndoing)
 	p.status.UndoReason = why
@@ -56,12 +52,6 @@ func (p *planner) rollBack(setting Setting, why string) Plan {
 		p.status.Rejected = append(p.status.Rejected, v1alpha1.RejectedSetting{Setting: p.status.Setting, Revision: p.revision, Why: why})
 	}
 	return p.rolledBack(setting, why)
-}
-
-// endangersLeader reports whether a stretched pod runs that a stock one might take over from too early.
-func (p *planner) endangersLeader(setting Setting) bool {
-	r := p.rollout(setting)
-	return !p.mayMix(setting) && slices.ContainsFunc(p.s.Pods, func(pod *corev1.Pod) bool { return isLabelled(pod) && r.running(pod) })
 }
 
 func isLabelled(pod *corev1.Pod) bool {
@@ -74,36 +64,56 @@ func (p *planner) undoing() Plan {
 	setting, _ := Decode(p.status.Setting)
 	plan := p.progress("Undoing the stretch, as %s.", p.status.UndoReason)
 	plan.Action, plan.Why = v1alpha1.ActionStretchUndone, "Removed the stretch, as "+p.status.UndoReason+"."
-	why, failed := p.rejection(p.status.Setting)
-	if failed {
+	if why, failed := p.rejection(p.status.Setting); failed {
 		plan = p.rolledBack(setting, why)
 		plan.Action, plan.Why = v1alpha1.ActionStretchRolledBack, "Removed the stretch: "+why+"."
 	}
-	w := p.s.Workload
 	left := slices.DeleteFunc(slices.Clone(p.s.Pods), func(pod *corev1.Pod) bool { return !isLabelled(pod) || workload.Terminal(pod) })
-	stuck := slices.IndexFunc(left, func(pod *corev1.Pod) bool {
-		return workload.Active(pod) && !workload.Ready(pod) && !w.BelowPartition(pod)
-	})
-	// A Deployment replaces a bad pod by itself. Where a person decides when pods go, only a failure overrules them.
-	mayDelete := w.Ref.Kind != v1alpha1.KindDeployment && !w.Unobserved && (failed || w.WaitsFor == "")
+	unlabelled := p.status.Written != nil && p.status.Interim == ""
 
 	switch {
-	case p.status.Written != nil && len(left) == 0:
+	case unlabelled && len(left) == 0:
 		p.status = p.entering("")
 		p.status.UndoReason = ""
 		return p.idle()
 	case p.input.Frozen != "":
 		return p.blocked("The stretch is being undone, but %s.", p.input.Frozen)
-	case p.status.Written == nil && p.labelled && p.endangersLeader(setting):
-		return p.blocked("The stretch is being undone, but %s.", mixAdvice)
-	case p.status.Written == nil:
-		plan.Step, plan.Done.Since = Unlabel, snapshot.Stamp(p.s.Clock.Now)
-	case stuck >= 0 && mayDelete:
-		plan.Step, plan.Pod, plan.Action = DeleteStuck, left[stuck], v1alpha1.ActionPodReplaced
-		plan.Why = "It is not ready with the stretch, and its " + string(w.Ref.Kind) + " could wait for it for ever."
-	default:
-		plan.Condition.Message += " Waiting for " + cmp.Or(w.WaitsFor, "the stretched pods to go") + "."
+	case !unlabelled:
+		return p.unlabel(plan)
 	}
+	if stuck := p.stuckPod(left); stuck != nil {
+		return p.deleteStuck(plan, stuck)
+	}
+	plan.Condition.Message += " Waiting for " + cmp.Or(p.s.Workload.WaitsFor, "the stretched pods to go") + "."
+	return plan
+}
+
+func (p *planner) unlabel(plan Plan) Plan {
+	if first, pending := p.beforeUnlabel(plan); pending {
+		return first
+	}
+	plan.Step, plan.Done.Since = Unlabel, snapshot.Stamp(p.s.Clock.Now)
+	return plan
+}
+
+// stuckPod returns one of these outdated pods that its workload would wait on, and that may be deleted.
+func (p *planner) stuckPod(outdated []*corev1.Pod) *corev1.Pod {
+	w := p.s.Workload
+	_, failed := p.rejection(p.status.Setting)
+	// A Deployment replaces a bad pod by itself. Where a person decides when pods go, only a failure overrules them.
+	mayDelete := w.Ref.Kind != v1alpha1.KindDeployment && !w.Unobserved && (failed || w.WaitsFor == "")
+	i := slices.IndexFunc(outdated, func(pod *corev1.Pod) bool {
+		return isLabelled(pod) && workload.Active(pod) && !workload.Ready(pod) && !w.BelowPartition(pod)
+	})
+	if !mayDelete || i < 0 {
+		return nil
+	}
+	return outdated[i]
+}
+
+func (p *planner) deleteStuck(plan Plan, pod *corev1.Pod) Plan {
+	plan.Step, plan.Pod, plan.Action = DeleteStuck, pod, v1alpha1.ActionPodReplaced
+	plan.Why = "It is not ready with the stretch, and its " + string(p.s.Workload.Ref.Kind) + " could wait for it for ever."
 	return plan
 }
 

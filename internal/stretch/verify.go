@@ -34,7 +34,7 @@ func (p *planner) rollout(setting Setting) rollout {
 		case workload.Terminal(pod):
 		case pod.DeletionTimestamp != nil:
 			r.terminating = true
-		case annotation != p.status.Setting:
+		case annotation != p.wantedAnnotation():
 			r.old = append(r.old, pod)
 		case setting.AppliedTo(pod):
 			r.stretched = append(r.stretched, pod)

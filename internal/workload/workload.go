@@ -27,8 +27,6 @@ type Workload struct {
 	Selector        *metav1.LabelSelector
 	Template        corev1.PodTemplateSpec
 	Replicas        int32
-	// NeverTwoPods means that a rollout stops the only pod before it starts the next.
-	NeverTwoPods bool
 	// Unobserved means that the workload's controller has yet to see its latest spec.
 	Unobserved bool
 	RollingOut bool
@@ -62,7 +60,6 @@ func newWorkload(kind v1alpha1.TargetKind, meta *metav1.ObjectMeta, selector *me
 func FromDeployment(d *appsv1.Deployment) *Workload {
 	w := newWorkload(v1alpha1.KindDeployment, &d.ObjectMeta, d.Spec.Selector, d.Spec.Template)
 	w.Replicas = ptr.Deref(d.Spec.Replicas, 1)
-	w.NeverTwoPods = w.Replicas <= 1 && d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType
 	w.Unobserved = d.Status.ObservedGeneration < d.Generation
 	w.RollingOut = w.Unobserved || d.Status.Replicas > d.Status.UpdatedReplicas
 	w.MinReady = time.Duration(d.Spec.MinReadySeconds) * time.Second
@@ -76,7 +73,6 @@ func FromDeployment(d *appsv1.Deployment) *Workload {
 func FromStatefulSet(s *appsv1.StatefulSet) *Workload {
 	w := newWorkload(v1alpha1.KindStatefulSet, &s.ObjectMeta, s.Spec.Selector, s.Spec.Template)
 	w.Replicas = ptr.Deref(s.Spec.Replicas, 1)
-	w.NeverTwoPods = w.Replicas <= 1
 	w.Unobserved = s.Status.ObservedGeneration < s.Generation
 	w.RollingOut = w.Unobserved || s.Status.Replicas > s.Status.UpdatedReplicas
 	w.MinReady = time.Duration(s.Spec.MinReadySeconds) * time.Second
