@@ -223,6 +223,23 @@ var _ = Describe("A stretched leader that is cut off beside a stock pod", Label(
 		p.awaitMix(ctx, 1, 2)
 		Expect(p.cutLeaderOff(ctx).overlap(ctx)).To(BeNumerically(">", 0))
 	})
+
+	It("stops first in kube-controller-manager 1.25.3 too, while a stretch with no basis is undone", func(ctx context.Context) {
+		Expect(testCluster.LoadOldControllerManager(ctx)).To(Succeed())
+		p := newPair(fixture.ControllerManager{Election: quick, Old: true}.Workload(newNamespace(ctx), "old"), "13s")
+		p.guard.Spec.Stretch.Standbys = v1alpha1.StandbysAcceptRisk
+		p.start(ctx)
+		p.awaitStretch(ctx)
+		p.holdRollouts(ctx)
+		change(ctx, p.guard, func() { p.guard.Spec.Stretch.Standbys = "" })
+		By("waiting for a third pod, which has the long lease and its own renew deadline")
+		p.awaitMix(ctx, 0, 3)
+		Expect(p.cutLeaderOff(ctx).overlap(ctx)).To(BeNumerically("<", 0))
+
+		change(ctx, p.deployment, func() { p.deployment.Spec.MinReadySeconds = 0 })
+		Eventually(ctx, latest(p.guard)).WithTimeout(2 * rolloutTime).Should(match.NotStretched(v1alpha1.StretchedBlocked, "A stretch is due"))
+		p.awaitMix(ctx, 2, 0)
+	})
 })
 
 // removeOperator takes away the operator's pods and its webhook until the spec ends.

@@ -130,6 +130,32 @@ var _ = Describe("A stretch", Label("stretch"), func() {
 			AddReportEntry("kills", blade.kills)
 		})
 
+		It("is undone in two rollouts once an upgrade takes its basis away", func(ctx context.Context) {
+			guard.Spec.Stretch.Standbys = ""
+			create(ctx, guard)
+			noBasis := And(match.NotStretched(v1alpha1.StretchedBlocked, "A stretch is due", "HonorRecordedDuration"),
+				HaveField("Status.Stretch.Basis", BeEmpty()), HaveField("Finalizers", BeEmpty()))
+			Eventually(ctx, resumed).WithTimeout(time.Minute).Should(noBasis)
+
+			deployment := &s.play(ctx)[0]
+			image := deployment.Spec.Template.Spec.Containers[0].Image
+			changeStatus(ctx, guard, func() {
+				guard.Status.Losses = []v1alpha1.Loss{{
+					Time: metav1.Now(), Lock: "Lease/" + s.namespace + "/" + guard.Name, Candidate: v1alpha1.Candidate{Container: fixture.ContainerName},
+					Cause: v1alpha1.LossCause(v1alpha1.ReasonAPITimeout), Scope: v1alpha1.ScopeControlPlane, HonorsRecordImage: image,
+				}}
+			})
+			Eventually(ctx, resumed).WithTimeout(time.Minute).Should(And(match.Stretched(), HaveField("Status.Stretch.LoggedImages", ConsistOf(image))))
+
+			change(ctx, deployment, func() { deployment.Spec.Template.Spec.Containers[0].Image += "-next" })
+			Eventually(ctx, func() ([]string, error) {
+				_, err := resumed(ctx)
+				return s.casts[w.Name].leader.Spec.Containers[0].Args, err
+			}).WithTimeout(time.Minute).Should(ContainElements("--"+fixture.FlagLeaseDuration+"=137s", "--"+fixture.FlagRenewDeadline+"=10s"))
+			Eventually(ctx, resumed).WithTimeout(time.Minute).Should(And(noBasis, HaveField("Status.Stretch.Reverts", BeZero())))
+			Expect(s.play(ctx)).To(HaveExactElements(And(HaveField("Generation", BeEquivalentTo(5)), HaveField("Spec.Template", match.Stock()))))
+		})
+
 		It("is rolled back once when it fails", func(ctx context.Context) {
 			guard.Spec.Stretch.Knobs = &v1alpha1.Knobs{LeaseDuration: "--" + fixture.FlagLeaseDuration, RenewDeadline: unknownFlag, RetryPeriod: "--" + fixture.FlagRetryPeriod}
 			create(ctx, guard)
