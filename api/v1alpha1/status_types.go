@@ -98,7 +98,7 @@ type LockStatus struct {
 	// +optional
 	InReach bool `json:"inReach,omitempty"`
 
-	// LastSeen is where the holder of a leader-for-life lock last ran.
+	// LastSeen is the pod that the lock's holder was last seen in.
 	// +optional
 	LastSeen *Sighting `json:"lastSeen,omitempty"`
 }
@@ -114,6 +114,39 @@ type Sighting struct {
 	// Node is the node that it ran on.
 	// +optional
 	Node string `json:"node,omitempty"`
+	// GracePeriodSeconds is how long the pod's process may go on once its kubelet has been told to stop it.
+	// +optional
+	GracePeriodSeconds *int64 `json:"gracePeriodSeconds,omitempty"`
+	// Stopped is true once the kubelet has reported that the pod stopped for good.
+	// +optional
+	Stopped bool `json:"stopped,omitempty"`
+
+	// Machine is the node's machine ID and system UUID, which tell it from a later node of the same name.
+	// +optional
+	Machine string `json:"machine,omitempty"`
+	// BootID is the node's boot ID from after the pod was removed. The process cannot outlive that boot.
+	// +optional
+	BootID string `json:"bootID,omitempty"`
+	// EarlierNode is where an earlier pod of this name was removed while it ran, or "*" if that is not known.
+	// +optional
+	EarlierNode string `json:"earlierNode,omitempty"`
+
+	// Holder is the identity on a Lease.
+	// +optional
+	Holder string `json:"holder,omitempty"`
+	// Container is the container that competes for a Lease.
+	// +optional
+	Container string `json:"container,omitempty"`
+	// RandomName is true if the identity holds the pod's generated name, so that no process outside the pod can have it.
+	// +optional
+	RandomName bool `json:"randomName,omitempty"`
+	// OutlivedExits is how many of the container's exits the holder has been seen to renew after. None of those was its own.
+	// +optional
+	OutlivedExits int32 `json:"outlivedExits,omitempty"`
+	// LoggedAcquisition is true if the container's log says that it acquired the Lease.
+	// It is read only where another process could have the same hostname.
+	// +optional
+	LoggedAcquisition bool `json:"loggedAcquisition,omitempty"`
 }
 
 // Candidate identifies a container that competes for a lock.

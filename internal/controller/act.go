@@ -33,12 +33,9 @@ func (p *pass) repairLocks(ctx context.Context) {
 		return
 	}
 	for i, e := range p.s.Elections {
-		if p.s.Deletable(e) {
-			why, err := p.hands.DeleteOrphan(ctx, p.s, e)
-			p.acted(ctx, v1alpha1.ActionLockDeleted, e.Key.String(), why, err)
-		} else if _, proven := p.s.Releasable(e); proven && p.status.Locks[i].InReach {
-			why, err := p.hands.Release(ctx, p.s, e)
-			p.acted(ctx, v1alpha1.ActionLeaseReleased, e.Key.String(), why, err)
+		if p.s.Repairable(e) && p.status.Locks[i].InReach {
+			action, why, err := p.hands.Repair(ctx, p.s, e)
+			p.acted(ctx, action, e.Key.String(), why, err)
 		}
 	}
 }

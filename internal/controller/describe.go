@@ -9,7 +9,6 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/knob"
-	"leaseguard.io/leaseguard/internal/lock"
 	"leaseguard.io/leaseguard/internal/safetext"
 	"leaseguard.io/leaseguard/internal/snapshot"
 	"leaseguard.io/leaseguard/internal/stretch"
@@ -40,9 +39,7 @@ func (p *pass) describeLock(e *snapshot.Election) v1alpha1.LockStatus {
 	status := v1alpha1.LockStatus{
 		Kind: e.Kind, Namespace: e.Namespace, Name: e.Name, Holder: snapshot.HolderText(e.Holder()),
 		LeaseDurationSeconds: knob.Seconds(e.Record.Duration), Transitions: e.Record.Transitions,
-	}
-	if e.Shape == lock.ForLife {
-		status.LastSeen = e.Claim.Sighting()
+		LastSeen: e.LastSeen,
 	}
 	switch access, checked := p.s.Evidence.Access[e.Key]; {
 	case e.Namespace == p.s.Guard.Namespace:

@@ -9,7 +9,6 @@ import (
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/diagnose"
 	"leaseguard.io/leaseguard/internal/loss"
-	"leaseguard.io/leaseguard/internal/observe"
 	"leaseguard.io/leaseguard/internal/snapshot"
 )
 
@@ -67,7 +66,7 @@ func (p *pass) run(ctx context.Context, guard *v1alpha1.LeaseGuard) (time.Durati
 }
 
 func (p *pass) observe(ctx context.Context, guard *v1alpha1.LeaseGuard) (err error) {
-	p.s, err = observe.Take(ctx, p.session.source, guard, time.Now)
+	p.s, err = p.session.source.Snapshot(ctx, guard, p.api.Report)
 	switch {
 	case lacksPermission(err) && p.refusalIsReal(guard):
 		p.s = &snapshot.Snapshot{Guard: guard, Clock: &snapshot.Clock{Now: time.Now()}, Problem: permissionProblem(err)}
@@ -76,10 +75,8 @@ func (p *pass) observe(ctx context.Context, guard *v1alpha1.LeaseGuard) (err err
 	case err != nil:
 		return err
 	}
-	p.session.source.Witness(ctx, p.s)
 	p.session.follow(p.s.Elections)
 	p.metrics.Observed(p.s)
-	p.s.API = p.api.Report()
 	return nil
 }
 

@@ -5,7 +5,7 @@ package controller
 // +kubebuilder:rbac:groups=leaseguard.io,resources=leaseguards/status,verbs=update
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
-// Watching a target, its locks, and the node of a leader-for-life holder.
+// Watching a target, its locks, and the node and its heartbeats where a holder may be lost.
 // +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets;daemonsets,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=pods;configmaps;nodes,verbs=get;list;watch
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;list;watch

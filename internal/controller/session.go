@@ -74,14 +74,13 @@ func (s *session) newest(cached *v1alpha1.LeaseGuard) *v1alpha1.LeaseGuard {
 	return cached
 }
 
-// follow publishes the guard's locks, and ends the watches that it no longer needs.
+// follow publishes the guard's locks.
 func (s *session) follow(elections []*snapshot.Election) {
 	trackers := make([]*observe.Tracker, len(elections))
 	for i, e := range elections {
 		trackers[i] = s.source.Tracker(e.Key)
 	}
 	s.trackers.Store(&trackers)
-	s.source.Sweep()
 }
 
 // isNews is true once for a failure, however often it is retried.
@@ -132,7 +131,7 @@ func (ss *sessions) open(guard *v1alpha1.LeaseGuard) *session {
 	}
 	opened := &session{
 		uid: guard.UID, wake: wake, end: end, news: news,
-		source:       observe.NewWatched(life, ss.live, tell),
+		source:       observe.NewWatched(life, ss.live, ss.evidence.Logs, tell),
 		investigator: observe.NewInvestigator(life, ss.evidence, wake),
 	}
 	opened.trackers.Store(new([]*observe.Tracker))

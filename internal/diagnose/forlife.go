@@ -9,6 +9,7 @@ import (
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/lock"
 	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/workload"
 )
 
 // terminationSlack is how long past its grace period a pod may take to go.
@@ -28,12 +29,22 @@ func forLife(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Finding {
 	}
 	evidence := []string{fmt.Sprintf("%s was created at %s.", e.Key, timestamp(e.Created))}
 	switch e.Verdict.Standing {
-	case lock.Orphaned:
+	case lock.Dead:
 		return one(v1alpha1.Finding{
 			Reason: v1alpha1.ReasonOrphanedLock, Severity: v1alpha1.SeverityCritical, Evidence: evidence,
 			Message: fmt.Sprintf("%s is orphaned: %s.", e.Key, e.Verdict.Why),
 			Remedy: v1alpha1.Remedy{
 				Summary: "Delete the lock, while this finding still holds. A guard in its namespace does so by itself, unless it observes or is paused.",
+				Command: fmt.Sprintf("kubectl delete configmap -n %s %s", e.Namespace, e.Name),
+			},
+		})
+	case lock.Stopping:
+		return one(v1alpha1.Finding{
+			Reason: v1alpha1.ReasonOrphanedLock, Severity: v1alpha1.SeverityCritical, Evidence: evidence,
+			Message: fmt.Sprintf("%s has lost its holder: %s.", e.Key, e.Verdict.Why),
+			Remedy: v1alpha1.Remedy{
+				Summary: "A guard in its namespace deletes the lock once that time has passed with no break in the kubelet's heartbeats. " +
+					"Delete it yourself only if the pod has been gone for longer than that, with its node Ready.",
 				Command: fmt.Sprintf("kubectl delete configmap -n %s %s", e.Namespace, e.Name),
 			},
 		})
@@ -57,19 +68,23 @@ func proofRemedy(s *snapshot.Snapshot, e *snapshot.Election) v1alpha1.Remedy {
 	switch e.Verdict.Missing {
 	case lock.ProofNodeOff:
 		return v1alpha1.Remedy{
-			Summary: fmt.Sprintf("Proof would be node %s back and Ready, or its out-of-service taint. Set that only once the machine is off. "+
-				"If the Node was deleted and the machine is off, delete the lock yourself.", e.Verdict.Node),
+			Summary: fmt.Sprintf("Bring node %s back. If its machine is off, and only then, mark it out of service.", e.Verdict.Node),
 			Command: fmt.Sprintf("kubectl taint node %s %s=nodeshutdown:NoExecute", e.Verdict.Node, corev1.TaintNodeOutOfService),
+		}
+	case lock.ProofMachineOff:
+		return v1alpha1.Remedy{
+			Summary: fmt.Sprintf("Check that the machine that was node %s is off. Only then, delete the lock yourself.", e.Verdict.Node),
+			Command: fmt.Sprintf("kubectl delete configmap -n %s %s", e.Namespace, e.Name),
 		}
 	case lock.ProofPodGone:
 		return v1alpha1.Remedy{
-			Summary: "Proof would be the kubelet finishing the pod's deletion. Do not force it: that removes the pod without stopping the process.",
+			Summary: "Delete the pod normally and wait. Do not use --force: that removes the pod without stopping its process.",
 			Command: deletePods(e.Claim.Pod),
 		}
 	case lock.ProofRestart:
 		var older []*corev1.Pod
 		for _, pod := range s.Selected {
-			if !pod.CreationTimestamp.After(e.Created) && !lock.KubeletConfirmedEnd(pod) {
+			if !pod.CreationTimestamp.After(e.Created) && !workload.Stopped(pod) {
 				older = append(older, pod)
 			}
 		}

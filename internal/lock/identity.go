@@ -2,9 +2,13 @@ package lock
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"leaseguard.io/leaseguard/internal/workload"
 )
 
 // Identity is a holder, split into the part that names a machine and the rest.
@@ -69,13 +73,37 @@ func hostname(pod *corev1.Pod) string {
 	return pod.Name
 }
 
-// Pods returns those that could have this identity.
-func (id Identity) Pods(pods []*corev1.Pod) []*corev1.Pod {
+// Pods returns those that could have this identity. A pod that is listed twice counts as first listed.
+func (id Identity) Pods(lists ...[]*corev1.Pod) []*corev1.Pod {
 	var matches []*corev1.Pod
-	for _, pod := range pods {
-		if id.CouldBe(pod) {
-			matches = append(matches, pod)
+	for _, pods := range lists {
+		for _, pod := range pods {
+			if id.CouldBe(pod) && (pod.UID == "" || WithUID(matches, pod.UID) == nil) {
+				matches = append(matches, pod)
+			}
 		}
 	}
 	return matches
+}
+
+// WithUID returns the pod that has this UID, or nil.
+func WithUID(pods []*corev1.Pod, uid types.UID) *corev1.Pod {
+	if i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return pod.UID == uid }); i >= 0 {
+		return pods[i]
+	}
+	return nil
+}
+
+// OnlyLivePod returns the only pod in which a process of this identity can still run, or nil. The newest reports come first.
+// They must include the pods deleted a moment ago, whose tokens the API server goes on accepting for ten seconds.
+func (id Identity) OnlyLivePod(lists ...[]*corev1.Pod) *corev1.Pod {
+	if live := slices.DeleteFunc(id.Pods(lists...), workload.Stopped); len(live) == 1 {
+		return live[0]
+	}
+	return nil
+}
+
+// NamesOnly reports whether the identity holds this pod's random name, so that no process outside the pod can have it.
+func (id Identity) NamesOnly(pod *corev1.Pod) bool {
+	return (id.Host == pod.Name || id.Host == CSISpelling(pod.Name)) && workload.RandomlyNamed(pod)
 }

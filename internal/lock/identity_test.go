@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"leaseguard.io/leaseguard/internal/lock"
 )
@@ -51,6 +52,27 @@ func TestIdentityMatchesThePodsThatCouldProduceIt(t *testing.T) {
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: c.pod}, Spec: c.spec}
 		if got := lock.ParseIdentity(c.holder).CouldBe(pod); got != c.want {
 			t.Errorf("%q in pod %q: got %t, want %t", c.holder, c.pod, got, c.want)
+		}
+	}
+}
+
+func TestOnlyLivePodIsTheOnlyNamesakeThatCanStillRun(t *testing.T) {
+	type pods = []*corev1.Pod
+	pod := func(uid types.UID, phase corev1.PodPhase) *corev1.Pod {
+		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "web-0", UID: uid}, Status: corev1.PodStatus{Phase: phase}}
+	}
+	id, current := lock.ParseIdentity("web-0"+processSuffix), pod("new", corev1.PodRunning)
+	for name, c := range map[string]struct {
+		newer, older pods
+		want         *corev1.Pod
+	}{
+		"it is listed twice":         {pods{current}, pods{pod("new", corev1.PodPending)}, current},
+		"its predecessor ended":      {pods{current}, pods{pod("old", corev1.PodSucceeded)}, current},
+		"its predecessor may run on": {pods{current}, pods{pod("old", corev1.PodRunning)}, nil},
+		"it has ended since":         {pods{pod("new", corev1.PodFailed)}, pods{current}, nil},
+	} {
+		if got := id.OnlyLivePod(c.newer, c.older); got != c.want {
+			t.Errorf("%s: got %v", name, got)
 		}
 	}
 }

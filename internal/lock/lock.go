@@ -5,6 +5,8 @@ package lock
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
+	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -90,6 +92,8 @@ type Lock struct {
 	Record          Record
 	// Coordinated marks a Lease whose holder the control plane picks.
 	Coordinated bool
+	// Fabric8 marks a Lease that fabric8's client has written under its default user agent.
+	Fabric8 bool
 }
 
 func fromMeta(kind v1alpha1.LockKind, meta *metav1.ObjectMeta) Lock {
@@ -110,7 +114,19 @@ func FromLease(lease *coordinationv1.Lease) Lock {
 	l.Shape = Expiring
 	l.Record = recordOf(resourcelock.LeaseSpecToLeaderElectionRecord(&lease.Spec))
 	l.Coordinated = ptr.Deref(lease.Spec.Strategy, "") != ""
+	l.Fabric8 = slices.ContainsFunc(lease.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return strings.HasPrefix(entry.Manager, "fabric8")
+	})
 	return l
+}
+
+// Released returns the spec that a clean shutdown writes.
+func Released(record Record, now time.Time) coordinationv1.LeaseSpec {
+	stamp := metav1.NewMicroTime(now)
+	return coordinationv1.LeaseSpec{
+		HolderIdentity: new(""), LeaseDurationSeconds: new(int32(1)),
+		AcquireTime: &stamp, RenewTime: &stamp, LeaseTransitions: new(record.Transitions),
+	}
 }
 
 // FromConfigMap views a ConfigMap, telling the two schemes apart by shape.

@@ -13,54 +13,12 @@ import (
 // Claim is everything that bears on whether the holder of a leader-for-life lock lives.
 type Claim struct {
 	Lock Lock
-	// Pod is the pod that now bears the name that HolderName returns, whatever its UID, or nil.
-	Pod     *corev1.Pod
-	PodNode workload.NodeState
-	// LastSeen is where this lock's holder was last seen running, or nil.
-	LastSeen     *v1alpha1.Sighting
-	LastSeenNode workload.NodeState
-	// OrdinalWanted means that a StatefulSet will make a pod of the holder's name.
-	OrdinalWanted bool
+	// Holder's Pod is the pod that now bears the holder's name. It adopts the lock, whatever its UID.
+	Holder
+	// Ordinal means that a StatefulSet names its pods like the holder, and OrdinalWanted that it will make this one again.
+	Ordinal, OrdinalWanted bool
 	// Candidates are all the pods that the target's selector matches.
 	Candidates []*corev1.Pod
-}
-
-// Standing is a judgement on a leader-for-life lock.
-type Standing int
-
-// Only Orphaned permits a delete.
-const (
-	Unverifiable Standing = iota
-	// Held has a live holder.
-	Held
-	// Healing will be adopted or removed without help, or has nobody waiting for it.
-	Healing
-	// Orphaned has a holder that is proven dead.
-	Orphaned
-)
-
-// Proof is what would settle an Unverifiable lock.
-type Proof int
-
-// The proofs.
-const (
-	// ProofByHand: only a person can tell.
-	ProofByHand Proof = iota
-	// ProofNodeOff: the node's out-of-service taint.
-	ProofNodeOff
-	// ProofPodGone: the kubelet finishing the pod's deletion.
-	ProofPodGone
-	// ProofRestart: replacing every candidate that is older than the lock.
-	ProofRestart
-)
-
-// Verdict is a standing with its grounds.
-type Verdict struct {
-	Standing Standing
-	Why      string
-	Missing  Proof
-	// Node is the node that ProofNodeOff is about.
-	Node string
 }
 
 // HolderName is the pod that holds the lock: its owner, or the one that was seen holding it before it lost its owner.
@@ -71,65 +29,74 @@ func (c Claim) HolderName() string {
 	return c.Lock.Holder()
 }
 
+// Sight brings LastSeen up to date. Departed are the pods that were deleted a moment ago, as last reported.
+func (c Claim) Sight(departed []*corev1.Pod) *v1alpha1.Sighting {
+	seen := c.LastSeen
+	if owner, owned := c.Lock.OwnerPod(); seen == nil && owned && (c.Pod != nil || WithUID(departed, owner.UID) != nil) {
+		seen = &v1alpha1.Sighting{LockUID: c.Lock.UID, Pod: owner.Name, PodUID: owner.UID}
+	}
+	if seen == nil {
+		return nil
+	}
+	for _, pod := range departed {
+		if pod.UID == seen.PodUID || pod.Name == seen.Pod && !workload.Stopped(pod) && (c.Pod == nil || c.Pod.UID != seen.PodUID) {
+			seen = seenIn(*seen, pod)
+		}
+	}
+	if c.Pod != nil {
+		return seenIn(*seen, c.Pod)
+	}
+	// A StatefulSet may have made and lost another pod of this name while LeaseGuard was not watching.
+	if c.Ordinal && WithUID(departed, seen.PodUID) == nil {
+		seen = seen.DeepCopy()
+		seen.EarlierNode = AnyNode
+	}
+	return seen
+}
+
 // Judge decides whether a leader-for-life lock is an orphan. A holder never looks at its lock
-// again, so a wrong Orphaned leaves two leaders for good.
+// again, so a wrong Dead leaves two leaders for good.
 func Judge(c Claim) Verdict {
+	if verdict, possible := c.MayBeOrphan(); !possible {
+		return verdict
+	}
+	verdict := c.Holder.Fate()
+	switch name := c.HolderName(); {
+	case name != "":
+		verdict.Why = "its holder, pod " + name + ", " + verdict.Why
+	case verdict.Standing == Dead:
+		verdict.Why = "it has no owner, and every candidate is younger than it"
+	default:
+		verdict.Why = "it has no owner, and the pod that made it " + verdict.Why
+	}
+	return verdict
+}
+
+// MayBeOrphan reports whether only the holder's fate is left to decide. If not, it gives the verdict.
+func (c Claim) MayBeOrphan() (Verdict, bool) {
 	_, podOwned := c.Lock.OwnerPod()
 	switch {
 	case c.Lock.Shape != ForLife:
-		return Verdict{Why: "it is not a leader-for-life lock"}
+		return Verdict{Why: "it is not a leader-for-life lock"}, false
 	case len(c.Lock.Owners) > 0 && !podOwned:
-		return Verdict{Why: "its owner is not a single pod"}
-	}
-	verdict := Verdict{Standing: Orphaned}
-	if c.HolderName() != "" {
-		verdict = judgeHolder(c)
-	}
-	if verdict.Standing == Orphaned && !podOwned {
-		verdict = judgeOwnerless(c)
-	}
-	if verdict.Standing == Orphaned && c.Lock.Deleting {
-		return Verdict{Why: "it is already being deleted, and waits for a finalizer"}
-	}
-	return verdict
-}
-
-func judgeHolder(c Claim) Verdict {
-	verdict := Verdict{Standing: Orphaned, Why: fmt.Sprintf("its holder, pod %s, no longer exists", c.HolderName())}
-	if c.Pod != nil {
-		// A pod adopts a lock that bears its name, so a different UID proves nothing.
-		verdict = judgePod(c.Pod, c.PodNode)
-	}
-	switch {
-	case verdict.Standing != Orphaned:
-		return verdict
-	case c.vanishedFromLostNode():
-		return Verdict{Missing: ProofNodeOff, Node: c.LastSeen.Node, Why: fmt.Sprintf(
-			"pod %s was removed while it ran on node %s, which is still lost, so its process may live", c.LastSeen.Pod, c.LastSeen.Node)}
+		return Verdict{Why: "its owner is not a single pod"}, false
+	case c.Pod != nil && !workload.Terminal(c.Pod) && c.Node.State != workload.NodeOutOfService:
+		return judgeLivePod(c.Pod, c.Node.State), false
 	case c.OrdinalWanted:
-		return Verdict{Standing: Healing, Why: fmt.Sprintf("a StatefulSet will make pod %s again, which adopts the lock", c.HolderName())}
+		return Verdict{Standing: Healing, Why: fmt.Sprintf("a StatefulSet will make pod %s again, which adopts the lock", c.HolderName())}, false
+	case c.Lock.Deleting:
+		return Verdict{Why: "it is already being deleted, and waits for a finalizer"}, false
+	case !podOwned:
+		return c.candidatesAreYounger()
 	}
-	return verdict
+	return Verdict{}, true
 }
 
-func (c Claim) vanishedFromLostNode() bool {
-	if c.LastSeen == nil || c.LastSeen.Node == "" || c.Pod != nil && c.Pod.UID == c.LastSeen.PodUID {
-		return false
-	}
-	return c.LastSeenNode == workload.NodeLost || c.LastSeenNode == workload.NodeMissing
-}
-
-func judgePod(pod *corev1.Pod, node workload.NodeState) Verdict {
+func judgeLivePod(pod *corev1.Pod, node workload.NodeState) Verdict {
 	holder := "its holder, pod " + pod.Name
 	switch {
-	case KubeletConfirmedEnd(pod):
-		return Verdict{Standing: Orphaned, Why: fmt.Sprintf("%s, has %s", holder, pod.Status.Phase)}
-	case node == workload.NodeOutOfService:
-		return Verdict{Standing: Orphaned, Why: fmt.Sprintf("%s, is on node %s, which is out of service", holder, pod.Spec.NodeName)}
 	case node == workload.NodeLost:
 		return Verdict{Missing: ProofNodeOff, Node: pod.Spec.NodeName, Why: fmt.Sprintf("%s, is on node %s, which is not Ready", holder, pod.Spec.NodeName)}
-	case workload.Terminal(pod):
-		return Verdict{Missing: ProofPodGone, Why: fmt.Sprintf("%s, is marked %s, but no kubelet confirmed that it stopped", holder, pod.Status.Phase)}
 	case pod.DeletionTimestamp != nil:
 		return Verdict{Missing: ProofPodGone, Why: holder + ", is Terminating and may still run"}
 	case slices.ContainsFunc(pod.Status.ContainerStatuses, betweenRestarts):
@@ -144,48 +111,17 @@ func betweenRestarts(status corev1.ContainerStatus) bool {
 	return status.State.Running == nil && status.LastTerminationState.Terminated != nil
 }
 
-// KubeletConfirmedEnd reports whether the pod is terminal on its kubelet's word. The pod garbage
-// collector and the node controller also write Failed, about processes that they cannot see.
-func KubeletConfirmedEnd(pod *corev1.Pod) bool {
-	status := &pod.Status
-	unconfirmed := func(c corev1.ContainerStatus) bool {
-		return c.State.Running != nil || c.State.Terminated != nil && c.State.Terminated.Reason == workload.ReasonStatusUnknown
-	}
-	return workload.Terminal(pod) && status.Reason != "NodeLost" &&
-		!slices.ContainsFunc(status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == "DeletionByPodGC" }) &&
-		!slices.ContainsFunc(slices.Concat(status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses), unconfirmed)
-}
-
-// judgeOwnerless rests on this: a pod that is younger than the lock cannot have created it.
-func judgeOwnerless(c Claim) Verdict {
+// candidatesAreYounger is for a lock with no owner: a pod that is younger than the lock cannot have created it.
+func (c Claim) candidatesAreYounger() (Verdict, bool) {
 	waiting := false
 	for _, pod := range c.Candidates {
-		if KubeletConfirmedEnd(pod) {
+		if workload.Stopped(pod) {
 			continue
 		}
 		if !pod.CreationTimestamp.After(c.Lock.Created) {
-			return Verdict{Missing: ProofRestart, Why: fmt.Sprintf("it has no owner, and pod %s is old enough to have made it", pod.Name)}
+			return Verdict{Missing: ProofRestart, Why: fmt.Sprintf("it has no owner, and pod %s is old enough to have made it", pod.Name)}, false
 		}
 		waiting = waiting || workload.Active(pod) && pod.Status.Phase == corev1.PodRunning
 	}
-	if !waiting {
-		return Verdict{Standing: Healing, Why: "it has no owner, and no candidate waits for it"}
-	}
-	return Verdict{Standing: Orphaned, Why: "it has no owner, and every candidate is younger than it"}
-}
-
-// Sighting returns what to remember of the holder for a later Claim.
-func (c Claim) Sighting() *v1alpha1.Sighting {
-	switch {
-	case c.Pod == nil || c.vanishedFromLostNode():
-		return c.LastSeen
-	case KubeletConfirmedEnd(c.Pod):
-		return nil
-	}
-	sighting := &v1alpha1.Sighting{LockUID: c.Lock.UID, Pod: c.Pod.Name, PodUID: c.Pod.UID}
-	// A node can be lost only once it has been seen.
-	if c.PodNode != workload.NodeMissing || c.LastSeen != nil && c.LastSeen.Node == c.Pod.Spec.NodeName {
-		sighting.Node = c.Pod.Spec.NodeName
-	}
-	return sighting
+	return Verdict{Standing: Healing, Why: "it has no owner, and no candidate waits for it"}, waiting
 }

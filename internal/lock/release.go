@@ -1,153 +1,164 @@
 package lock
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/workload"
 )
 
-// BridgeContainer is the name of the sidecar that the webhook injects.
-const BridgeContainer = "leaseguard-bridge"
+// Elector is what a restarted process does when it finds its own identity on the Lease.
+type Elector int
 
-// Bridged reports whether the pod has the bridge.
-func Bridged(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == BridgeContainer })
+// The kinds of elector.
+const (
+	UnknownElector Elector = iota
+	// WritesFirst leads only once it has renewed, as client-go does. That write makes a release fail.
+	WritesFirst
+	// LeadsOnRead leads at once, as fabric8 does. Nothing then keeps a release from landing.
+	LeadsOnRead
+)
+
+// Exit is the evidence that the process that holds a Lease is gone.
+type Exit struct {
+	Why string
+	// Doubtful means that a wrong clock or a namesake could forge it. The holder must then also stay silent for a while, from Seen on.
+	Doubtful bool
+	Seen     time.Time
 }
 
-// Tenure is everything that bears on whether the holder of a Lease has exited.
-type Tenure struct {
-	Lock Lock
-	// Container is the container that competes for the Lease, and is known to.
-	Container string
-	// Pods are all the pods that the target's selector matches, listed after the Lease was read.
-	Pods []*corev1.Pod
-	// Departed are such pods that were deleted a moment ago, as last reported.
-	Departed []*corev1.Pod
-	// SeenIn is what SoleBearer said just after a write by this holder was seen to happen, if one was.
-	// A record that was merely found may be that of a pod that is gone.
-	SeenIn types.UID
-	// Credited is the pod that the guard's status names for this term. That is too weak for SeenIn, but the proof must agree with it.
-	Credited types.UID
-}
+const (
+	// clockTolerance is how far the clocks of a holder, its kubelet and LeaseGuard may differ and still count as right.
+	clockTolerance = time.Second
+	// promptReport is how long a healthy kubelet may take to report an exit, whose time is cut to whole seconds.
+	promptReport = 4 * time.Second
+)
 
-// bearers are the pods that could have the identity, each as first listed.
-func (id Identity) bearers(pods ...[]*corev1.Pod) []*corev1.Pod {
-	var distinct []*corev1.Pod
-	for _, pod := range id.Pods(slices.Concat(pods...)) {
-		if !slices.ContainsFunc(distinct, func(known *corev1.Pod) bool { return known.UID == pod.UID }) {
-			distinct = append(distinct, pod)
-		}
+// ProveExit returns the evidence that the holder of a Lease has exited, with its pod or alone.
+func ProveExit(t Tenure, elector Elector) (Exit, bool) {
+	record := t.Lock.Record
+	if t.Lock.Kind != v1alpha1.KindLease || t.Lock.Coordinated || t.Lock.Deleting || record.Acquired.IsZero() || record.Renewed.IsZero() || t.LastSeen == nil {
+		return Exit{}, false
 	}
-	return distinct
-}
-
-// SoleBearer returns the only pod in which a process of this identity can still run, or nil. The newest reports come first.
-// They must include the pods deleted a moment ago, whose tokens the API server goes on accepting for ten seconds.
-func (id Identity) SoleBearer(pods ...[]*corev1.Pod) *corev1.Pod {
-	if live := slices.DeleteFunc(id.bearers(pods...), KubeletConfirmedEnd); len(live) == 1 {
-		return live[0]
+	id, pod := t.identity(), t.lastReport()
+	private := t.LastSeen.RandomName
+	if t.rivalMayHold(id, private) {
+		return Exit{}, false
 	}
-	return nil
+	if exit, dead := t.podIsDead(id, private); dead {
+		return exit, id.Unique || private || t.successorIsHarmless(id, elector)
+	}
+	// A bridge outlives its process, and would take the restarted one for the leader.
+	if pod == nil || !id.Unique && (Bridged(pod) || !t.successorIsHarmless(id, elector) || !t.earlierPodsAreDead()) {
+		return Exit{}, false
+	}
+	return t.containerExited(pod, id, private)
 }
 
-// HolderPod returns the one pod that the holder can be in, or nil. A second may be on a node with another clock.
-func (t Tenure) HolderPod() *corev1.Pod {
-	id, expected := ParseIdentity(t.Lock.Record.Holder), cmp.Or(t.SeenIn, t.Credited)
-	matches := slices.DeleteFunc(id.bearers(t.Pods, t.Departed), func(pod *corev1.Pod) bool {
-		// A namesake that came after the holder was seen cannot produce its UUID, and one that has ended holds nothing.
-		return expected != "" && pod.UID != expected && (id.Unique && t.SeenIn != "" || KubeletConfirmedEnd(pod))
+// rivalMayHold reports whether another of the target's pods could have the identity. One that came
+// after the holder was tied to its pod cannot produce its UUID, and one that has stopped holds nothing.
+func (t Tenure) rivalMayHold(id Identity, private bool) bool {
+	return (!id.Unique || private) && slices.ContainsFunc(id.Pods(t.Pods), func(pod *corev1.Pod) bool {
+		return pod.UID != t.LastSeen.PodUID && mayRun(pod)
 	})
-	if len(matches) != 1 || slices.ContainsFunc([]types.UID{t.SeenIn, t.Credited}, func(uid types.UID) bool { return uid != "" && uid != matches[0].UID }) {
-		return nil
-	}
-	return matches[0]
 }
 
-// ProveExit returns the kubelet's proof that the process that holds a Lease has exited.
-// It compares only times from one node's clock.
-func ProveExit(t Tenure) (why string, proven bool) {
-	record, id := t.Lock.Record, ParseIdentity(t.Lock.Record.Holder)
-	if t.Lock.Kind != v1alpha1.KindLease || t.Lock.Coordinated || t.Lock.Deleting || record.Acquired.IsZero() || record.Renewed.IsZero() {
-		return "", false
+// successorIsHarmless is for an identity that the next process reuses: a release must not land once that one leads.
+func (t Tenure) successorIsHarmless(id Identity, elector Elector) bool {
+	running := func(pod *corev1.Pod) bool { _, running := workload.CurrentRun(pod, t.Container); return running }
+	return elector == WritesFirst || elector == UnknownElector && !slices.ContainsFunc(id.Pods(t.Pods), running)
+}
+
+func (t Tenure) earlierPodsAreDead() bool {
+	return t.LastSeen.EarlierNode == "" ||
+		t.NodeInDoubt() && !slices.ContainsFunc(t.Kubelets, func(kubelet Kubelet) bool { return t.fateOn(kubelet).Standing != Dead })
+}
+
+// podIsDead applies Fate, once it is certain that the holder was in that pod.
+func (t Tenure) podIsDead(id Identity, private bool) (Exit, bool) {
+	seen, stopSeen := t.LastSeen, t.Watched.Pods[t.LastSeen.PodUID].StopSeen
+	fate := t.Fate()
+	switch pod := t.lastReport(); {
+	case fate.Standing != Dead, !seen.Stopped && seen.Node == "":
+		return Exit{}, false
+	case seen.Stopped && t.renewedAfter(stopSeen):
+		return Exit{}, false
+	case id.Unique && !private && !seen.LoggedAcquisition:
+		// The holder may be a namesake in another namespace or cluster.
+		return Exit{}, false
+	case !id.Unique && !private && (pod == nil || predates(t.Lock.Record, pod)):
+		// Another pod of this name may have written the record.
+		return Exit{}, false
 	}
-	pod := t.HolderPod()
-	if pod == nil {
-		return "", false
-	}
-	// A pod's UID looks like a process's UUID, but every restart reuses it.
-	id.Unique = id.Unique && !strings.HasSuffix(record.Holder, "_"+string(pod.UID))
-	// A pod of this hostname that was removed by force may still lead, on a node with another clock.
-	if id.Unique && !id.NamesOnly(pod) && !pod.Spec.HostNetwork && t.SeenIn == "" {
-		return "", false
-	}
+	return Exit{Why: "its holder, pod " + seen.Pod + ", " + fate.Why, Doubtful: !private || !seen.Stopped, Seen: stopSeen}, true
+}
+
+// predates reports whether the last renewal is from before the pod, and so an earlier pod's.
+func predates(record Record, pod *corev1.Pod) bool {
+	return pod.Status.StartTime != nil && record.Renewed.Before(pod.Status.StartTime.Time)
+}
+
+// containerExited needs both the order in which LeaseGuard saw things and the node's timestamps to say that the exit was the holder's.
+func (t Tenure) containerExited(pod *corev1.Pod, id Identity, private bool) (Exit, bool) {
+	record, history := t.Lock.Record, t.Watched.Pods[pod.UID]
 	run, exited := workload.LastExit(pod, t.Container)
-	if !exited || clockSteppedBack(workload.Runs(pod, t.Container)) || !coversRecord(pod, run, record, id) {
-		return "", false
+	if !exited || run.Index+1 != history.Exits || t.Outlived(pod) {
+		return Exit{}, false
 	}
-	return fmt.Sprintf("the kubelet reported that its holder, container %s of pod %s, exited with code %d at %s",
-		t.Container, pod.Name, run.Exit.ExitCode, run.Exit.FinishedAt.UTC().Format(time.RFC3339)), true
-}
-
-// clockSteppedBack reports whether the runs' times are out of order, so that they cannot order anything else.
-func clockSteppedBack(runs []workload.Run) bool {
-	var times []time.Time
-	for _, run := range runs {
-		// A container that failed to start is reported as started at the epoch.
-		if run.Started.Unix() > 0 {
-			times = append(times, run.Started)
-		}
-		if run.Exit != nil {
-			times = append(times, run.Exit.FinishedAt.Time)
-		}
+	// ahead is how far the holder's clock is ahead of LeaseGuard's, as its renewals show.
+	var ahead time.Duration
+	if t.History.Moving {
+		ahead = record.Renewed.Sub(t.History.RenewedAt)
 	}
-	return !slices.IsSortedFunc(times, time.Time.Compare)
-}
-
-// coversRecord reports whether the record was written by the run that exited or an earlier one, and by nobody who came after.
-func coversRecord(pod *corev1.Pod, run workload.Run, record Record, id Identity) bool {
 	finished := run.Exit.FinishedAt.Time
-	// A renewal after the exit, or from before the pod, is another process's, whatever the identity suggests.
-	if !record.Renewed.Before(run.EndedBy()) || pod.Status.StartTime != nil && record.Renewed.Before(pod.Status.StartTime.Time) {
-		return false
+	reportTook := history.ExitSeen.Add(ahead).Sub(finished)
+	// An exit from the future was stamped before the node's clock was stepped back.
+	if reportTook < -clockTolerance || clockSteppedBack(pod, t.Container, run) || !timesFit(record, pod, run, id, private) {
+		return Exit{}, false
 	}
-	// A static pod's successor runs before the API server hears of it.
-	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	ended := KubeletConfirmedEnd(pod) && !mirror
+	// With no word from the log, a namesake that is cut off looks the same, unless it fell silent just as this process was stopped.
+	if id.Unique && !private && !t.LastSeen.LoggedAcquisition && record.Renewed.Before(toldToStop(pod, run).Add(-t.History.Patience())) {
+		return Exit{}, false
+	}
+	plain := id.Unique && private && history.ExitWatched && ahead.Abs() <= clockTolerance && reportTook <= promptReport &&
+		finished.Sub(record.Acquired) > clockTolerance
+	return Exit{Doubtful: !plain, Seen: history.ExitSeen, Why: fmt.Sprintf(
+		"the kubelet reported that its holder, container %s of pod %s, exited with code %d at %s",
+		t.Container, pod.Name, run.Exit.ExitCode, finished.UTC().Format(time.RFC3339))}, true
+}
+
+// toldToStop is when an exited process may have stopped renewing of its own accord: at its pod's deletion, or else at its exit.
+func toldToStop(pod *corev1.Pod, run workload.Run) time.Time {
+	at := run.Exit.FinishedAt.Time
+	if pod.DeletionTimestamp != nil && pod.DeletionGracePeriodSeconds != nil {
+		if deleted := pod.DeletionTimestamp.Add(-time.Duration(*pod.DeletionGracePeriodSeconds) * time.Second); deleted.Before(at) {
+			return deleted
+		}
+	}
+	return at
+}
+
+// clockSteppedBack reports whether the next run began before this one ended, by the node's clock. Then the exit's time orders nothing.
+func clockSteppedBack(pod *corev1.Pod, container string, exited workload.Run) bool {
+	next, running := workload.CurrentRun(pod, container)
+	return running && next.Started.Before(exited.Exit.FinishedAt.Time)
+}
+
+// timesFit reports whether, by the node's clock, the record was written by the run that exited or an earlier one.
+func timesFit(record Record, pod *corev1.Pod, run workload.Run, id Identity, private bool) bool {
+	finished := run.Exit.FinishedAt.Time
 	switch {
-	case id.Unique && id.NamesOnly(pod):
-		return record.Acquired.Before(finished) || ended
-	case id.Unique:
-		// Another pod with this hostname may have acquired it before or after this run, and may still run.
-		return run.Started.Unix() > 0 && !record.Acquired.Before(run.Started) && record.Acquired.Before(finished)
-	case Bridged(pod):
-		// The bridge outlives the process, and would take its successor for the leader.
+	case !record.Renewed.Before(run.EndedBy()) || predates(record, pod):
+		return false
+	case !id.Unique:
+		return record.Renewed.Before(finished)
+	case !private && (run.Started.Unix() <= 0 || record.Acquired.Before(run.Started)):
+		// Another process with this hostname acquired it before this run began.
 		return false
 	}
-	return record.Renewed.Before(finished) || ended
-}
-
-// NamesOnly reports whether the identity holds this pod's random name, which no other pod has had.
-func (id Identity) NamesOnly(pod *corev1.Pod) bool {
-	_, ordinal := pod.Labels[appsv1.StatefulSetPodNameLabel]
-	return id.Host == pod.Name && pod.GenerateName != "" && !ordinal
-}
-
-// Released returns the spec that a clean shutdown writes.
-func Released(record Record, now time.Time) coordinationv1.LeaseSpec {
-	stamp := metav1.NewMicroTime(now)
-	return coordinationv1.LeaseSpec{
-		HolderIdentity: new(""), LeaseDurationSeconds: new(int32(1)),
-		AcquireTime: &stamp, RenewTime: &stamp, LeaseTransitions: new(record.Transitions),
-	}
+	return record.Acquired.Before(finished)
 }

@@ -9,10 +9,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/internal/snapshot"
 	"leaseguard.io/leaseguard/internal/workload"
 )
 
@@ -69,8 +71,30 @@ func (l Live) Pod(ctx context.Context, namespace, name string) (*corev1.Pod, err
 }
 
 // Node implements Source.
-func (l Live) Node(ctx context.Context, name string) (workload.NodeState, error) {
-	return get(ctx, l.Client.CoreV1().Nodes().Get, name, workload.StateOf, workload.NodeMissing)
+func (l Live) Node(ctx context.Context, name string) (workload.Node, error) {
+	return get(ctx, l.Client.CoreV1().Nodes().Get, name, workload.FromNode, workload.Node{Name: name})
+}
+
+// Kubelets implements Source. One read hears no heartbeat.
+func (l Live) Kubelets(ctx context.Context, node string, _ types.UID) ([]lock.Kubelet, error) {
+	if node != lock.AnyNode {
+		found, err := l.Node(ctx, node)
+		return []lock.Kubelet{{Node: found}}, err
+	}
+	list, err := l.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	kubelets := make([]lock.Kubelet, len(list.Items))
+	for i := range list.Items {
+		kubelets[i].Node = workload.FromNode(&list.Items[i])
+	}
+	return kubelets, nil
+}
+
+// Recall implements Source. One read has no past.
+func (Live) Recall(context.Context, *snapshot.Snapshot, *snapshot.Election) lock.Watched {
+	return lock.Watched{}
 }
 
 // Lock implements Source. One read has no history, so it makes nobody stale.

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/lock"
@@ -23,7 +24,11 @@ type Source interface {
 	Workload(ctx context.Context, namespace string, ref v1alpha1.TargetReference) (*workload.Workload, error)
 	Pods(ctx context.Context, namespace string, selector labels.Selector) (current, departed []*corev1.Pod, err error)
 	Pod(ctx context.Context, namespace, name string) (*corev1.Pod, error)
-	Node(ctx context.Context, name string) (workload.NodeState, error)
+	Node(ctx context.Context, name string) (workload.Node, error)
+	// Kubelets returns the kubelet of a node, or of every node for lock.AnyNode, as heard since the object was found to be gone.
+	Kubelets(ctx context.Context, node string, gone types.UID) ([]lock.Kubelet, error)
+	// Recall returns what watching has shown of a Lease's holder.
+	Recall(ctx context.Context, s *snapshot.Snapshot, e *snapshot.Election) lock.Watched
 	Lock(ctx context.Context, key lock.Key) (lock.Lock, lock.History, error)
 	// Leases lists a namespace's Leases, for a profile that knows only part of a name.
 	Leases(ctx context.Context, namespace string) ([]lock.Lock, error)
@@ -60,10 +65,8 @@ func Take(ctx context.Context, source Source, guard *v1alpha1.LeaseGuard, now fu
 		return nil, err
 	}
 	for _, e := range s.Elections {
-		if e.Shape == lock.ForLife {
-			if e.Claim, err = readClaim(ctx, source, s, e.Lock); err != nil {
-				return nil, fmt.Errorf("reading the holder of %s: %w", e.Key, err)
-			}
+		if err := readHolder(ctx, source, s, e); err != nil {
+			return nil, fmt.Errorf("reading the holder of %s: %w", e.Key, err)
 		}
 	}
 	s.Clock.Now = now()
@@ -96,36 +99,4 @@ func readPods(ctx context.Context, source Source, s *snapshot.Snapshot) error {
 	}
 	s.Pods = slices.DeleteFunc(slices.Clone(s.Selected), func(pod *corev1.Pod) bool { return !s.Workload.Owns(pod) })
 	return nil
-}
-
-func readClaim(ctx context.Context, source Source, s *snapshot.Snapshot, l lock.Lock) (claim lock.Claim, err error) {
-	claim = lock.Claim{Lock: l, Candidates: s.Selected}
-	for _, stored := range s.Guard.Status.Locks {
-		if stored.LastSeen != nil && stored.LastSeen.LockUID == l.UID {
-			claim.LastSeen = stored.LastSeen
-		}
-	}
-	if claim.LastSeen != nil && claim.LastSeen.Node != "" {
-		if claim.LastSeenNode, err = source.Node(ctx, claim.LastSeen.Node); err != nil {
-			return claim, err
-		}
-	}
-	name := claim.HolderName()
-	if name == "" {
-		return claim, nil
-	}
-	// The StatefulSet is read before the pod: scaled down in between, it may have made the pod first.
-	if set, ordinal, ok := workload.SplitOrdinal(name); ok {
-		owner, err := source.Workload(ctx, l.Namespace, v1alpha1.TargetReference{Kind: v1alpha1.KindStatefulSet, Name: set})
-		if err != nil {
-			return claim, err
-		}
-		claim.OrdinalWanted = owner != nil && owner.WantsOrdinal(ordinal)
-	}
-	// The holder is read by name, since the selector may no longer match it.
-	if claim.Pod, err = source.Pod(ctx, l.Namespace, name); err != nil || claim.Pod == nil || claim.Pod.Spec.NodeName == "" {
-		return claim, err
-	}
-	claim.PodNode, err = source.Node(ctx, claim.Pod.Spec.NodeName)
-	return claim, err
 }

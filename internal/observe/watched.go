@@ -12,6 +12,7 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/internal/snapshot"
 	"leaseguard.io/leaseguard/internal/watch"
 	"leaseguard.io/leaseguard/internal/workload"
 )
@@ -23,6 +24,7 @@ const DepartedFor = 30 * time.Second
 // and wake is called whenever something changes that could change a judgement.
 type Watched struct {
 	Live
+	logs    *LogReader
 	wake    func()
 	watches *retained
 
@@ -36,12 +38,20 @@ type departure struct {
 }
 
 // NewWatched returns a Source whose watches end with ctx.
-func NewWatched(ctx context.Context, live Live, wake func()) *Watched {
-	return &Watched{Live: live, wake: wake, watches: newRetained(ctx)}
+func NewWatched(ctx context.Context, live Live, logs *LogReader, wake func()) *Watched {
+	return &Watched{Live: live, logs: logs, wake: wake, watches: newRetained(ctx)}
 }
 
-// Sweep ends the watches that have not been read since the last sweep.
-func (w *Watched) Sweep() { w.watches.sweep() }
+// Snapshot looks at the guard's target, and ends the watches that it did not need.
+func (w *Watched) Snapshot(ctx context.Context, guard *v1alpha1.LeaseGuard, api func() snapshot.APIHealth) (*snapshot.Snapshot, error) {
+	s, err := Take(ctx, w, guard, time.Now)
+	if err != nil {
+		return nil, err
+	}
+	s.API = api()
+	w.watches.sweep()
+	return s, nil
+}
 
 func mirror[T watch.Object, V any](ctx context.Context, w *Watched, query watch.Query, view func(T) V, changed func(watch.Change[V])) ([]V, error) {
 	return retain(w.watches, query, func(life context.Context) *watch.Mirror[T, V] {
@@ -108,8 +118,10 @@ func (w *Watched) Pod(ctx context.Context, namespace, name string) (*corev1.Pod,
 }
 
 // Node implements Source.
-func (w *Watched) Node(ctx context.Context, name string) (workload.NodeState, error) {
-	return single(ctx, w, watch.Query{Client: w.Client.CoreV1().RESTClient(), Resource: "nodes", Name: name}, workload.StateOf)
+func (w *Watched) Node(ctx context.Context, name string) (workload.Node, error) {
+	node, err := single(ctx, w, watch.Query{Client: w.Client.CoreV1().RESTClient(), Resource: "nodes", Name: name}, workload.FromNode)
+	node.Name = name
+	return node, err
 }
 
 // Lock implements Source.

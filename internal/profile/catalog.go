@@ -39,6 +39,7 @@ type entry struct {
 	NeverReleases  *span     `json:"neverReleases"`
 	CarriesTraffic bool      `json:"carriesTraffic"`
 	KeepsLeading   bool      `json:"keepsLeading"`
+	LeadsOnRead    bool      `json:"leadsOnRead"`
 	Fixes          []fixRule `json:"fixes"`
 
 	BootstrapTokenTTL v1alpha1.KnobName `json:"bootstrapTokenTTL"`

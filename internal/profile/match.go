@@ -41,6 +41,8 @@ type Match struct {
 	NeedsNoLeader bool
 	// KeepsLeading means that its Lease is idle by design, or does not bound what a process does as leader.
 	KeepsLeading bool
+	// LeadsOnRead means that a process leads as soon as it reads its own identity on the Lease, before it has renewed it.
+	LeadsOnRead bool
 	// Fix names a later release that fixes or eases lost leadership.
 	Fix string
 	// BootstrapTokenTTL is set for Cluster API's kubeadm bootstrap controller.

@@ -14,6 +14,7 @@ func (e *entry) resolve(s subject) Match {
 		NeverReleases:     e.NeverReleases.covers(s.release),
 		CarriesTraffic:    e.CarriesTraffic,
 		KeepsLeading:      e.KeepsLeading,
+		LeadsOnRead:       e.LeadsOnRead,
 		BootstrapTokenTTL: e.BootstrapTokenTTL,
 		RefreshesTokens:   e.RefreshesTokens.presumed(s.release),
 	}

@@ -99,6 +99,7 @@ func (e *entry) notesCell() string {
 	add(e.Election.OffByDefault, "Elects only with "+code(e.Election.EnabledBy...)+".")
 	add(e.CarriesTraffic, "Its lock carries traffic, so longer is worse.")
 	add(e.KeepsLeading, "Its locks do not bound what a leader does.")
+	add(e.LeadsOnRead, "Its Lease is released only once the holder's pod is gone for good.")
 	add(e.BootstrapTokenTTL != "", "Has "+code(e.BootstrapTokenTTL)+".")
 	if e.NeverReleases != nil {
 		notes = append(notes, "Does not release on exit"+e.NeverReleases.note()+".")

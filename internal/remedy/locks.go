@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/lock"
 	"leaseguard.io/leaseguard/internal/observe"
 	"leaseguard.io/leaseguard/internal/snapshot"
@@ -40,12 +41,21 @@ func overtaken(err error) error {
 	return err
 }
 
-// proofLifetime bounds the time from the read of a holder's pod, which no precondition covers, to the delete of its lock.
-// It is far less than a new pod of the holder's name would need to start and adopt the lock.
+// proofLifetime bounds the time from the read of a holder's pod, which no precondition covers, to the write.
+// It is far less than a new process of the holder's name would need to start and adopt the lock.
 const proofLifetime = 2 * time.Second
 
-// DeleteOrphan deletes a leader-for-life lock if live reads prove it orphaned, and returns the proof.
-func (h Hands) DeleteOrphan(ctx context.Context, cached *snapshot.Snapshot, decided *snapshot.Election) (why string, err error) {
+// Repair deletes or releases a lock that the snapshot shows to be repairable, if live reads agree. It returns the proof.
+func (h Hands) Repair(ctx context.Context, cached *snapshot.Snapshot, decided *snapshot.Election) (action v1alpha1.ActionType, why string, err error) {
+	if decided.Shape == lock.ForLife {
+		why, err = h.deleteOrphan(ctx, cached, decided)
+		return v1alpha1.ActionLockDeleted, why, err
+	}
+	why, err = h.release(ctx, cached, decided)
+	return v1alpha1.ActionLeaseReleased, why, err
+}
+
+func (h Hands) deleteOrphan(ctx context.Context, cached *snapshot.Snapshot, decided *snapshot.Election) (why string, err error) {
 	look := h.secondLook(ctx, cached, decided)
 	s, e, err := look.take(ctx)
 	if err != nil {
@@ -67,21 +77,26 @@ func (h Hands) DeleteOrphan(ctx context.Context, cached *snapshot.Snapshot, deci
 	return "Deleted, as " + e.Verdict.Why + ".", nil
 }
 
-// Release clears a Lease's holder if live reads prove that it has exited, and returns the proof.
-// That proof does not age: whoever leads next must first write the Lease, which fails the precondition.
-func (h Hands) Release(ctx context.Context, cached *snapshot.Snapshot, decided *snapshot.Election) (why string, err error) {
+func (h Hands) release(ctx context.Context, cached *snapshot.Snapshot, decided *snapshot.Election) (why string, err error) {
 	if decided.Namespace != cached.Guard.Namespace {
 		if allowed, err := h.Live.MayUpdate(ctx, cached.Workload, decided.Key); err != nil || !allowed {
 			return "", errors.Join(ErrOvertaken, err)
 		}
 	}
-	s, e, err := h.secondLook(ctx, cached, decided).take(ctx)
+	look := h.secondLook(ctx, cached, decided)
+	s, e, err := look.take(ctx)
 	if err != nil {
 		return "", err
 	}
 	why, proven := s.Releasable(e)
 	if !proven {
 		return "", ErrOvertaken
+	}
+	// The proof about a UUID does not age: whoever leads next must first write the Lease, which fails the precondition.
+	if !lock.ParseIdentity(e.Record.Holder).Unique {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, look.podsAsked.Add(proofLifetime))
+		defer cancel()
 	}
 	patch, err := guardedPatch(e.UID, e.ResourceVersion, jsonpatch.NewOperation("replace", "/spec", lock.Released(e.Record, time.Now())))
 	if err != nil {

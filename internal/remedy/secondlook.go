@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
@@ -62,25 +63,41 @@ func (l *secondLook) take(ctx context.Context) (*snapshot.Snapshot, *snapshot.El
 	if guard.UID != l.cached.Guard.UID || guard.Generation != l.cached.Guard.Generation || guard.Paused() {
 		return nil, nil, ErrOvertaken
 	}
+	// The stored status may not have this pass's sighting yet.
+	guard.Status.Locks = []v1alpha1.LockStatus{{LastSeen: l.decided.LastSeen}}
 	s, err := observe.Take(ctx, l, guard, time.Now, l.decided.Key)
 	if err != nil {
 		return nil, nil, err
 	}
-	if len(s.Elections) != 1 || s.Elections[0].UID != l.decided.UID {
+	if len(s.Elections) != 1 || s.Elections[0].UID != l.decided.UID || !s.Elections[0].Record.Equal(l.decided.Record) {
 		return nil, nil, ErrOvertaken
 	}
-	// Only the watches know the past. A pod that the cache still had may have gone since.
-	e := s.Elections[0]
-	s.Departed = slices.Concat(l.cached.Departed, slices.DeleteFunc(slices.Clone(l.cached.Selected), func(pod *corev1.Pod) bool {
-		return slices.ContainsFunc(s.Selected, func(live *corev1.Pod) bool { return live.UID == pod.UID })
-	}))
-	if e.Record.Holder == l.decided.Record.Holder {
-		e.SeenIn = l.decided.SeenIn
+	s.API = l.cached.API
+	return s, s.Elections[0], nil
+}
+
+// Recall implements observe.Source. Only the watches know the past.
+func (l *secondLook) Recall(context.Context, *snapshot.Snapshot, *snapshot.Election) lock.Watched {
+	return l.decided.Tenure.Watched
+}
+
+// Kubelets implements observe.Source. What they were heard to do stays true, but it holds only for the pod that it was about.
+func (l *secondLook) Kubelets(ctx context.Context, node string, gone types.UID) ([]lock.Kubelet, error) {
+	before := l.decided.Tenure.Holder
+	if l.decided.Shape == lock.ForLife {
+		before = l.decided.Claim.Holder
 	}
-	if e.Record.Equal(l.decided.Record) {
-		e.History = l.decided.History
+	if before.LastSeen != nil && before.LastSeen.PodUID != gone || before.LastSeen == nil && l.decided.UID != gone || !slices.Contains(before.Unreported(), node) {
+		return nil, ErrOvertaken
 	}
-	return s, e, nil
+	if node == lock.AnyNode {
+		return before.Kubelets, nil
+	}
+	kubelets, err := l.Live.Kubelets(ctx, node, gone)
+	if i := slices.IndexFunc(before.Kubelets, func(k lock.Kubelet) bool { return k.Name == node }); i >= 0 {
+		kubelets[0].Heard = before.Kubelets[i].Heard
+	}
+	return kubelets, err
 }
 
 // Workload implements observe.Source. The early read serves once: the holder's StatefulSet may be the target, and is read anew.
@@ -95,31 +112,39 @@ func (l *secondLook) Workload(ctx context.Context, namespace string, ref v1alpha
 // Lock implements observe.Source, for the one lock.
 func (l *secondLook) Lock(context.Context, lock.Key) (lock.Lock, lock.History, error) {
 	held, err := l.held()
-	return held, lock.FirstSight(held, time.Now()), err
+	return held, l.decided.History, err
 }
 
-// Pods implements observe.Source. For a live list the API server waits for its cache, or goes through the whole
-// namespace in etcd. So none is made where the proof is about one pod alone.
+// Pods implements observe.Source. A pod that the cache still had may have gone since.
 func (l *secondLook) Pods(ctx context.Context, namespace string, selector labels.Selector) (current, departed []*corev1.Pod, err error) {
+	current, err = l.currentPods(ctx, namespace, selector)
+	gone := slices.DeleteFunc(slices.Clone(l.cached.Selected), func(pod *corev1.Pod) bool { return lock.WithUID(current, pod.UID) != nil })
+	return current, slices.Concat(l.cached.Departed, gone), err
+}
+
+// currentPods makes no list where the proof is about one pod alone. For a live list the API server
+// waits for its cache, or goes through the whole namespace in etcd.
+func (l *secondLook) currentPods(ctx context.Context, namespace string, selector labels.Selector) ([]*corev1.Pod, error) {
 	held, err := l.held()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if _, podOwned := held.OwnerPod(); held.Shape == lock.ForLife && podOwned {
 		// Its owner is read by name.
-		return l.cached.Selected, nil, nil
+		return l.cached.Selected, nil
 	}
-	id := lock.ParseIdentity(held.Record.Holder)
-	if !slices.ContainsFunc(slices.Concat(l.cached.Selected, l.cached.Departed), id.NamesOnly) {
+	seen := l.decided.LastSeen
+	if seen == nil || !seen.RandomName {
 		l.podsAsked = time.Now()
-		return l.Live.Pods(ctx, namespace, selector)
+		current, _, err := l.Live.Pods(ctx, namespace, selector)
+		return current, err
 	}
-	current = slices.DeleteFunc(slices.Clone(l.cached.Selected), func(pod *corev1.Pod) bool { return pod.Name == id.Host })
-	holder, err := l.Pod(ctx, namespace, id.Host)
+	current := slices.DeleteFunc(slices.Clone(l.cached.Selected), func(pod *corev1.Pod) bool { return pod.Name == seen.Pod })
+	holder, err := l.Pod(ctx, namespace, seen.Pod)
 	if holder != nil && selector.Matches(labels.Set(holder.Labels)) {
 		current = append(current, holder)
 	}
-	return current, nil, err
+	return current, err
 }
 
 // Pod implements observe.Source.

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 
+	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/lock"
 	"leaseguard.io/leaseguard/internal/workload"
 )
@@ -45,8 +45,10 @@ type Election struct {
 	History   lock.History
 	Container string
 	Certainty Certainty
-	// SeenIn is the only pod that could have made a write of this holder that was seen to happen.
-	SeenIn types.UID
+	// LastSeen is the holder's pod, to be stored in the status.
+	LastSeen *v1alpha1.Sighting
+	// Tenure is set for a Lease that names a holder.
+	Tenure lock.Tenure
 	// Claim and Verdict are set for a leader-for-life lock.
 	Claim   lock.Claim
 	Verdict lock.Verdict
@@ -74,6 +76,10 @@ func (s *Snapshot) Assess() {
 			e.HolderPod = s.holderPod(e)
 			e.State = s.expiringState(e)
 		case lock.Absent, lock.Unrecognized:
+		}
+		if slices.ContainsFunc(slices.Concat(e.Claim.Kubelets, e.Tenure.Kubelets), func(k lock.Kubelet) bool { return k.State == workload.NodeReady }) {
+			// Heartbeats are counted, and not announced.
+			s.Clock.Recheck(2 * time.Second)
 		}
 		needsNone := s.Workload.Replicas == 0 && len(s.ActivePods()) == 0 || s.ProfileOf(e.Container).NeedsNoLeader
 		if needsNone && (e.State != Led || e.Shape == lock.Expiring && !e.History.Moving) {
@@ -112,7 +118,7 @@ func (s *Snapshot) expiringState(e *Election) State {
 		return Vacant
 	}
 	if e.HolderPod != nil {
-		if e.Certainty != Guessed && holderExited(e) && (!e.History.Moving || !s.mayRenewOn(e)) {
+		if e.Certainty != Guessed && holderExited(e) && !e.Tenure.Outlived(e.HolderPod) && (!e.History.Moving || !s.mayRenewOn(e)) {
 			// Pod status may lag behind a restarted process that already renews.
 			s.Clock.Recheck(2 * time.Second)
 			return Vacant

@@ -1,13 +1,24 @@
 package snapshot
 
 import (
-	"slices"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/lock"
 )
+
+// LastSeen returns the stored sighting of a lock's holder, or nil.
+func (s *Snapshot) LastSeen(lockUID types.UID) *v1alpha1.Sighting {
+	for _, stored := range s.Guard.Status.Locks {
+		if stored.LastSeen != nil && stored.LastSeen.LockUID == lockUID {
+			return stored.LastSeen
+		}
+	}
+	return nil
+}
 
 // Repairable reports whether the lock may be deleted or released.
 func (s *Snapshot) Repairable(e *Election) bool {
@@ -17,32 +28,44 @@ func (s *Snapshot) Repairable(e *Election) bool {
 
 // Deletable reports whether the lock is an orphan that this guard may delete.
 func (s *Snapshot) Deletable(e *Election) bool {
-	return e.Shape == lock.ForLife && e.Verdict.Standing == lock.Orphaned && e.Namespace == s.Guard.Namespace
+	return e.Shape == lock.ForLife && e.Verdict.Standing == lock.Dead && e.Namespace == s.Guard.Namespace
 }
 
 // Releasable returns the proof that a Lease's holder has exited, if this guard may act on it.
 func (s *Snapshot) Releasable(e *Election) (why string, proven bool) {
 	// The exit of some other container would prove nothing.
-	if !ptr.Deref(s.Guard.Spec.ReleaseLeases, true) || e.Certainty != Known || e.Record.Holder == "" || s.ProfileOf(e.Container).KeepsLeading {
+	if !ptr.Deref(s.Guard.Spec.ReleaseLeases, true) || e.Certainty != Known || s.ProfileOf(e.Container).KeepsLeading {
 		return "", false
 	}
-	tenure := lock.Tenure{Lock: e.Lock, Container: e.Container, Pods: s.Selected, Departed: s.Departed, SeenIn: e.SeenIn}
-	if term := s.StoredTerm(e); term != nil {
-		tenure.Credited = term.PodUID
+	exit, proven := lock.ProveExit(e.Tenure, s.elector(e))
+	if proven && exit.Doubtful {
+		// In an outage every holder is silent, and afterwards it needs a moment to be heard.
+		silence := s.silenceNeeded(e)
+		proven = s.Clock.Elapsed(Latest(e.History.Changed, exit.Seen), silence) && s.APIHealthyFor(silence)
 	}
-	// The selector may match another workload's pod, whose container of this name need not be the one that elects.
-	if why, proven = lock.ProveExit(tenure); !proven || !s.Workload.Owns(tenure.HolderPod()) {
-		return "", false
-	}
-	// A process outside the target can bear a node's name or a fixed hostname, so that holder must also have fallen silent.
-	spec := &s.Workload.Template.Spec
-	if (spec.HostNetwork || spec.Hostname != "" || spec.HostnameOverride != nil) && !s.namesPod(e) {
-		proven = s.Clock.Elapsed(e.History.Changed, e.History.Patience())
-	}
-	return why, proven && !s.mayRenewOn(e)
+	return exit.Why, proven
 }
 
-func (s *Snapshot) namesPod(e *Election) bool {
-	host := lock.ParseIdentity(e.Record.Holder).Host
-	return slices.ContainsFunc(slices.Concat(s.Selected, s.Departed), func(pod *corev1.Pod) bool { return pod.Name == host })
+func (s *Snapshot) elector(e *Election) lock.Elector {
+	switch match := s.ProfileOf(e.Container); {
+	case match.LeadsOnRead || e.Fabric8:
+		return lock.LeadsOnRead
+	case match.Name != "" || s.Guard.Status.Stretch.Basis == v1alpha1.BasisLogWording:
+		return lock.WritesFirst
+	}
+	return lock.UnknownElector
+}
+
+// silenceNeeded is a time in which a live holder would have renewed.
+func (s *Snapshot) silenceNeeded(e *Election) time.Duration {
+	history := e.History
+	if history.Period == 0 {
+		timings, _ := s.Timings(e.Container)
+		history.Period = timings.Retry
+	}
+	if history.Period == 0 {
+		// No known controller waits longer between two renewals.
+		return e.Record.Duration/4 + 2*time.Second
+	}
+	return history.Patience()
 }

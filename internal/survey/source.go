@@ -2,12 +2,12 @@ package survey
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/lock"
@@ -54,19 +54,22 @@ func (s *source) Pods(ctx context.Context, namespace string, selector labels.Sel
 }
 
 // Node implements observe.Source. The owner of a namespace may seldom read nodes, and is then told what the pods show.
-func (s *source) Node(ctx context.Context, name string) (workload.NodeState, error) {
-	state, err := s.Live.Node(ctx, name)
-	if !apierrors.IsForbidden(err) {
-		return state, err
+func (s *source) Node(ctx context.Context, name string) (workload.Node, error) {
+	node, err := s.Live.Node(ctx, name)
+	if apierrors.IsForbidden(err) {
+		return workload.Node{Name: name, State: workload.NodeReady}, s.inventory.unseen.tolerate(err)
 	}
-	// Only the node can say whether a holder that vanished from it is dead.
-	pods := s.inventory.podsOf(ctx, s.target.workload)
-	for _, stored := range s.target.guard.Status.Locks {
-		if seen := stored.LastSeen; seen != nil && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.UID == seen.PodUID }) {
-			return state, err
-		}
+	return node, err
+}
+
+// Kubelets implements observe.Source. A kubelet that may not be asked about has not been heard, and so proves nothing.
+func (s *source) Kubelets(ctx context.Context, node string, gone types.UID) ([]lock.Kubelet, error) {
+	kubelets, err := s.Live.Kubelets(ctx, node, gone)
+	// A node that is known may be lost, and then nothing should suggest that the holder is about to stop.
+	if apierrors.IsForbidden(err) && node == lock.AnyNode {
+		return []lock.Kubelet{{Node: workload.Node{State: workload.NodeReady}}}, s.inventory.unseen.tolerate(err)
 	}
-	return workload.NodeReady, s.inventory.unseen.tolerate(err)
+	return kubelets, err
 }
 
 // Lock implements observe.Source.

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -21,15 +22,28 @@ const (
 	NodeOutOfService
 )
 
-// StateOf views a Node.
-func StateOf(node *corev1.Node) NodeState {
-	switch {
-	case slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	}):
-		return NodeReady
-	case slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService }):
-		return NodeOutOfService
+// Node is all that LeaseGuard keeps of a Node.
+type Node struct {
+	Name  string
+	State NodeState
+	// Machine tells the node from another that takes its name.
+	Machine string
+	BootID  string
+	// Heartbeat is when its kubelet last posted the node's status, on the node's clock.
+	Heartbeat time.Time
+}
+
+// FromNode views a Node.
+func FromNode(node *corev1.Node) Node {
+	info := &node.Status.NodeInfo
+	view := Node{Name: node.Name, State: NodeLost, Machine: info.MachineID + "/" + info.SystemUUID, BootID: info.BootID}
+	if slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService }) {
+		view.State = NodeOutOfService
 	}
-	return NodeLost
+	for _, c := range node.Status.Conditions {
+		if c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue {
+			view.State, view.Heartbeat = NodeReady, c.LastHeartbeatTime.Time
+		}
+	}
+	return view
 }

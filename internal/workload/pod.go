@@ -3,9 +3,12 @@ package workload
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/knob"
@@ -30,6 +33,42 @@ func TrimPod(pod *corev1.Pod) *corev1.Pod {
 // Terminal reports whether the pod's phase is Succeeded or Failed. That alone is no proof that it stopped.
 func Terminal(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// Stopped reports whether the pod is terminal on its kubelet's word, which the kubelet holds back while a container could
+// still run. The pod garbage collector and the node controller also write Failed, about processes that they cannot see.
+func Stopped(pod *corev1.Pod) bool {
+	status := &pod.Status
+	// A restarted kubelet rejects a pod that no longer fits before it has stopped the pod's containers.
+	rejected := strings.HasPrefix(status.Message, "Pod was rejected") || status.Reason != "" && len(status.ContainerStatuses) == 0
+	collected := slices.ContainsFunc(status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == "DeletionByPodGC" })
+	unconfirmed := func(c corev1.ContainerStatus) bool {
+		// An eviction removes the containers that it has killed, often before their exit is read.
+		unknown := c.State.Terminated != nil && c.State.Terminated.Reason == ReasonStatusUnknown
+		return c.State.Running != nil || unknown && status.Reason != "Evicted"
+	}
+	return Terminal(pod) && !rejected && !collected && status.Reason != "NodeLost" &&
+		!slices.ContainsFunc(slices.Concat(status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses), unconfirmed)
+}
+
+// Mirror reports whether the pod only shows a static pod, which runs on whatever happens to this object.
+func Mirror(pod *corev1.Pod) bool {
+	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	return mirror
+}
+
+// RandomlyNamed reports whether the pod's name was generated, so that no other pod anywhere has had it.
+func RandomlyNamed(pod *corev1.Pod) bool {
+	_, ordinal := pod.Labels[appsv1.StatefulSetPodNameLabel]
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && pod.GenerateName == "" {
+		return owner.Kind == "ReplicaSet" && strings.HasPrefix(pod.Name, owner.Name+"-")
+	}
+	return pod.GenerateName != "" && !ordinal
+}
+
+// GracePeriodSeconds is how long a process under this spec may go on after SIGTERM.
+func GracePeriodSeconds(spec *corev1.PodSpec) int64 {
+	return ptr.Deref(spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
 }
 
 // Active reports whether the pod is meant to go on running.

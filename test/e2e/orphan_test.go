@@ -206,7 +206,7 @@ var _ = Describe("A leader-for-life lock", Label("orphan"), func() {
 		Expect(err).NotTo(HaveOccurred())
 		Expect(decided.Deletable(decided.Elections[0])).To(BeTrue())
 
-		_, err = remedy.Hands{Live: live, Direct: k8s}.DeleteOrphan(ctx, decided, decided.Elections[0])
+		_, _, err = remedy.Hands{Live: live, Direct: k8s}.Repair(ctx, decided, decided.Elections[0])
 		Expect(err).To(HaveOccurred())
 		Expect(answer).To(Equal(http.StatusConflict))
 		Expect(leaderOf(ctx, s.Workload).Name).To(Equal(s.successor.Name))

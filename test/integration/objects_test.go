@@ -9,6 +9,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -39,6 +40,7 @@ func changeStatus(ctx context.Context, object client.Object, edit func()) {
 func newNode(ctx context.Context) *corev1.Node {
 	GinkgoHelper()
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{GenerateName: "node-"}}
+	node.Status.NodeInfo = corev1.NodeSystemInfo{MachineID: string(uuid.NewUUID()), BootID: string(uuid.NewUUID())}
 	create(ctx, node)
 	setReady(ctx, node, corev1.ConditionTrue)
 	return node
@@ -50,9 +52,13 @@ func setReady(ctx context.Context, node *corev1.Node, ready corev1.ConditionStat
 }
 
 // runPod makes one of the workload's pods, and reports it running for the last minute as a kubelet would.
+// An empty name is generated, as in a Deployment.
 func runPod(ctx context.Context, w fixture.Workload, name string, node *corev1.Node) *corev1.Pod {
 	GinkgoHelper()
 	pod := w.Pod(name)
+	if name == "" {
+		pod.GenerateName = w.Name + "-"
+	}
 	pod.Spec.NodeName, pod.Spec.RestartPolicy = node.Name, corev1.RestartPolicyAlways
 	create(ctx, pod)
 	reportRunning(ctx, pod, time.Now().Add(-time.Minute))
@@ -138,4 +144,23 @@ func exists(object client.Object) func(context.Context) (bool, error) {
 func forceDelete(ctx context.Context, pod *corev1.Pod) {
 	GinkgoHelper()
 	Expect(k8s.Delete(ctx, pod, client.GracePeriodSeconds(0))).To(Succeed())
+}
+
+// stopAndRemove ends a pod as its kubelet does after a delete.
+func stopAndRemove(ctx context.Context, pod *corev1.Pod) {
+	GinkgoHelper()
+	reportExit(ctx, pod, corev1.PodSucceeded)
+	forceDelete(ctx, pod)
+}
+
+func markOutOfService(ctx context.Context, node *corev1.Node) {
+	GinkgoHelper()
+	change(ctx, node, func() {
+		node.Spec.Taints = []corev1.Taint{{Key: corev1.TaintNodeOutOfService, Effect: corev1.TaintEffectNoExecute}}
+	})
+}
+
+func reboot(ctx context.Context, node *corev1.Node) {
+	GinkgoHelper()
+	changeStatus(ctx, node, func() { node.Status.NodeInfo.BootID = string(uuid.NewUUID()) })
 }

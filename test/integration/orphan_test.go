@@ -40,32 +40,59 @@ var _ = Describe("A leader-for-life lock", func() {
 		Eventually(ctx, latest(guard)).Should(match.NotLed(v1alpha1.ReasonHolderUnverifiable, why))
 		Consistently(ctx, exists(held)).Should(BeTrue())
 	}
-	markOutOfService := func(ctx context.Context) {
-		change(ctx, node, func() {
-			node.Spec.Taints = []corev1.Taint{{Key: corev1.TaintNodeOutOfService, Effect: corev1.TaintEffectNoExecute}}
-		})
+	expectStopping := func(ctx context.Context) {
+		GinkgoHelper()
+		Eventually(ctx, latest(guard)).Should(match.NotLed(v1alpha1.ReasonOrphanedLock, "the kubelet of node "+node.Name+" has had 95 s"))
+		Consistently(ctx, exists(held)).Should(BeTrue())
 	}
 
 	It("is deleted on an out-of-service taint only once the node is not Ready", func(ctx context.Context) {
-		markOutOfService(ctx)
+		markOutOfService(ctx, node)
 		Consistently(ctx, exists(held)).Should(BeTrue())
 		setReady(ctx, node, corev1.ConditionUnknown)
 		Eventually(ctx, exists(held)).Should(BeFalse())
 	})
 
-	DescribeTable("is kept for a pod that was force-deleted from a lost node, across a restart, until", func(ctx context.Context, prove func(context.Context)) {
+	DescribeTable("is kept for a pod that was force-deleted from a lost node, across a restart, until", func(ctx context.Context, prove func(context.Context, *corev1.Node)) {
 		setReady(ctx, node, corev1.ConditionUnknown)
 		expectKept(ctx, "not Ready")
 		stopOperator()
 		forceDelete(ctx, holder)
 		startOperator()
-		expectKept(ctx, "still lost")
-		prove(ctx)
+		expectKept(ctx, "may still run on node "+node.Name)
+		setReady(ctx, node, corev1.ConditionTrue)
+		expectStopping(ctx)
+		prove(ctx, node)
 		Eventually(ctx, exists(held)).Should(BeFalse())
 	},
-		Entry("the node is out of service", markOutOfService),
-		Entry("the node is back", func(ctx context.Context) { setReady(ctx, node, corev1.ConditionTrue) }),
+		Entry("the node is out of service", func(ctx context.Context, node *corev1.Node) {
+			setReady(ctx, node, corev1.ConditionUnknown)
+			markOutOfService(ctx, node)
+		}),
+		Entry("the node has rebooted", reboot),
 	)
+
+	It("is kept for a pod that was force-deleted from a Ready node, whose earlier reboot proves nothing", func(ctx context.Context) {
+		stopOperator()
+		reboot(ctx, node)
+		forceDelete(ctx, holder)
+		startOperator()
+		expectStopping(ctx)
+
+		By("giving the node's name to another machine")
+		changeStatus(ctx, node, func() { node.Status.NodeInfo = corev1.NodeSystemInfo{MachineID: "other", BootID: "other"} })
+		expectKept(ctx, "another machine")
+	})
+
+	It("is deleted at once for a pod that its kubelet evicted, and kept for one that it rejected", func(ctx context.Context) {
+		changeStatus(ctx, holder, func() {
+			holder.Status.Phase, holder.Status.Reason, holder.Status.Message = corev1.PodFailed, "Evicted", "Pod was rejected: The node had condition: [DiskPressure]. "
+			holder.Status.ContainerStatuses[0].State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "ContainerStatusUnknown", ExitCode: 137}}
+		})
+		expectStopping(ctx)
+		changeStatus(ctx, holder, func() { holder.Status.Message = "The node was low on resource: ephemeral-storage." })
+		Eventually(ctx, exists(held)).Should(BeFalse())
+	})
 
 	It("is kept for a pod that the pod garbage collector failed and removed after its Node was deleted", func(ctx context.Context) {
 		Expect(k8s.Delete(ctx, node)).To(Succeed())
@@ -73,9 +100,9 @@ var _ = Describe("A leader-for-life lock", func() {
 			holder.Status.Phase = corev1.PodFailed
 			holder.Status.Conditions = []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: "DeletionByPodGC"}}
 		})
-		expectKept(ctx, "no kubelet confirmed")
+		expectKept(ctx, "no word from its kubelet")
 		forceDelete(ctx, holder)
-		expectKept(ctx, "still lost")
+		expectKept(ctx, "no longer exists, but its process may still run")
 	})
 
 	It("is kept when a live holder that the selector no longer matches loses its owner reference", func(ctx context.Context) {
@@ -101,16 +128,17 @@ var _ = Describe("A leader-for-life lock", func() {
 		}).Should(ConsistOf(HaveField("Related.Name", held.Name), HaveField("Related.Name", "second-lock")))
 	})
 
-	It("is kept when a pod of the holder's name appears after the watch showed none", func(ctx context.Context) {
+	It("is kept when a pod of the holder's name appears after the watch showed its end", func(ctx context.Context) {
 		var raced atomic.Bool
 		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 			defer GinkgoRecover()
 			if strings.HasSuffix(request.URL.Path, "/configmaps/"+held.Name) && raced.CompareAndSwap(false, true) {
+				forceDelete(ctx, holder)
 				runPod(ctx, w, holder.Name, node)
 			}
 			return next.RoundTrip(request)
 		})
-		forceDelete(ctx, holder)
+		reportExit(ctx, holder, corev1.PodSucceeded)
 		Eventually(raced.Load).Should(BeTrue())
 		Eventually(ctx, latest(guard)).Should(And(match.Led(), HaveField("Status.Locks", ConsistOf(HaveField("LastSeen.PodUID", Not(Equal(holder.UID)))))))
 		Consistently(ctx, exists(held)).Should(BeTrue())
@@ -128,7 +156,7 @@ var _ = Describe("A leader-for-life lock", func() {
 			}
 			return next.RoundTrip(request)
 		})
-		forceDelete(ctx, holder)
+		stopAndRemove(ctx, holder)
 		Eventually(asked.Load).Should(BeTrue())
 		Consistently(ctx, exists(held)).Should(BeTrue())
 		lying.Store(false)

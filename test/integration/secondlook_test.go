@@ -11,8 +11,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/uuid"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
@@ -32,8 +30,8 @@ var _ = Describe("With a slow API server", func() {
 	It("a Lease is still released and an orphan deleted", func(ctx context.Context) {
 		w := fixture.Elector{}.Workload(forLife.Namespace, "app")
 		Expect(w.Create(ctx, k8s, w.Deployment(1))).To(Succeed())
-		leader, holder := runPod(ctx, w, "leader", node), runPod(ctx, forLife, "holder", node)
-		lease, held := leaseFor(ctx, w, leader.Name, 137, time.Now().Add(-5*time.Second)), lockFor(ctx, forLife, holder)
+		leader, holder := runPod(ctx, w, "", node), runPod(ctx, forLife, "holder", node)
+		lease, held := leaseFor(ctx, w, processIn(leader), 137, time.Now().Add(-5*time.Second)), lockFor(ctx, forLife, holder)
 		create(ctx, w.Guard(), forLife.Guard())
 		Eventually(ctx, latest(w.Guard())).Should(match.Led())
 		Eventually(ctx, latest(forLife.Guard())).Should(match.Led())
@@ -72,11 +70,8 @@ var _ = Describe("With a slow API server", func() {
 var _ = Describe("A Lease whose holder bears its pod's random name", func() {
 	It("is released only after a live read of that pod, and with no list", func(ctx context.Context) {
 		w := fixture.Elector{}.Workload(newNamespace(ctx), "app")
-		pod := w.Pod("")
-		pod.GenerateName, pod.Spec.NodeName = "app-", newNode(ctx).Name
-		create(ctx, pod)
-		reportRunning(ctx, pod, time.Now().Add(-time.Minute))
-		lease := leaseFor(ctx, w, pod.Name+"_"+string(uuid.NewUUID()), 137, time.Now().Add(-5*time.Second))
+		pod := runPod(ctx, w, "", newNode(ctx))
+		lease := leaseFor(ctx, w, processIn(pod), 137, time.Now().Add(-5*time.Second))
 		create(ctx, w.Deployment(1), w.Guard())
 		Eventually(ctx, latest(w.Guard())).Should(match.Led())
 
@@ -119,15 +114,15 @@ var _ = Describe("A pod that the watch has yet to show", func() {
 	}
 
 	It("keeps a Lease from being released whose identity it could have", func(ctx context.Context) {
-		w := fixture.Elector{}.Workload(newNamespace(ctx), "app")
+		w := brisk.Workload(newNamespace(ctx), "app")
 		leader, namesake := runPod(ctx, w, "app-0", node), w.Pod("other")
-		namesake.Spec.Hostname = leader.Name
+		namesake.Spec.Hostname, namesake.Spec.NodeName = leader.Name, node.Name
 		lease := leaseFor(ctx, w, leader.Name, 137, time.Now().Add(-5*time.Second))
 		hideAllBut(leader)
 		create(ctx, namesake, w.Deployment(1), w.Guard())
 		Eventually(ctx, latest(w.Guard())).Should(match.Led())
 		reportExit(ctx, leader, corev1.PodRunning)
-		Consistently(ctx, latest(lease)).WithTimeout(2 * time.Second).ShouldNot(beReleased)
+		Consistently(ctx, latest(lease)).WithTimeout(pastSilence).ShouldNot(beReleased)
 		forceDelete(ctx, namesake)
 		Eventually(ctx, latest(lease)).Should(beReleased)
 	})

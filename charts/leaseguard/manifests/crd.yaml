@@ -545,21 +545,65 @@ spec:
                       - ConfigMap
                       type: string
                     lastSeen:
-                      description: LastSeen is where the holder of a leader-for-life
-                        lock last ran.
+                      description: LastSeen is the pod that the lock's holder was
+                        last seen in.
                       properties:
+                        bootID:
+                          description: BootID is the node's boot ID from after the
+                            pod was removed. The process cannot outlive that boot.
+                          type: string
+                        container:
+                          description: Container is the container that competes for
+                            a Lease.
+                          type: string
+                        earlierNode:
+                          description: EarlierNode is where an earlier pod of this
+                            name was removed while it ran, or "*" if that is not known.
+                          type: string
+                        gracePeriodSeconds:
+                          description: GracePeriodSeconds is how long the pod's process
+                            may go on once its kubelet has been told to stop it.
+                          format: int64
+                          type: integer
+                        holder:
+                          description: Holder is the identity on a Lease.
+                          type: string
                         lockUID:
                           description: LockUID is the UID of the lock that it held.
+                          type: string
+                        loggedAcquisition:
+                          description: |-
+                            LoggedAcquisition is true if the container's log says that it acquired the Lease.
+                            It is read only where another process could have the same hostname.
+                          type: boolean
+                        machine:
+                          description: Machine is the node's machine ID and system
+                            UUID, which tell it from a later node of the same name.
                           type: string
                         node:
                           description: Node is the node that it ran on.
                           type: string
+                        outlivedExits:
+                          description: OutlivedExits is how many of the container's
+                            exits the holder has been seen to renew after. None of
+                            those was its own.
+                          format: int32
+                          type: integer
                         pod:
                           description: Pod is the pod's name.
                           type: string
                         podUID:
                           description: PodUID is the pod's UID.
                           type: string
+                        randomName:
+                          description: RandomName is true if the identity holds the
+                            pod's generated name, so that no process outside the pod
+                            can have it.
+                          type: boolean
+                        stopped:
+                          description: Stopped is true once the kubelet has reported
+                            that the pod stopped for good.
+                          type: boolean
                       required:
                       - lockUID
                       - pod

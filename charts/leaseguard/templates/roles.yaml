@@ -28,3 +28,24 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: leasegua
 subjects:
 - {kind: ServiceAccount, name: leaseguard, namespace: {{ quote $.Release.Namespace }}}
 {{- end }}
+{{- if .Values.watchNamespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: leaseguard-heartbeats
+  namespace: kube-node-lease
+  labels: {app.kubernetes.io/name: leaseguard}
+rules:
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: leaseguard-heartbeats
+  namespace: kube-node-lease
+  labels: {app.kubernetes.io/name: leaseguard}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: leaseguard-heartbeats}
+subjects:
+- {kind: ServiceAccount, name: leaseguard, namespace: {{ quote .Release.Namespace }}}
+{{- end }}

@@ -173,6 +173,7 @@
   since: 0.31.0
   images: [strimzi/operator]
   runs: cluster_operator_run.sh
+  leadsOnRead: true
   locks: [{nameFrom: [STRIMZI_LEADER_ELECTION_LEASE_NAME], namespaceFrom: [STRIMZI_LEADER_ELECTION_LEASE_NAMESPACE]}]
   election: {enabledBy: [STRIMZI_LEADER_ELECTION_ENABLED], offByDefault: true}
   defaults: [{lease: 15s, renew: 10s, retry: 2s}]

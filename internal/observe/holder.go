@@ -1,0 +1,104 @@
+package observe
+
+import (
+	"context"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/workload"
+)
+
+// readHolder reads what may prove that a lock's holder is dead.
+func readHolder(ctx context.Context, source Source, s *snapshot.Snapshot, e *snapshot.Election) (err error) {
+	holder := lock.Holder{LastSeen: s.LastSeen(e.UID), TemplateGracePeriod: workload.GracePeriodSeconds(&s.Workload.Template.Spec)}
+	switch {
+	case e.Shape == lock.ForLife:
+		e.Claim = lock.Claim{Lock: e.Lock, Holder: holder, Candidates: s.Selected}
+		err = readClaim(ctx, source, s, &e.Claim)
+		e.LastSeen = e.Claim.LastSeen
+	case e.Kind == v1alpha1.KindLease && e.Record.Holder != "":
+		e.Tenure = lock.Tenure{
+			Lock: e.Lock, History: e.History, Container: e.Container, Holder: holder,
+			Pods: s.Selected, Departed: s.Departed, Watched: source.Recall(ctx, s, e),
+		}
+		err = readTenure(ctx, source, s, &e.Tenure)
+		e.LastSeen = e.Tenure.LastSeen
+	}
+	return err
+}
+
+func readClaim(ctx context.Context, source Source, s *snapshot.Snapshot, c *lock.Claim) (err error) {
+	if name := c.HolderName(); name != "" {
+		// The StatefulSet is read before the pod: scaled down in between, it may have made the pod first.
+		if set, ordinal, ok := workload.SplitOrdinal(name); ok {
+			owner, err := source.Workload(ctx, c.Lock.Namespace, v1alpha1.TargetReference{Kind: v1alpha1.KindStatefulSet, Name: set})
+			if err != nil {
+				return err
+			}
+			c.Ordinal, c.OrdinalWanted = owner != nil, owner != nil && owner.WantsOrdinal(ordinal)
+		}
+		// The holder is read by name, since the selector may no longer match it.
+		if c.Pod, err = source.Pod(ctx, c.Lock.Namespace, name); err != nil {
+			return err
+		}
+	}
+	c.LastSeen = c.Sight(s.Departed)
+	if err := readNode(ctx, source, &c.Holder); err != nil {
+		return err
+	}
+	if _, possible := c.MayBeOrphan(); !possible {
+		return nil
+	}
+	return readKubelets(ctx, source, c.Lock, &c.Holder)
+}
+
+// readTenure reads nothing while the holder's pod is well, or its kubelet reports on it.
+func readTenure(ctx context.Context, source Source, s *snapshot.Snapshot, t *lock.Tenure) error {
+	// The selector may match another workload's pod, whose container of this name need not be the one that elects.
+	if t.LastSeen = t.Sight(s.Workload.Owns); t.LastSeen == nil {
+		return nil
+	}
+	if t.Pod = lock.WithUID(s.Selected, t.LastSeen.PodUID); t.Pod == nil && !t.LastSeen.Stopped {
+		// A pod whose labels were changed leaves the selector's list, and runs on.
+		pod, err := source.Pod(ctx, s.Workload.Namespace, t.LastSeen.Pod)
+		if err != nil {
+			return err
+		}
+		if pod != nil && pod.UID == t.LastSeen.PodUID {
+			t.Pod = pod
+		}
+	}
+	if !t.NodeInDoubt() {
+		return nil
+	}
+	if err := readNode(ctx, source, &t.Holder); err != nil {
+		return err
+	}
+	return readKubelets(ctx, source, t.Lock, &t.Holder)
+}
+
+func readNode(ctx context.Context, source Source, h *lock.Holder) (err error) {
+	if h.LastSeen == nil || h.LastSeen.Node == "" || h.LastSeen.Stopped {
+		return nil
+	}
+	if h.Node, err = source.Node(ctx, h.LastSeen.Node); err == nil {
+		h.LastSeen = h.SeenOnNode()
+	}
+	return err
+}
+
+func readKubelets(ctx context.Context, source Source, l lock.Lock, h *lock.Holder) error {
+	gone := l.UID
+	if h.LastSeen != nil {
+		gone = h.LastSeen.PodUID
+	}
+	for _, node := range h.Unreported() {
+		kubelets, err := source.Kubelets(ctx, node, gone)
+		if err != nil {
+			return err
+		}
+		h.Kubelets = append(h.Kubelets, kubelets...)
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package observe
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/workload"
+)
+
+const (
+	// freshWrite is so short that a deleted pod that made the write, on its last ten seconds of a token, is still among the departed.
+	freshWrite = DepartedFor / 3
+	pinRetry   = 5 * time.Second
+)
+
+// logRetry spreads the tries at a holder's log over five minutes, which outlasts a kubelet's restart.
+var logRetry = wait.Backoff{Duration: 5 * time.Second, Factor: 2, Steps: 7}
+
+type holderKey struct {
+	lock   lock.Key
+	holder string
+}
+
+type containerKey struct {
+	pod       types.UID
+	container string
+}
+
+// Recall implements Source.
+func (w *Watched) Recall(ctx context.Context, s *snapshot.Snapshot, e *snapshot.Election) lock.Watched {
+	id, now := lock.ParseIdentity(e.Record.Holder), time.Now()
+	watched := lock.Watched{Pods: map[types.UID]lock.PodHistory{}}
+	history := func(uid types.UID) *lock.PodHistory {
+		return retain(w.watches, containerKey{uid, e.Container}, func(context.Context) *lock.PodHistory { return &lock.PodHistory{} })
+	}
+	// The holder's pod is remembered for as long as the status names it.
+	if seen := s.LastSeen(e.UID); seen != nil {
+		watched.Pods[seen.PodUID] = *history(seen.PodUID)
+	}
+	bearers := id.Pods(s.Selected, s.Departed)
+	for _, pod := range bearers {
+		known := history(pod.UID)
+		*known = known.Next(pod, e.Container, now)
+		watched.Pods[pod.UID] = *known
+	}
+	if id.Unique && !slices.ContainsFunc(bearers, id.NamesOnly) {
+		watched.WriterPod = w.pinWriter(ctx, s, e, id)
+		watched.Log = w.writerLog(e, lock.WithUID(s.Selected, watched.WriterPod))
+	}
+	return watched
+}
+
+// pinWriter ties a hostname_uuid holder to a pod whose hostname others can have, as in a StatefulSet.
+// It asks once, while the holder renews: by the time that it has exited, a namesake may stand in its place.
+func (w *Watched) pinWriter(ctx context.Context, s *snapshot.Snapshot, e *snapshot.Election, id lock.Identity) types.UID {
+	writer := retain(w.watches, holderKey{e.Key, e.Record.Holder}, func(context.Context) *types.UID { return new(types.UID) })
+	if *writer == "" && e.History.Moving && len(id.Pods(s.Selected)) > 0 {
+		if *writer = w.onlyLivePod(ctx, s, id, e.History.Changed); *writer == "" {
+			s.Clock.Recheck(pinRetry)
+		}
+	}
+	return *writer
+}
+
+// onlyLivePod needs a live list, since a lagging watch may not show the writer's pod yet. Any doubt gives no pod.
+func (w *Watched) onlyLivePod(ctx context.Context, s *snapshot.Snapshot, id lock.Identity, written time.Time) types.UID {
+	selector, err := metav1.LabelSelectorAsSelector(s.Workload.Selector)
+	if err != nil || time.Since(written) > freshWrite || id.OnlyLivePod(s.Selected, s.Departed) == nil {
+		return ""
+	}
+	ctx, cancel := context.WithDeadline(ctx, written.Add(freshWrite))
+	defer cancel()
+	live, _, err := w.Live.Pods(ctx, s.Workload.Namespace, selector)
+	if pod := id.OnlyLivePod(live, s.Selected, s.Departed); err == nil && pod != nil {
+		return pod.UID
+	}
+	return ""
+}
+
+type logRead struct {
+	life    context.Context //nolint:containedctx // The read outlives the pass that starts it.
+	started bool
+	result  atomic.Pointer[lock.Logged]
+}
+
+// writerLog reads the pod's log once in each term, in the background. A namesake in another namespace or cluster
+// shows in no list of pods, but a process that is only a standby says so.
+func (w *Watched) writerLog(e *snapshot.Election, pod *corev1.Pod) lock.Logged {
+	read := retain(w.watches, holderKey{e.Key, e.Record.Holder}, func(life context.Context) *logRead { return &logRead{life: life} })
+	if result := read.result.Load(); result != nil {
+		return *result
+	}
+	// A holder that has renewed has had the time to log its acquisition.
+	if read.started || pod == nil || !e.Record.Renewed.After(e.Record.Acquired) {
+		return lock.LoggedNothing
+	}
+	var run workload.Run
+	if run, read.started = workload.CurrentRun(pod, e.Container); read.started {
+		go w.readLog(read, snapshot.Process{Pod: pod, Container: e.Container, Run: run}, e.Path())
+	}
+	return lock.LoggedNothing
+}
+
+func (w *Watched) readLog(read *logRead, process snapshot.Process, path string) {
+	// A log that cannot be read says nothing, and a missing permission is reported with the next symptom.
+	_ = wait.ExponentialBackoffWithContext(read.life, logRetry, func(ctx context.Context) (bool, error) {
+		summary, _ := w.logs.Read(ctx, process, []string{path}, 0)
+		switch {
+		case summary == nil:
+			return false, nil
+		case summary.Standby:
+			read.result.Store(new(lock.LoggedWaiting))
+		case summary.Acquired && !summary.Lost:
+			read.result.Store(new(lock.LoggedAcquisition))
+		}
+		w.wake()
+		return true, nil
+	})
+}
