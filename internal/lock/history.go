@@ -8,8 +8,8 @@ import (
 const (
 	maxSilences = 8
 	maxGaps     = 7
-	// minSilence is a gap between renewals that is worth remembering, unless they are always that far apart.
-	minSilence = 5 * time.Second
+	// MinSilence is a gap between renewals that is worth remembering, unless they are always that far apart.
+	MinSilence = 5 * time.Second
 )
 
 // History is what LeaseGuard has seen of a lock. Its times are on LeaseGuard's own clock,
@@ -98,11 +98,11 @@ func (h History) Next(before, after Lock, now time.Time, contiguous bool) Histor
 func (h History) Patience() time.Duration {
 	switch {
 	case h.Duration == 0:
-		return minSilence
+		return MinSilence
 	case h.Period == 0:
 		return h.Duration / 2
 	}
-	return max(min(minSilence, h.Duration/2), h.Period*5/2)
+	return max(min(MinSilence, h.Duration/2), h.Period*5/2)
 }
 
 // Ongoing is the time since the current holder's last renewal.

@@ -29,6 +29,8 @@ type Exit struct {
 	// Doubtful means that a wrong clock or a namesake could forge it. The holder must then also stay silent for a while, from Seen on.
 	Doubtful bool
 	Seen     time.Time
+	// Recent means that LeaseGuard saw it happen, to a holder that has no namesake. Otherwise it may be hours old.
+	Recent bool
 }
 
 const (
@@ -126,7 +128,7 @@ func (t Tenure) containerExited(pod *corev1.Pod, id Identity, private bool) (Exi
 	}
 	plain := id.Unique && private && history.ExitWatched && ahead.Abs() <= clockTolerance && reportTook <= promptReport &&
 		finished.Sub(record.Acquired) > clockTolerance
-	return Exit{Doubtful: !plain, Seen: history.ExitSeen, Why: fmt.Sprintf(
+	return Exit{Doubtful: !plain, Seen: history.ExitSeen, Recent: history.ExitWatched && (private || !id.Unique), Why: fmt.Sprintf(
 		"the kubelet reported that its holder, container %s of pod %s, exited with code %d at %s",
 		t.Container, pod.Name, run.Exit.ExitCode, finished.UTC().Format(time.RFC3339))}, true
 }

@@ -40,7 +40,7 @@ func (s *Snapshot) Releasable(e *Election) (why string, proven bool) {
 	exit, proven := lock.ProveExit(e.Tenure, s.elector(e))
 	if proven && exit.Doubtful {
 		// In an outage every holder is silent, and afterwards it needs a moment to be heard.
-		silence := s.silenceNeeded(e)
+		silence := s.silenceNeeded(e, exit)
 		proven = s.Clock.Elapsed(Latest(e.History.Changed, exit.Seen), silence) && s.APIHealthyFor(silence)
 	}
 	return exit.Why, proven
@@ -57,15 +57,18 @@ func (s *Snapshot) elector(e *Election) lock.Elector {
 }
 
 // silenceNeeded is a time in which a live holder would have renewed.
-func (s *Snapshot) silenceNeeded(e *Election) time.Duration {
+func (s *Snapshot) silenceNeeded(e *Election, exit lock.Exit) time.Duration {
 	history := e.History
 	if history.Period == 0 {
 		timings, _ := s.Timings(e.Container)
 		history.Period = timings.Retry
 	}
-	if history.Period == 0 {
-		// No known controller waits longer between two renewals.
-		return e.Record.Duration/4 + 2*time.Second
+	switch {
+	case history.Period > 0:
+		return history.Patience()
+	case exit.Recent:
+		return min(lock.MinSilence, history.Patience())
 	}
-	return history.Patience()
+	// No known controller waits longer between two renewals.
+	return e.Record.Duration/4 + 2*time.Second
 }

@@ -245,6 +245,7 @@ func TestOnlyAPlainCaseIsReleasedWithoutWaitingForSilence(t *testing.T) {
 		"a term of one second":              {given{acquired(99)}, 5 * time.Second},
 		"a holder that renews seldom":       {given{found, func(c *crash) { c.election.History.Period = 26 * time.Second }}, 65 * time.Second},
 		"a period from the profile":         {given{found, unmeasured, profiled, func(c *crash) { c.Profiles[0].Defaults.Retry = 4 * time.Second }}, 10 * time.Second},
+		"a bare name, with no period known": {given{bare, unmeasured}, 5 * time.Second},
 		"a period that is not known":        {given{found, unmeasured}, 36250 * time.Millisecond},
 		"an API server that has just come back": {given{found, func(c *crash) {
 			c.election.History.Changed, c.reported = at(0), at(100)

@@ -45,7 +45,7 @@ var _ = Describe("The example for", func() {
 		holder := runPod(ctx, w, "holder", newNode(ctx))
 		held := lockFor(ctx, w, holder)
 		Eventually(ctx, latest(guard)).Should(And(match.Ready(), match.Led()))
-		forceDelete(ctx, holder)
+		stopAndRemove(ctx, holder)
 		Eventually(ctx, exists(held)).Should(BeFalse())
 	})
 

@@ -33,8 +33,8 @@ type led struct {
 func newLed(ctx context.Context, namespace, name string, node *corev1.Node) led {
 	GinkgoHelper()
 	w := fixture.Elector{}.Workload(namespace, name)
-	target := led{guard: w.Guard(), leader: runPod(ctx, w, name+"-leader", node)}
-	target.lease = leaseFor(ctx, w, target.leader.Name, 137, time.Now().Add(-5*time.Second))
+	target := led{guard: w.Guard(), leader: runPod(ctx, w, "", node)}
+	target.lease = leaseFor(ctx, w, processIn(target.leader), 137, time.Now().Add(-5*time.Second))
 	create(ctx, w.Deployment(1), target.guard)
 	Eventually(ctx, latest(target.guard)).Should(match.Led())
 	return target
@@ -138,7 +138,7 @@ var _ = Describe("One guard's trouble", func() {
 		var hung atomic.Int32
 		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 			switch path := request.URL.Path; {
-			case strings.HasSuffix(path, "/bystander-leader/log"):
+			case strings.HasSuffix(path, "/"+bystander.leader.Name+"/log"):
 				stamp, answer := time.Now().Add(-10*time.Second).UTC().Format(time.RFC3339Nano), httptest.NewRecorder()
 				fmt.Fprintln(answer, stamp, "error retrieving resource lock", bystander.lease.Namespace+"/"+bystander.lease.Name+": etcdserver: request timed out")
 				fmt.Fprintln(answer, stamp, "leader election lost")

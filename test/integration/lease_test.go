@@ -42,7 +42,7 @@ var _ = Describe("An expiring lock", func() {
 		pod   *corev1.Pod
 	)
 	BeforeEach(func(ctx context.Context) {
-		w = fixture.Elector{}.Workload(newNamespace(ctx), "app")
+		w = brisk.Workload(newNamespace(ctx), "app")
 		Expect(w.Create(ctx, k8s, w.Deployment(1))).To(Succeed())
 		guard, pod = w.Guard(), runPod(ctx, w, "leader", newNode(ctx))
 	})
@@ -68,7 +68,8 @@ var _ = Describe("An expiring lock", func() {
 		Eventually(ctx, latest(guard)).Should(match.Led())
 		Consistently(ctx, latest(guard)).Should(And(match.Led(), match.DidNothing()))
 		stop()
-		Eventually(ctx, latest(guard)).Should(match.Did(v1alpha1.ActionLeaseReleased))
+		Eventually(ctx, latest(guard)).Should(match.NotLed(v1alpha1.ElectionNoCandidates))
+		Expect(latest(guard)(ctx)).To(match.DidNothing())
 	})
 
 	It("is not made stale by LeaseGuard's own stalled watch", func(ctx context.Context) {
@@ -129,7 +130,7 @@ var _ = Describe("An expiring lock", func() {
 		reportExit(ctx, pod, corev1.PodRunning)
 		create(ctx, guard)
 		Eventually(ctx, latest(guard)).Should(match.NotLed(v1alpha1.ReasonForbidden))
-		Consistently(ctx, latest(lease)).Should(HaveField("Spec.HolderIdentity", HaveValue(Equal(pod.Name))))
+		Consistently(ctx, latest(lease)).WithTimeout(pastSilence).ShouldNot(beReleased)
 
 		create(ctx, w.Role(), w.RoleBinding())
 		Eventually(ctx, latest(lease)).Should(And(
@@ -152,7 +153,7 @@ var _ = Describe("An expiring lock", func() {
 		guard.Spec.Locks = nil
 		create(ctx, guard)
 		Eventually(ctx, latest(guard)).Should(HaveField("Status.Locks", ConsistOf(HaveField("Name", lease.Name))))
-		Consistently(ctx, latest(guard)).Should(match.DidNothing())
+		Consistently(ctx, latest(guard)).WithTimeout(pastSilence).Should(match.DidNothing())
 
 		change(ctx, guard, func() {
 			guard.Spec.Locks = []v1alpha1.LockReference{{Kind: v1alpha1.KindLease, Name: lease.Name, Container: fixture.ContainerName}}
