@@ -42,7 +42,8 @@ func (h Holder) Unreported() (nodes []string) {
 	if h.vanished() {
 		nodes = append(nodes, cmp.Or(h.LastSeen.Node, AnyNode))
 	}
-	if earlier := h.LastSeen.EarlierNode; earlier != "" && !slices.Contains(nodes, earlier) {
+	// An earlier pod gives up a Lease by itself, once its token is refused.
+	if earlier := h.LastSeen.EarlierNode; earlier != "" && h.LastSeen.Holder == "" && !slices.Contains(nodes, earlier) {
 		nodes = append(nodes, earlier)
 	}
 	return nodes
@@ -134,10 +135,14 @@ func seenIn(seen v1alpha1.Sighting, pod *corev1.Pod) *v1alpha1.Sighting {
 	return &seen
 }
 
-// SeenOnNode returns LastSeen with what its Node has shown. The boot ID is taken only once the pod has vanished:
-// until then, a reboot starts the process again.
+// NeedsBootID reports whether it is time to note the node's boot ID. Until the pod has vanished, a reboot starts the process again.
+func (h Holder) NeedsBootID() bool {
+	return h.vanished() && h.LastSeen.BootID == "" && h.Node.BootID != ""
+}
+
+// SeenOnNode returns LastSeen with what its Node has shown. Where NeedsBootID, Node must have been read after the pod.
 func (h Holder) SeenOnNode() *v1alpha1.Sighting {
-	if h.LastSeen == nil || h.Node.State == workload.NodeMissing {
+	if h.Node.State == workload.NodeMissing {
 		return h.LastSeen
 	}
 	seen := *h.LastSeen
@@ -145,7 +150,7 @@ func (h Holder) SeenOnNode() *v1alpha1.Sighting {
 	if seen.Machine == "" || !h.vanished() {
 		seen.Machine = h.Node.Machine
 	}
-	if seen.BootID == "" && h.vanished() {
+	if h.NeedsBootID() {
 		seen.BootID = h.Node.BootID
 	}
 	return &seen

@@ -29,6 +29,8 @@ type Exit struct {
 	// Doubtful means that a wrong clock or a namesake could forge it. The holder must then also stay silent for a while, from Seen on.
 	Doubtful bool
 	Seen     time.Time
+	// NotBefore is when an earlier pod of the holder's name, which was removed while it ran, must have given up.
+	NotBefore time.Time
 	// Recent means that LeaseGuard saw it happen, to a holder that has no namesake. Otherwise it may be hours old.
 	Recent bool
 }
@@ -38,6 +40,8 @@ const (
 	clockTolerance = time.Second
 	// promptReport is how long a healthy kubelet may take to report an exit, whose time is cut to whole seconds.
 	promptReport = 4 * time.Second
+	// tokenCache is how long the API server goes on accepting the token of a pod that is gone.
+	tokenCache = 10 * time.Second
 )
 
 // ProveExit returns the evidence that the holder of a Lease has exited, with its pod or alone.
@@ -51,14 +55,18 @@ func ProveExit(t Tenure, elector Elector) (Exit, bool) {
 	if t.rivalMayHold(id, private) {
 		return Exit{}, false
 	}
-	if exit, dead := t.podIsDead(id, private); dead {
-		return exit, id.Unique || private || t.successorIsHarmless(id, elector)
-	}
+	exit, proven := t.podIsDead(id, private)
+	switch {
+	case proven:
+		proven = id.Unique || private || t.successorIsHarmless(id, elector)
 	// A bridge outlives its process, and would take the restarted one for the leader.
-	if pod == nil || !id.Unique && (Bridged(pod) || !t.successorIsHarmless(id, elector) || !t.earlierPodsAreDead()) {
-		return Exit{}, false
+	case pod != nil && (id.Unique || !Bridged(pod) && t.successorIsHarmless(id, elector)):
+		exit, proven = t.containerExited(pod, id, private)
 	}
-	return t.containerExited(pod, id, private)
+	if t.LastSeen.EarlierNode != "" {
+		exit.NotBefore = t.Watched.Pods[t.LastSeen.PodUID].FirstSeen.Add(tokenCache + record.Duration)
+	}
+	return exit, proven
 }
 
 // rivalMayHold reports whether another of the target's pods could have the identity. One that came
@@ -73,11 +81,6 @@ func (t Tenure) rivalMayHold(id Identity, private bool) bool {
 func (t Tenure) successorIsHarmless(id Identity, elector Elector) bool {
 	running := func(pod *corev1.Pod) bool { _, running := workload.CurrentRun(pod, t.Container); return running }
 	return elector == WritesFirst || elector == UnknownElector && !slices.ContainsFunc(id.Pods(t.Pods), running)
-}
-
-func (t Tenure) earlierPodsAreDead() bool {
-	return t.LastSeen.EarlierNode == "" ||
-		t.NodeInDoubt() && !slices.ContainsFunc(t.Kubelets, func(kubelet Kubelet) bool { return t.fateOn(kubelet).Standing != Dead })
 }
 
 // podIsDead applies Fate, once it is certain that the holder was in that pod.

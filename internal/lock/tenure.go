@@ -51,7 +51,8 @@ const (
 // PodHistory is when LeaseGuard learned what a pod's status says, on its own clock.
 type PodHistory struct {
 	// Last is the pod as last reported.
-	Last *corev1.Pod
+	Last      *corev1.Pod
+	FirstSeen time.Time
 	// Exits counts the container's exits. The latest was first seen at ExitSeen.
 	Exits    int32
 	ExitSeen time.Time
@@ -67,6 +68,9 @@ func (h PodHistory) Next(pod *corev1.Pod, container string, now time.Time) PodHi
 	}
 	if workload.Stopped(pod) && h.StopSeen.IsZero() {
 		h.StopSeen = now
+	}
+	if h.FirstSeen.IsZero() {
+		h.FirstSeen = now
 	}
 	h.Last = pod
 	return h
@@ -86,6 +90,7 @@ func (t Tenure) renewedAfter(at time.Time) bool {
 
 // Sight brings LastSeen up to date. It returns nil if the holder is not known to be in one of the pods that own accepts.
 func (t Tenure) Sight(own func(*corev1.Pod) bool) *v1alpha1.Sighting {
+	previous := t.LastSeen
 	if seen := t.LastSeen; seen != nil && (seen.Holder != t.Lock.Record.Holder || seen.Container != t.Container) {
 		t.LastSeen = nil
 	}
@@ -105,7 +110,7 @@ func (t Tenure) Sight(own func(*corev1.Pod) bool) *v1alpha1.Sighting {
 		pod = id.OnlyLivePod(bearers)
 	}
 	if pod != nil && seen == nil {
-		seen = &v1alpha1.Sighting{LockUID: t.Lock.UID, Holder: t.Lock.Record.Holder, Container: t.Container, PodUID: pod.UID, RandomName: id.NamesOnly(pod)}
+		seen = t.firstSighting(pod, previous)
 	}
 	if pod != nil {
 		seen = seenIn(*seen, pod)
@@ -125,6 +130,20 @@ func (t Tenure) Sight(own func(*corev1.Pod) bool) *v1alpha1.Sighting {
 	return seen
 }
 
+// firstSighting starts a term. previous is the sighting of the term before, if there is one.
+func (t Tenure) firstSighting(pod *corev1.Pod, previous *v1alpha1.Sighting) *v1alpha1.Sighting {
+	id := t.identity()
+	seen := &v1alpha1.Sighting{LockUID: t.Lock.UID, Holder: t.Lock.Record.Holder, Container: t.Container, PodUID: pod.UID, RandomName: id.NamesOnly(pod)}
+	switch started := pod.Status.StartTime; {
+	case id.Unique && previous != nil && previous.PodUID == pod.UID && previous.Container == t.Container:
+		// A new UUID is a new process, although the kubelet may not have reported the old one's exit yet.
+		seen.OutlivedExits = previous.OutlivedExits + 1
+	case !id.Unique && !seen.RandomName && started != nil && t.Lock.Record.Acquired.Before(started.Time):
+		seen.EarlierNode = AnyNode
+	}
+	return seen
+}
+
 // mayRun is false for a pod that has stopped, or still waits for a node.
 func mayRun(pod *corev1.Pod) bool {
 	return !workload.Stopped(pod) && (pod.Spec.NodeName != "" || pod.Status.Phase != corev1.PodPending)
@@ -136,7 +155,7 @@ func (t Tenure) NodeInDoubt() bool {
 		return len(t.Unreported()) > 0
 	}
 	_, running := workload.CurrentRun(t.Pod, t.Container)
-	return running && !workload.Ready(t.Pod) || !running && t.LastSeen.EarlierNode != ""
+	return running && !workload.Ready(t.Pod)
 }
 
 // Outlived reports whether the holder has been seen to renew since the pod's latest exit was reported. Then that exit

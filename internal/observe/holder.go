@@ -82,7 +82,11 @@ func readNode(ctx context.Context, source Source, h *lock.Holder) (err error) {
 	if h.LastSeen == nil || h.LastSeen.Node == "" || h.LastSeen.Stopped {
 		return nil
 	}
-	if h.Node, err = source.Node(ctx, h.LastSeen.Node); err == nil {
+	// A lagging watch could show the boot before the one that the process runs in.
+	if h.Node, err = source.Node(ctx, h.LastSeen.Node); err == nil && h.NeedsBootID() {
+		h.Node, err = source.LiveNode(ctx, h.LastSeen.Node)
+	}
+	if err == nil {
 		h.LastSeen = h.SeenOnNode()
 	}
 	return err

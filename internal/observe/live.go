@@ -72,6 +72,11 @@ func (l Live) Pod(ctx context.Context, namespace, name string) (*corev1.Pod, err
 
 // Node implements Source.
 func (l Live) Node(ctx context.Context, name string) (workload.Node, error) {
+	return l.LiveNode(ctx, name)
+}
+
+// LiveNode implements Source.
+func (l Live) LiveNode(ctx context.Context, name string) (workload.Node, error) {
 	return get(ctx, l.Client.CoreV1().Nodes().Get, name, workload.FromNode, workload.Node{Name: name})
 }
 

@@ -25,6 +25,8 @@ type Source interface {
 	Pods(ctx context.Context, namespace string, selector labels.Selector) (current, departed []*corev1.Pod, err error)
 	Pod(ctx context.Context, namespace, name string) (*corev1.Pod, error)
 	Node(ctx context.Context, name string) (workload.Node, error)
+	// LiveNode is Node, never from a watch.
+	LiveNode(ctx context.Context, name string) (workload.Node, error)
 	// Kubelets returns the kubelet of a node, or of every node for lock.AnyNode, as heard since the object was found to be gone.
 	Kubelets(ctx context.Context, node string, gone types.UID) ([]lock.Kubelet, error)
 	// Recall returns what watching has shown of a Lease's holder.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"leaseguard.io/leaseguard/internal/electionlog"
 	"leaseguard.io/leaseguard/internal/lock"
 	"leaseguard.io/leaseguard/internal/snapshot"
 	"leaseguard.io/leaseguard/internal/workload"
@@ -20,6 +21,8 @@ const (
 	// freshWrite is so short that a deleted pod that made the write, on its last ten seconds of a token, is still among the departed.
 	freshWrite = DepartedFor / 3
 	pinRetry   = 5 * time.Second
+	// acquisitionSlack covers the wait for a turn at the kubelet, which counts back from when it is asked.
+	acquisitionSlack = 5 * time.Second
 )
 
 // logRetry spreads the tries at a holder's log over five minutes, which outlasts a kubelet's restart.
@@ -49,6 +52,12 @@ func (w *Watched) Recall(ctx context.Context, s *snapshot.Snapshot, e *snapshot.
 	bearers := id.Pods(s.Selected, s.Departed)
 	for _, pod := range bearers {
 		known := history(pod.UID)
+		// A lagging watch must not deliver an exit from before the term as news.
+		if e.History.Moving && s.StoredTerm(e) == nil && id.Unique && id.NamesOnly(pod) {
+			if live, _ := w.Live.Pod(ctx, pod.Namespace, pod.Name); live != nil {
+				*known = known.Next(live, e.Container, now)
+			}
+		}
 		*known = known.Next(pod, e.Container, now)
 		watched.Pods[pod.UID] = *known
 	}
@@ -105,24 +114,30 @@ func (w *Watched) writerLog(e *snapshot.Election, pod *corev1.Pod) lock.Logged {
 	}
 	var run workload.Run
 	if run, read.started = workload.CurrentRun(pod, e.Container); read.started {
-		go w.readLog(read, snapshot.Process{Pod: pod, Container: e.Container, Run: run}, e.Path())
+		acquired := e.History.RenewedAt.Add(e.Record.Acquired.Sub(e.Record.Renewed))
+		go w.readLog(read, snapshot.Process{Pod: pod, Container: e.Container, Run: run}, e.Path(), acquired)
 	}
 	return lock.LoggedNothing
 }
 
-func (w *Watched) readLog(read *logRead, process snapshot.Process, path string) {
+// readLog takes the time of the acquisition on LeaseGuard's clock.
+func (w *Watched) readLog(read *logRead, process snapshot.Process, path string, acquired time.Time) {
 	// A log that cannot be read says nothing, and a missing permission is reported with the next symptom.
 	_ = wait.ExponentialBackoffWithContext(read.life, logRetry, func(ctx context.Context) (bool, error) {
-		summary, _ := w.logs.Read(ctx, process, []string{path}, 0)
-		switch {
-		case summary == nil:
-			return false, nil
-		case summary.Standby:
-			read.result.Store(new(lock.LoggedWaiting))
-		case summary.Acquired && !summary.Lost:
-			read.result.Store(new(lock.LoggedAcquisition))
+		// An earlier acquisition may be that of a process that has exited since.
+		thisTerm, err := w.logs.Read(ctx, process, []string{path}, max(0, time.Since(acquired))+acquisitionSlack)
+		logged := lock.LoggedAcquisition
+		if err == nil && (thisTerm == nil || !thisTerm.Acquired || thisTerm.Lost) {
+			var whole *electionlog.Summary
+			whole, err = w.logs.Read(ctx, process, []string{path}, 0)
+			if logged = lock.LoggedNothing; whole != nil && whole.Standby {
+				logged = lock.LoggedWaiting
+			}
 		}
-		w.wake()
-		return true, nil
+		if err == nil {
+			read.result.Store(&logged)
+			w.wake()
+		}
+		return err == nil, nil
 	})
 }

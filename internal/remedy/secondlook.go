@@ -34,9 +34,14 @@ type secondLook struct {
 
 // ahead starts a read, and returns the wait for it.
 func ahead[T any](read func() (T, error)) func() (T, error) {
-	result := sync.OnceValues(read)
-	go func() { _, _ = result() }()
-	return result
+	var value T
+	var err error
+	var reading sync.WaitGroup
+	reading.Go(func() { value, err = read() })
+	return func() (T, error) {
+		reading.Wait()
+		return value, err
+	}
 }
 
 func (h Hands) secondLook(ctx context.Context, cached *snapshot.Snapshot, decided *snapshot.Election) *secondLook {

@@ -43,7 +43,7 @@ func (s *Snapshot) Releasable(e *Election) (why string, proven bool) {
 		silence := s.silenceNeeded(e, exit)
 		proven = s.Clock.Elapsed(Latest(e.History.Changed, exit.Seen), silence) && s.APIHealthyFor(silence)
 	}
-	return exit.Why, proven
+	return exit.Why, proven && s.Clock.Reached(exit.NotBefore)
 }
 
 func (s *Snapshot) elector(e *Election) lock.Elector {

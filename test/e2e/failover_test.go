@@ -155,6 +155,8 @@ var _ = Describe("A dead holder's Lease", Label("failover"), func() {
 	It("goes to a standby when the identity is a bare pod name, whose restarted container cannot resume", func(ctx context.Context) {
 		w := fixture.Elector{Election: longLease, BareIdentity: true}.Workload(namespace, "target")
 		r := startReign(ctx, w, v1alpha1.KindStatefulSet, w.StatefulSet(2))
+		// A profile vouches that the restarted process renews before it leads.
+		change(ctx, r.guard, func() { r.guard.Spec.Profile = "cluster-autoscaler" })
 		cutOff(ctx, r.leader, cluster.Reject)
 		// The kubelet's times are whole seconds, so an exit in the second of the last renewal proves nothing.
 		Eventually(ctx, lockOf(w)).Should(Satisfy(func(l lock.Lock) bool { return time.Since(l.Record.Renewed) > time.Second }))
