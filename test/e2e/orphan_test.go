@@ -65,6 +65,13 @@ func (s *succession) expectTakeover(ctx context.Context) {
 	Eventually(ctx, latest(s.guard)).Should(And(match.Led(), match.Did(v1alpha1.ActionLockDeleted), HaveField("Status.Findings", BeEmpty())))
 }
 
+// awaitKubelets waits for the delete of a lock whose holder LeaseGuard never saw, which every kubelet must have had the time to stop.
+func awaitKubelets(ctx context.Context, guard *v1alpha1.LeaseGuard) {
+	GinkgoHelper()
+	Eventually(ctx, latest(guard)).Should(match.NotLed(v1alpha1.ReasonOrphanedLock, "every node's kubelet"))
+	Eventually(ctx, latest(guard)).WithTimeout(3 * time.Minute).Should(match.Did(v1alpha1.ActionLockDeleted))
+}
+
 // expectLockKept watches for several of the successor's attempts.
 func expectLockKept(ctx context.Context, w fixture.Workload) {
 	GinkgoHelper()
@@ -115,6 +122,7 @@ var _ = Describe("A leader-for-life lock", Label("orphan"), func() {
 		s.expectNoTakeover(ctx)
 
 		create(ctx, s.guard)
+		awaitKubelets(ctx, s.guard)
 		s.expectTakeover(ctx)
 	})
 
@@ -127,7 +135,8 @@ var _ = Describe("A leader-for-life lock", Label("orphan"), func() {
 		s.expectNoTakeover(ctx)
 
 		applyRemedy(ctx, s.guard, v1alpha1.ReasonHolderUnverifiable)
-		Eventually(ctx, latest(s.guard)).Should(And(match.Led(), match.Did(v1alpha1.ActionLockDeleted)))
+		awaitKubelets(ctx, s.guard)
+		Eventually(ctx, latest(s.guard)).Should(match.Led())
 	})
 
 	It("is kept for a Terminating holder", func(ctx context.Context) {
@@ -235,20 +244,24 @@ var _ = Describe("A leader-for-life lock", Label("orphan"), func() {
 
 		It("is deleted after its holder was, while an unguarded twin waits on", func(ctx context.Context) {
 			guarded, twin := newSuccession(ctx, impatient, namespace, "guarded"), newSuccession(ctx, impatient, namespace, "twin")
+			create(ctx, guarded.guard)
+			Eventually(ctx, latest(guarded.guard)).Should(match.Led())
 			deleteAndWait(ctx, twin.holder)
 			deleteAndWait(ctx, guarded.holder)
-			create(ctx, guarded.guard)
 			guarded.expectTakeover(ctx)
 			twin.expectNoTakeover(ctx)
 		})
 
 		It("is kept for a replacement pod of the same name", func(ctx context.Context) {
 			s := newSuccession(ctx, impatient, namespace, "same-name")
+			s.guard.Spec.Mode = v1alpha1.ModeObserve
+			create(ctx, s.guard)
+			Eventually(ctx, latest(s.guard)).Should(match.Led())
 			deleteAndWait(ctx, s.holder)
 			s.holder = s.Pod(s.holder.Name)
 			create(ctx, s.holder)
 			Eventually(ctx, logOf(s.holder)).Should(ContainSubstring("Continuing as the leader."))
-			create(ctx, s.guard)
+			change(ctx, s.guard, func() { s.guard.Spec.Mode = v1alpha1.ModeEnforce })
 			Eventually(ctx, latest(s.guard)).Should(match.Led())
 			s.expectNoTakeover(ctx)
 
@@ -269,7 +282,7 @@ var _ = Describe("A leader-for-life lock", Label("orphan"), func() {
 			expectLockKept(ctx, w)
 
 			change(ctx, set, func() { set.Spec.Ordinals = &appsv1.StatefulSetOrdinals{Start: 1} })
-			Eventually(ctx, latest(guard)).Should(match.Did(v1alpha1.ActionLockDeleted))
+			Eventually(ctx, latest(guard)).WithTimeout(3 * time.Minute).Should(match.Did(v1alpha1.ActionLockDeleted))
 		})
 	})
 })
