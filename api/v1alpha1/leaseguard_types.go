@@ -80,7 +80,7 @@ type LeaseGuardSpec struct {
 	// +optional
 	Stretch StretchSpec `json:"stretch,omitzero"`
 
-	// ReleaseLeases clears the holder of a Lease once the kubelet has reported that holder's exit,
+	// ReleaseLeases clears the holder of a Lease once that holder is proven dead,
 	// so that its successor need not wait for the lease to expire.
 	// +kubebuilder:default=true
 	// +optional

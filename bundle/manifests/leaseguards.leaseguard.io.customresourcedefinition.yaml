@@ -143,7 +143,7 @@ spec:
               releaseLeases:
                 default: true
                 description: |-
-                  ReleaseLeases clears the holder of a Lease once the kubelet has reported that holder's exit,
+                  ReleaseLeases clears the holder of a Lease once that holder is proven dead,
                   so that its successor need not wait for the lease to expire.
                 type: boolean
               stabilityWindow:

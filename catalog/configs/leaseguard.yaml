@@ -98,9 +98,8 @@ properties:
             Unset, it is matched by image.
           displayName: Profile
           path: profile
-        - description: ReleaseLeases clears the holder of a Lease once the kubelet
-            has reported that holder's exit, so that its successor need not wait for
-            the lease to expire.
+        - description: ReleaseLeases clears the holder of a Lease once that holder
+            is proven dead, so that its successor need not wait for the lease to expire.
           displayName: Release Leases
           path: releaseLeases
           x-descriptors:

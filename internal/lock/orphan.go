@@ -44,10 +44,10 @@ func (c Claim) Sight(departed []*corev1.Pod) *v1alpha1.Sighting {
 		}
 	}
 	if c.Pod != nil {
-		return seenIn(*seen, c.Pod)
+		seen = seenIn(*seen, c.Pod)
 	}
-	// A StatefulSet may have made and lost another pod of this name while LeaseGuard was not watching.
-	if c.Ordinal && WithUID(departed, seen.PodUID) == nil {
+	// A StatefulSet may have made and lost another pod of this name while LeaseGuard, or its watch, was down.
+	if c.Ordinal {
 		seen = seen.DeepCopy()
 		seen.EarlierNode = AnyNode
 	}

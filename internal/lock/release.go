@@ -95,7 +95,7 @@ func (t Tenure) podIsDead(id Identity, private bool) (Exit, bool) {
 	case id.Unique && !private && !seen.LoggedAcquisition:
 		// The holder may be a namesake in another namespace or cluster.
 		return Exit{}, false
-	case !id.Unique && !private && (pod == nil || predates(t.Lock.Record, pod)):
+	case !id.Unique && !private && (pod == nil || predates(t.Lock.Record, pod) || seen.Stopped && postdates(t.Lock.Record, pod, t.Container)):
 		// Another pod of this name may have written the record.
 		return Exit{}, false
 	}
@@ -105,6 +105,12 @@ func (t Tenure) podIsDead(id Identity, private bool) (Exit, bool) {
 // predates reports whether the last renewal is from before the pod, and so an earlier pod's.
 func predates(record Record, pod *corev1.Pod) bool {
 	return pod.Status.StartTime != nil && record.Renewed.Before(pod.Status.StartTime.Time)
+}
+
+// postdates reports whether the last renewal is from after the container's exit, and so a later pod's.
+func postdates(record Record, pod *corev1.Pod, container string) bool {
+	run, exited := workload.LastExit(pod, container)
+	return !exited || !record.Renewed.Before(run.EndedBy())
 }
 
 // containerExited needs both the order in which LeaseGuard saw things and the node's timestamps to say that the exit was the holder's.

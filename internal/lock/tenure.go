@@ -115,9 +115,12 @@ func (t Tenure) Sight(own func(*corev1.Pod) bool) *v1alpha1.Sighting {
 	if pod != nil {
 		seen = seenIn(*seen, pod)
 	}
+	removed := slices.DeleteFunc(slices.Clone(t.Departed), func(gone *corev1.Pod) bool { return seen == nil || !seen.Stopped || gone.UID == seen.PodUID })
 	// An identity with no UUID passes to the next pod of its name.
-	if next := id.OnlyLivePod(t.Pods); seen != nil && !id.Unique && next != nil && mayRun(next) && (seen.Stopped || WithUID(t.Pods, seen.PodUID) == nil) {
-		pod, seen = next, seenIn(*seen, next)
+	for _, next := range []*corev1.Pod{id.OnlyLivePod(removed), id.OnlyLivePod(t.Pods)} {
+		if seen != nil && !id.Unique && next != nil && mayRun(next) && (seen.Stopped || WithUID(t.Pods, seen.PodUID) == nil) {
+			pod, seen = next, seenIn(*seen, next)
+		}
 	}
 	if seen == nil || pod != nil && !own(pod) {
 		return nil

@@ -184,17 +184,23 @@ func TestEachGateOfAReleaseHoldsItBackAlone(t *testing.T) {
 		"the restart may have acquired":              {given{renewed(100.5), acquired(99.9)}, acquired(100)},
 		"the node's clock stepped back":              {given{restarted(100)}, restarted(50)},
 
-		"the restart may have renewed":                         {given{bare, renewed(99.9)}, renewed(100)},
-		"the UUID is the pod's":                                {given{renewed(100.5)}, func(c *crash) { c.record.Holder = "web-x_" + string(c.pod.UID) }},
-		"a bridge knows a reused name":                         {given{bridged}, bare},
-		"a bridged pod has not stopped":                        {given{bare, bridged, stopped}, func(c *crash) { c.pod.Status.Phase = corev1.PodRunning }},
-		"an unknown elector has restarted":                     {given{bare}, restarted(100)},
-		"it is not known to write first":                       {given{bare, profiled, restarted(100)}, func(c *crash) { c.Profiles = nil }},
-		"its profile says it leads on a read":                  {given{bare, profiled}, func(c *crash) { c.Profiles[0].LeadsOnRead = true }},
-		"fabric8 may restart":                                  {given{bare}, fabric8},
-		"fabric8's name comes back":                            {given{bare, fabric8, stopped}, ordinal},
-		"a successor of its name has a node":                   {given{bare, ordinal, stopped, seen, departed, namesake("")}, func(c *crash) { c.Selected[0].Spec.NodeName = "node" }},
-		"a predecessor was removed as it ran":                  {given{bare, ordinal}, stored(func(s *v1alpha1.Sighting) { s.EarlierNode = "node" })},
+		"the restart may have renewed":        {given{bare, renewed(99.9)}, renewed(100)},
+		"the UUID is the pod's":               {given{renewed(100.5)}, func(c *crash) { c.record.Holder = "web-x_" + string(c.pod.UID) }},
+		"a bridge knows a reused name":        {given{bridged}, bare},
+		"a bridged pod has not stopped":       {given{bare, bridged, stopped}, func(c *crash) { c.pod.Status.Phase = corev1.PodRunning }},
+		"an unknown elector has restarted":    {given{bare}, restarted(100)},
+		"it is not known to write first":      {given{bare, profiled, restarted(100)}, func(c *crash) { c.Profiles = nil }},
+		"its profile says it leads on a read": {given{bare, profiled}, func(c *crash) { c.Profiles[0].LeadsOnRead = true }},
+		"fabric8 may restart":                 {given{bare}, fabric8},
+		"fabric8's name comes back":           {given{bare, fabric8, stopped}, ordinal},
+		"a successor of its name has a node":  {given{bare, ordinal, stopped, seen, departed, namesake("")}, func(c *crash) { c.Selected[0].Spec.NodeName = "node" }},
+		"a predecessor was removed as it ran": {given{bare, ordinal}, stored(func(s *v1alpha1.Sighting) { s.EarlierNode = "node" })},
+		"a later pod of its name renewed":     {given{bare, ordinal, stopped, reported(103)}, renewed(102)},
+		"a later pod of its name was removed as it ran": {given{bare, ordinal, stopped, seen, departed}, func(c *crash) {
+			namesake("node")(c)
+			c.Selected, c.Departed = nil, append(c.Departed, c.Selected...)
+			heard(0)(c)
+		}},
 		"the term began in an earlier pod":                     {given{bare, ordinal}, acquired(-1)},
 		"the term before was this pod's, with no exit between": {nil, stored(func(s *v1alpha1.Sighting) { s.Holder = "web-x_earlier" })},
 
