@@ -88,6 +88,7 @@ func (w *Worker) MarkInService(ctx context.Context) error {
 
 // StartAPIServer runs another API server on this node, on the same etcd and behind the kubernetes Service, until
 // [Worker.StopAPIServer] or a loss of power. Kubelets, the control plane and [Cluster.Config] stay with the first.
+// A pod can also call it directly, at port 6443 of the node's address.
 func (w *Worker) StartAPIServer(ctx context.Context) error {
 	return w.start(ctx, apiServer, "start_api_server")
 }

@@ -30,7 +30,8 @@ create_hub() {
 }
 
 start_control_plane() {
-  kubeadm_phase certs all --service-cidr 10.96.0.0/24 --apiserver-cert-extra-sans 127.0.0.1
+  # The further addresses are the workers', which may run API servers too.
+  kubeadm_phase certs all --service-cidr 10.96.0.0/24 --apiserver-cert-extra-sans={127.0.0.1,10.244.{1..8}.1}
   kubeadm_phase kubeconfig super-admin --kubeconfig-dir "$state"
 
   # In memory and ahead of other work, like the API server.
