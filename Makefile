@@ -68,7 +68,7 @@ test: ## Run the unit tests and envtest; needs neither root nor containers
 
 .PHONY: test-e2e
 test-e2e: ## Run the e2e suite on a throwaway cluster, or on E2E_CLUSTER; LABEL filters specs; E2E_OLM_CLUSTER adds OLM's
-	$(GINKGO) --tags=e2e --procs=$(E2E_PROCS) --label-filter='$(LABEL)' --timeout=45m --poll-progress-after=5m -v ./test/e2e
+	$(GINKGO) --tags=e2e --procs=$(E2E_PROCS) --label-filter='$(LABEL)' --timeout=55m --poll-progress-after=5m -v ./test/e2e
 
 .PHONY: bench
 bench: ## Measure each figure beside its peer; BENCH filters, SEED picks the input

@@ -2,6 +2,7 @@
 
 // Package e2e tests the operator against real pods. All specs share one cluster, so a spec that
 // freezes the API server, stops the kubelet or disables garbage collection must be Serial.
+// The specs that need several nodes start a cluster of their own.
 package e2e
 
 import (
@@ -39,6 +40,9 @@ func TestE2E(t *testing.T) {
 }
 
 var _ = SynchronizedBeforeSuite(func(ctx context.Context) []byte {
+	if GinkgoLabelFilter() == nodesLabel {
+		return nil // No spec would use the shared cluster.
+	}
 	if dir := os.Getenv("E2E_CLUSTER"); dir != "" {
 		return []byte(dir)
 	}
@@ -53,6 +57,9 @@ var _ = SynchronizedBeforeSuite(func(ctx context.Context) []byte {
 	}
 	return []byte(testCluster.Dir())
 }, func(dir []byte) {
+	if len(dir) == 0 {
+		return
+	}
 	var err error
 	testCluster, err = cluster.Attach(string(dir))
 	Expect(err).NotTo(HaveOccurred())
