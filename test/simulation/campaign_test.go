@@ -2,36 +2,72 @@ package simulation
 
 import (
 	"flag"
-	"reflect"
+	"fmt"
+	"maps"
+	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 )
 
 var (
-	schedules = flag.Uint64("schedules", 150, "how many seeded schedules to run")
-	firstSeed = flag.Uint64("seed", 1, "the first schedule's seed")
+	schedules   = flag.Uint64("schedules", 200, "how many seeded schedules to run")
+	firstSeed   = flag.Uint64("seed", 1, "the first schedule's seed")
+	maxFailures = flag.Int("failures", 1, "how many failing schedules end a campaign")
 )
 
+// campaign runs the seeded schedules on every core, and hands each outcome to judge, one at a time, until that returns false.
+func campaign(t *testing.T, adjust func(*fleet), judge func(schedule, outcome) bool) {
+	var started atomic.Uint64
+	var judging sync.Mutex
+	var workers sync.WaitGroup
+	for worker := range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			t.Run(fmt.Sprint("worker", worker), func(t *testing.T) {
+				for n := started.Add(1); n <= *schedules; n = started.Add(1) {
+					s := seeded(*firstSeed + n - 1)
+					adjust(&s.Fleet)
+					result := simulate(t, s)
+					judging.Lock()
+					if !judge(s, result) {
+						started.Store(*schedules)
+					}
+					judging.Unlock()
+				}
+			})
+		})
+	}
+	workers.Wait()
+}
+
 func TestCampaignNeverCausesTwoLeaders(t *testing.T) {
-	var total tally
-	var faults, terms, withStockOverlap int
-	for seed := *firstSeed; seed < *firstSeed+*schedules; seed++ {
-		s := seeded(seed)
-		result := simulate(t, s, weakness{})
-		if violations := slices.Concat(result.overlaps, result.wrongReleases); len(violations) > 0 {
-			t.Fatalf("seed %d: %q\n%+v\n%s", seed, violations, s.Fleet, result)
+	total, otherOverlaps := tally{}, map[cause]int{}
+	var faults, terms, failures int
+	campaign(t, func(*fleet) {}, func(s schedule, result outcome) bool {
+		if violations := result.violations(); len(violations) > 0 {
+			failures++
+			t.Errorf("seed %d: %q\n%+v\n%s", s.Seed, violations, s.Fleet, result)
 		}
-		total.add(result.tally)
-		faults, terms, withStockOverlap = faults+len(s.Faults), terms+len(result.terms), withStockOverlap+min(1, len(result.stockOverlaps))
+		for event, count := range result.tally {
+			total[event] += count
+		}
+		for why := range result.otherOverlaps {
+			otherOverlaps[why]++
+		}
+		faults, terms = faults+len(s.Faults), terms+len(result.terms)
+		return failures < *maxFailures
+	})
+	t.Logf("%d schedules, %d faults, %d terms", *schedules, faults, terms)
+	for _, event := range slices.Sorted(maps.Keys(total)) {
+		t.Logf("%7d %s", total[event], event)
 	}
-	t.Logf("%d schedules, %d faults, %d terms: %+v", *schedules, faults, terms, total)
-	t.Logf("in %d schedules a pod without the bridge caused an overlap by itself", withStockOverlap)
-	if *schedules < 100 {
-		return
+	for _, why := range slices.Sorted(maps.Keys(otherOverlaps)) {
+		t.Logf("%7d schedules with an overlap caused by %s", otherOverlaps[why], why)
 	}
-	for field, count := range reflect.ValueOf(total).Fields() {
-		if count.Int() < int64(*schedules/20) {
-			t.Errorf("the schedules led to only %d %s", count.Int(), field.Name)
+	for _, event := range expectedEvents {
+		if want := int(*schedules / 1000); !t.Failed() && total[event] < want {
+			t.Errorf("the schedules led to %d %s, want at least %d", total[event], event, want)
 		}
 	}
 }

@@ -1,38 +1,38 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
 
+// cause is what let two processes lead.
+type cause string
+
+const (
+	byOperator cause = "the operator"
+	// unexplained is held against LeaseGuard, as the bridge may be to blame.
+	unexplained cause = "nothing else"
+
+	byGarbageCollector cause = "the garbage collector"
+	byCandidate        cause = "a candidate without the bridge"
+	byTwin             cause = "two live processes with one identity"
+)
+
 // outcome is what the checker saw, on the one true clock.
 type outcome struct {
-	// overlaps are the times that two led and LeaseGuard may be to blame.
+	// overlaps are the times that two led and LeaseGuard is to blame.
 	overlaps []string
-	// stockOverlaps are those that a pod without the bridge brought about by itself.
-	stockOverlaps []string
-	// wrongReleases took the Lease from a process that led, whether or not another then did.
-	wrongReleases []string
-	terms         []term
-	leading       int
-	tally
-	trace []string
-}
-
-// tally shows that a run reached the code that it is meant to test.
-type tally struct {
-	LocalAcknowledgements, BridgedLosses, RefusedTakeovers, Releases, ExitReleases, Conflicts, MixedHandovers int
-}
-
-func (t *tally) add(other tally) {
-	t.LocalAcknowledgements += other.LocalAcknowledgements
-	t.BridgedLosses += other.BridgedLosses
-	t.RefusedTakeovers += other.RefusedTakeovers
-	t.Releases += other.Releases
-	t.ExitReleases += other.ExitReleases
-	t.Conflicts += other.Conflicts
-	t.MixedHandovers += other.MixedHandovers
+	// otherOverlaps would have happened without LeaseGuard.
+	otherOverlaps map[cause]int
+	// wrongWrites took the lock from a process that led, whether or not another then did.
+	wrongWrites []string
+	terms       []term
+	leading     int
+	tally       tally
+	trace       []string
 }
 
 // term is a time in which a process led. To is zero while it lasts.
@@ -43,62 +43,166 @@ type term struct {
 
 func (o outcome) String() string { return strings.Join(o.trace, "\n") }
 
-func (w *world) leaders() (leaders []*process) {
-	for _, t := range w.terms {
-		if t.to == 0 {
-			leaders = append(leaders, t.process)
-		}
-	}
-	return leaders
+func (o outcome) violations() []string { return slices.Concat(o.wrongWrites, o.overlaps) }
+
+func (w *world) leaders() []*process {
+	return slices.DeleteFunc(slices.Clone(w.processes), func(p *process) bool { return !p.leading })
+}
+
+// named returns the live processes with an identity.
+func (w *world) named(identity string) []*process {
+	return slices.DeleteFunc(slices.Clone(w.processes), func(p *process) bool { return p.identity != identity || p.alive.Err() != nil })
 }
 
 func (w *world) startsLeading(p *process) {
+	if p.leading || p.working.Err() != nil {
+		return
+	}
 	w.tracef("%s leads", p)
+	w.noteTwins(p.identity)
+	// It leads on an answer that was under way when the operator wrote.
+	if p.lostLock == byOperator {
+		w.wrongWrite(p)
+	}
 	for _, other := range w.leaders() {
-		overlap := fmt.Sprintf("at %s, %s began to lead beside %s", w.elapsed(), p, other)
-		if p.undoneByStock() || other.undoneByStock() {
-			w.stockOverlaps = append(w.stockOverlaps, overlap)
-		} else {
-			w.overlaps = append(w.overlaps, overlap)
+		switch why := causeOfOverlap(p, other); why {
+		case byOperator, unexplained:
+			w.overlaps = append(w.overlaps, fmt.Sprintf("at %s, %s began to lead beside %s, because of %s", w.elapsed(), p, other, why))
+		default:
+			w.otherOverlaps[why]++
 		}
 	}
 	if n := len(w.terms); n > 0 && w.terms[n-1].process.pod.bridged != p.pod.bridged {
-		w.MixedHandovers++
+		w.tally[mixedHandovers]++
 	}
-	w.terms = append(w.terms, term{process: p, from: w.elapsed()})
+	p.leading, w.terms = true, append(w.terms, term{process: p, from: w.elapsed()})
 }
 
 func (w *world) stopsLeading(p *process) {
 	for i, t := range w.terms {
 		if t.process == p && t.to == 0 {
 			w.tracef("%s stops leading", p)
-			w.terms[i].to = w.elapsed()
+			p.leading, w.terms[i].to = false, w.elapsed()
 		}
 	}
 }
 
-// undoneByStock names the two ways in which client-go overlaps with nothing else in the cluster. It leads past
-// the duration that it wrote itself, since its release hangs or its acquisition is answered late; and after a failed
-// renewal it clears the Lease while it still works, even another's. Standbys compare whole seconds, which costs up to one.
-func (p *process) undoneByStock() bool {
-	return p.clearedByStock || !p.pod.bridged && time.Since(p.lastWrite) > p.pod.w.fleet.Timings.Lease-time.Second
+func causeOfOverlap(a, b *process) cause {
+	switch {
+	case a.lostLock == byOperator || b.lostLock == byOperator:
+		return byOperator
+	case a.hasTwin || b.hasTwin:
+		return byTwin
+	case a.outlivedOwnLease() || b.outlivedOwnLease():
+		return byCandidate
+	}
+	return cmp.Or(a.lostLock, b.lostLock, unexplained)
 }
 
-// checkRelease is called as a write empties the Lease, with a nil author for the operator.
-func (w *world) checkRelease(holder string, author *pod) {
-	if author == nil {
-		w.Releases++
-	} else {
-		w.ExitReleases++
-	}
-	w.tracef("the Lease of %s is released by %s", holder, author)
-	for _, p := range w.pods {
-		switch {
-		case p.process == nil || p.process.identity != holder:
-		case author != nil && !author.bridged:
-			p.process.clearedByStock = p.process.clearedByStock || p != author || p.leads()
-		case p.leads():
-			w.wrongReleases = append(w.wrongReleases, fmt.Sprintf("at %s, the Lease was taken from %s", w.elapsed(), p.process))
+// outlivedOwnLease is true of client-go that leads past the duration that it wrote itself, since its release hangs
+// or its acquisition is answered late. Standbys compare whole seconds, which costs up to one.
+func (p *process) outlivedOwnLease() bool {
+	return p.w.fleet.Elector == clientGo && !p.pod.bridged && time.Since(p.lastWrite) > p.w.fleet.Timings.Lease-time.Second
+}
+
+func (w *world) noteTwins(identity string) {
+	if twins := w.named(identity); len(twins) > 1 {
+		for _, p := range twins {
+			p.hasTwin = true
 		}
 	}
+}
+
+// claimed is called as a pod's write that names a holder lands.
+func (w *world) claimed(identity string, author *pod) {
+	w.noteTwins(identity)
+	for _, p := range w.named(identity) {
+		if p.pod == author {
+			p.lostLock = ""
+		}
+	}
+}
+
+// checkLeaseWrite is called as an update of the Lease lands, with a nil author for the operator.
+func (w *world) checkLeaseWrite(before, after string, author *pod) {
+	switch {
+	case before == after || before == "":
+	case author == nil:
+		w.checkRemoval(before, byOperator)
+	case after == "" && author.bridged:
+		w.tally[exitReleases]++
+		w.checkBridgedRelease(before, author)
+	case after == "":
+		// After a failed renewal, client-go clears the Lease while it still works, even another's.
+		w.tally[exitReleases]++
+		w.checkRemoval(before, byCandidate)
+	case !author.bridged && !slices.ContainsFunc(w.named(before), func(p *process) bool { return p.pod.bridged }):
+		// No bridge is involved. A wrong clock can make fabric8 take a live holder's Lease, and client-go overlook a renewal.
+		w.checkRemoval(before, byCandidate)
+	}
+	if after != "" {
+		w.claimed(after, author)
+	}
+}
+
+// checkBridgedRelease holds the bridge to passing on no release of a leader's Lease, but for a twin's, which it cannot tell from its own.
+func (w *world) checkBridgedRelease(holder string, author *pod) {
+	w.tracef("%s releases the Lease of %s", author, holder)
+	for _, p := range w.named(holder) {
+		if p.leading && !p.hasTwin {
+			w.wrongWrite(p)
+		}
+	}
+}
+
+// checkRemoval is called as a lock is deleted, or stops naming its holder.
+func (w *world) checkRemoval(holder string, by cause) {
+	w.tracef("%s takes the lock from %s", by, holder)
+	if by == byOperator {
+		w.tally[w.repairOf(holder)]++
+	}
+	for _, p := range w.named(holder) {
+		// A leader that had lost an earlier lock does not hold this one.
+		if p.leading && p.lostLock != "" {
+			continue
+		}
+		if p.lostLock = by; p.leading && by == byOperator {
+			w.wrongWrite(p)
+		}
+	}
+}
+
+func (w *world) wrongWrite(p *process) {
+	w.wrongWrites = append(w.wrongWrites, fmt.Sprintf("at %s, LeaseGuard had taken the lock from %s, which led %s", w.elapsed(), p, p.circumstance()))
+}
+
+// circumstance is what may have made a leader look dead.
+type circumstance string
+
+const (
+	asNamesake       circumstance = "from outside the workload"
+	afterClockStep   circumstance = "on a clock that was stepped back"
+	withoutKubelet   circumstance = "without an object, while its kubelet was stopped"
+	onCutOffNode     circumstance = "without an object, on a node that was cut off"
+	onReturnedNode   circumstance = "without an object, on a node that had just returned"
+	inGracePeriod    circumstance = "without an object, in its grace period"
+	withNothingAmiss circumstance = "in a pod that exists"
+)
+
+func (p *process) circumstance() circumstance {
+	switch n, exists := p.pod.node, p.pod.stored() != nil; {
+	case p.pod.object.Namespace != namespace:
+		return asNamesake
+	case exists && p.pod.clockSteppedBack:
+		return afterClockStep
+	case exists:
+		return withNothingAmiss
+	case !n.kubeletRuns():
+		return withoutKubelet
+	case !p.w.reachable(site{node: n}):
+		return onCutOffNode
+	case !n.watchBroke.IsZero():
+		return onReturnedNode
+	}
+	return inGracePeriod
 }

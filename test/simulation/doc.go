@@ -1,6 +1,6 @@
-// Package simulation looks for two leaders. Its tests run client-go's elector, the bridge and the
-// proof of exit against an in-memory API server and kubelet, on testing/synctest's clock.
+// Package simulation looks for two leaders. Its tests run the operator's repairs, the bridge and three kinds of elector
+// against an in-memory API server, control plane and kubelets, on testing/synctest's clock.
 //
-// A seed fixes the fleet and its faults, but not client-go's own jitter, so a failure prints its
+// A seed fixes the fleet and its faults, but not client-go's jitter or the order of goroutines, so a failure prints its
 // whole trace. A short campaign runs by default, and `make simulate` runs a long one.
 package simulation

@@ -1,181 +1,158 @@
 package simulation
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/internal/workload"
 )
 
 const (
-	container   = "manager"
-	gracePeriod = 30 * time.Second
+	// syncInterval is the longest that a kubelet or a controller takes to notice anything.
+	syncInterval = 500 * time.Millisecond
+	gracePeriod  = 30 * time.Second
+	// minimumGrace is what a kubelet gives a pod that it evicts, or finds running without an object.
+	minimumGrace = 2 * time.Second
+	// maxWatchBackoff is the longest pause of client-go's reflector: 30 s, and as much again in jitter.
+	maxWatchBackoff = time.Minute
 )
 
-// pod is a pod as its kubelet knows it.
-type pod struct {
-	w          *world
-	object     *corev1.Pod
-	slot, node int
-	bridged    bool
-	sidecar    *sidecar
-	process    *process
-
-	// backoff is the pause before the next restart.
-	backoff               time.Duration
-	terminating, replaced bool
-	removed               time.Time
-	lag                   time.Duration
-	lagUntil, lastReport  time.Time
+// syncPods is one turn of the kubelet.
+func (n *node) syncPods() {
+	if !n.kubeletRuns() {
+		return
+	}
+	if n.watchesPods() {
+		n.readPods()
+	}
+	// A kubelet touches no container before it has heard which pods it should run.
+	if n.restarted {
+		return
+	}
+	for _, p := range n.pods {
+		p.sync()
+		p.sendStatus()
+	}
+	n.pods = slices.DeleteFunc(n.pods, func(p *pod) bool { return p.unlisted && workload.Terminal(p.object) })
 }
 
-func (p *pod) String() string {
-	if p == nil {
-		return "no pod"
-	}
-	return string(p.object.UID)
-}
-
-func (p *pod) leads() bool { return slices.Contains(p.w.leaders(), p.process) }
-
-func (p *pod) hostname() string {
-	if p.object.Spec.HostNetwork {
-		return p.object.Spec.NodeName
-	}
-	return p.object.Name
-}
-
-func (w *world) createPod(slot int) {
-	w.made++
-	p := &pod{w: w, slot: slot, node: w.random.IntN(nodes), bridged: w.fleet.Bridged, object: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{
-		GenerateName: "manager-", Name: fmt.Sprintf("manager-x%d", w.made), UID: types.UID(fmt.Sprintf("pod%d", w.made)),
-	}}}
-	switch w.fleet.Naming {
-	case ordinalNames:
-		p.object.Name = fmt.Sprintf("manager-%d", slot)
-		p.object.Labels = map[string]string{appsv1.StatefulSetPodNameLabel: p.object.Name}
-	case nodeNames:
-		p.node, p.object.Spec.HostNetwork = slot, true
-	case randomNames:
-	}
-	p.object.Spec.NodeName = fmt.Sprintf("node-%d", p.node)
-	if p.bridged {
-		p.object.Spec.InitContainers = []corev1.Container{{Name: lock.BridgeContainer}}
-		p.startBridge()
-	}
-	w.tracef("%s is created as %s on node %d, bridged: %t", p, p.object.Name, p.node, p.bridged)
-	w.pods, w.server.pods = append(w.pods, p), append(w.server.pods, p.object.DeepCopy())
-	w.after(upTo(w.random, 2*time.Second), p.run)
-}
-
-// run restarts the container until the pod is deleted.
-func (p *pod) run() {
-	w, status := p.w, &p.object.Status
-	status.Phase, status.StartTime = corev1.PodRunning, new(w.stamp(p.node))
-	status.ContainerStatuses = []corev1.ContainerStatus{{Name: container, RestartCount: -1}}
-	for c := &status.ContainerStatuses[0]; !p.terminating; {
-		started := w.stamp(p.node)
-		if c.RestartCount++; c.State.Terminated != nil {
-			c.LastTerminationState = c.State
+// watchesPods is false during an outage, and then for the reflector's backoff, which grows with the outage.
+func (n *node) watchesPods() bool {
+	switch now := time.Now(); {
+	case !n.w.reachable(site{node: n}):
+		if n.watchBroke.IsZero() {
+			n.watchBroke = now
 		}
-		c.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: started}}
-		p.report()
-		p.runProcess()
-		c.State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1, StartedAt: started, FinishedAt: w.stamp(p.node)}}
-		p.report()
-		pause := p.backoff + upTo(w.random, time.Second)
-		if p.backoff = 0; !w.sleep(pause) {
-			return
+		// A try that falls into a further outage starts another backoff.
+		if !now.Before(n.watchResumes) {
+			n.watchResumes = time.Time{}
+		}
+		return false
+	case n.watchBroke.IsZero():
+		return true
+	case n.watchResumes.IsZero():
+		longest := min(2*now.Sub(n.watchBroke), maxWatchBackoff)
+		n.watchResumes = now.Add(oneOf(n.w.random, upTo(n.w.random, longest), longest))
+		return false
+	case now.Before(n.watchResumes):
+		return false
+	}
+	n.w.tracef("the kubelet of %s watches its pods again", n.name)
+	n.watchBroke, n.watchResumes = time.Time{}, time.Time{}
+	return true
+}
+
+func (n *node) readPods() {
+	for _, p := range n.pods {
+		switch object := p.stored(); {
+		case object == nil && n.restarted:
+			p.unlisted, p.grace = true, minimumGrace
+		case object == nil || object.DeletionTimestamp != nil:
+			p.unlisted, p.grace = object == nil, cmp.Or(p.grace, gracePeriod)
+		}
+		// The node controller may have marked the pod unready.
+		if n.restarted || len(p.reports) == 0 && p.stored() != nil && workload.Ready(p.stored()) != workload.Ready(p.object) {
+			p.report()
 		}
 	}
-	if p.bridged {
-		p.sidecar.kill()
+	n.restarted = false
+	for _, object := range n.w.server.pods.all() {
+		if object.Spec.NodeName == n.name && !slices.ContainsFunc(n.pods, func(p *pod) bool { return p.object.UID == object.UID }) {
+			n.admit(object)
+		}
 	}
-	w.pods = slices.DeleteFunc(w.pods, func(other *pod) bool { return other == p })
-	status.Phase = corev1.PodFailed
+}
+
+func (n *node) admit(object *corev1.Pod) {
+	p := &pod{w: n.w, node: n, object: object.DeepCopy(), bridged: lock.Bridged(object), startAt: time.Now().Add(upTo(n.w.random, 2*time.Second))}
+	p.object.Status.StartTime = new(n.stamp())
+	p.object.Status.ContainerStatuses = []corev1.ContainerStatus{{
+		Name: container, State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ContainerCreating"}},
+	}}
+	if object.DeletionTimestamp != nil {
+		p.grace = gracePeriod
+	}
+	n.pods = append(n.pods, p)
 	p.report()
-	w.after(time.Until(p.lastReport)+upTo(w.random, time.Second), p.remove)
 }
 
-// report sends the pod's status. Reports arrive late, and in order.
+// statusReport is a pod's status on its way to the API server.
+type statusReport struct {
+	status corev1.PodStatus
+	due    time.Time
+}
+
 func (p *pod) report() {
-	w, snapshot := p.w, p.object.DeepCopy()
-	delay := upTo(w.random, time.Second)
+	delay := upTo(p.w.random, syncInterval)
 	if time.Now().Before(p.lagUntil) {
 		delay += p.lag
 	}
-	for _, t := range w.troubles {
-		if t.everywhere {
-			delay = max(delay, time.Until(t.until))
-		}
+	setReady(p.object, p.containerStatus().State.Running != nil)
+	p.reports = append(p.reports, statusReport{*p.object.Status.DeepCopy(), time.Now().Add(delay)})
+}
+
+func setReady(object *corev1.Pod, ready bool) {
+	condition := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse}
+	if ready {
+		condition.Status = corev1.ConditionTrue
 	}
-	delay = max(delay, time.Until(p.lastReport)) + time.Millisecond
-	p.lastReport = time.Now().Add(delay)
-	w.after(delay, func() {
-		if i := p.index(); i >= 0 {
-			w.server.pods[i] = snapshot
-			w.operator.notify()
-		}
-	})
+	object.Status.Conditions = append(slices.DeleteFunc(object.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady }), condition)
 }
 
-func (p *pod) index() int {
-	return slices.IndexFunc(p.w.server.pods, func(stored *corev1.Pod) bool { return stored.UID == p.object.UID })
-}
-
-// remove deletes the pod's object, upon which its workload makes another.
-func (p *pod) remove() {
-	if i := p.index(); i >= 0 {
-		p.removed = time.Now()
-		p.w.operator.sawDeletion(p.w.server.pods[i])
-		p.w.server.pods = slices.Delete(p.w.server.pods, i, i+1)
-		p.replace()
+// sendStatus writes the latest report that is due, and finishes the deletion of a pod that has ended.
+func (p *pod) sendStatus() {
+	object := p.stored()
+	if object == nil || !p.w.reachable(site{node: p.node}) {
+		return
 	}
-}
-
-func (p *pod) replace() {
-	if !p.replaced {
-		p.replaced = true
-		p.w.createPod(p.slot)
+	due := 0
+	for due < len(p.reports) && !time.Now().Before(p.reports[due].due) {
+		due++
+	}
+	switch {
+	case due > 0:
+		status := p.reports[due-1].status
+		p.reports = p.reports[due:]
+		p.w.tracef("%s is reported %s", p, describeStatus(status))
+		p.w.server.pods.update(object, func(object *corev1.Pod) { object.Status = status })
+	case len(p.reports) == 0 && object.DeletionTimestamp != nil && workload.Terminal(p.object):
+		p.deletedByKubelet = true
+		p.w.deletePod(object, 0)
 	}
 }
 
-func (p *pod) terminate() {
-	p.terminating = true
-	if running := p.process; running != nil {
-		running.stop()
-		p.w.after(gracePeriod, running.kill)
+func describeStatus(status corev1.PodStatus) string {
+	switch c := status.ContainerStatuses[0]; {
+	case workload.Terminal(&corev1.Pod{Status: status}):
+		return string(status.Phase) + " " + status.Reason
+	case c.State.Running != nil:
+		return "running since " + c.State.Running.StartedAt.UTC().Format(time.TimeOnly)
+	case c.State.Terminated != nil:
+		return "exited at " + c.State.Terminated.FinishedAt.UTC().Format(time.TimeOnly)
 	}
-}
-
-func (p *pod) suffer(f fault) {
-	w := p.w
-	switch f.Kind {
-	case killController:
-		if p.backoff = f.Length; p.process != nil {
-			p.process.kill()
-		}
-	case stopController:
-		if p.backoff = f.Length; p.process != nil {
-			p.process.stop()
-		}
-	case killBridge:
-		if p.bridged && p.sidecar.alive.Err() == nil {
-			p.sidecar.kill()
-			w.after(f.Length, p.startBridge)
-		}
-	case lagStatus:
-		p.lag, p.lagUntil = f.Length, time.Now().Add(f.Length)
-	case forceDelete:
-		p.remove()
-		w.after(f.Length, p.terminate)
-	default:
-		w.troubles = append(w.troubles, trouble{kind: f.Kind, pod: p, until: time.Now().Add(f.Length)})
-	}
+	return "waiting"
 }

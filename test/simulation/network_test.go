@@ -1,68 +1,132 @@
 package simulation
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"io"
-	"net/http"
-	"strings"
+	"slices"
 	"syscall"
 	"time"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes/scheme"
 )
 
-// trouble is a fault in force, for one pod, for the operator (a nil pod) or everywhere.
+// site is where a call comes from: a pod, a node's kubelet or, with neither, the operator.
+type site struct {
+	node *node
+	pod  *pod
+}
+
+// trouble is a fault of the network that is in force at a site or everywhere. A node's trouble is also its pods'.
 type trouble struct {
 	kind       faultKind
-	pod        *pod
+	at         site
 	everywhere bool
 	until      time.Time
 }
 
+func (t trouble) affects(s site) bool {
+	return time.Now().Before(t.until) && (t.everywhere || t.at == s || t.at == site{node: s.node})
+}
+
+// blocks is false for the troubles that only delay a call.
+func (t trouble) blocks() bool {
+	return t.kind != slow && t.kind != lateRequests && t.kind != lateReplies
+}
+
+func (w *world) reachable(from site) bool {
+	return !slices.ContainsFunc(w.troubles, func(t trouble) bool { return t.blocks() && t.affects(from) })
+}
+
 // troubleAt returns one of the network faults that are in force at a site, and how long it will last.
-func (w *world) troubleAt(site *pod) (kind faultKind, left time.Duration) {
+func (w *world) troubleAt(s site) (kind faultKind, left time.Duration) {
 	found := 0
 	for _, t := range w.troubles {
-		if (t.everywhere || t.pod == site) && time.Now().Before(t.until) {
-			if found++; w.random.IntN(found) == 0 {
-				kind, left = t.kind, time.Until(t.until)
-			}
+		if !t.affects(s) {
+			continue
+		}
+		// Nothing gets past a cut, whatever else is wrong.
+		if t.kind == cut {
+			return cut, time.Until(t.until)
+		}
+		if found++; w.random.IntN(found) == 0 {
+			kind, left = t.kind, time.Until(t.until)
 		}
 	}
 	return kind, left
 }
 
-// call carries a request to the API server and its answer back. A request that was sent may land after its caller has gone.
-func (w *world) call(ctx context.Context, site *pod, handle func() error) (err error) {
-	if err := ctx.Err(); err != nil {
-		return err
+// tokenCache is how long the API server goes on accepting the token of a pod that is gone.
+const tokenCache = 10 * time.Second
+
+var errTokenRefused = apierrors.NewUnauthorized("the token's pod is gone")
+
+func (w *world) authenticates(from site) bool {
+	if from.pod == nil {
+		return true
 	}
-	answer := make(chan error, 1)
-	w.spawn(func() { answer <- w.travel(site, handle) })
+	removed, gone := w.removed[from.pod.object.UID]
+	return !gone || time.Since(removed) <= tokenCache
+}
+
+// call carries a request to the API server and its answer back. A request that was sent may land after its caller has gone.
+func call[T any](ctx context.Context, w *world, from site, handle func() (T, error)) (T, error) {
+	var none, answer T
+	if err := ctx.Err(); err != nil {
+		return none, err
+	}
+	done := make(chan error, 1)
+	w.spawn(func() {
+		done <- w.travel(from, func() (err error) {
+			if !w.authenticates(from) {
+				return errTokenRefused
+			}
+			answer, err = handle()
+			return err
+		})
+	})
+	var err error
 	w.unlocked(func() {
 		select {
-		case err = <-answer:
+		case err = <-done:
 		case <-ctx.Done():
 			err = ctx.Err()
 		}
 	})
+	if err != nil {
+		return none, err
+	}
+	return answer, nil
+}
+
+// send is a call whose answer is only whether it worked.
+func send(ctx context.Context, w *world, from site, handle func() error) error {
+	_, err := call(ctx, w, from, func() (struct{}, error) { return struct{}{}, handle() })
 	return err
 }
 
-func (w *world) travel(site *pod, handle func() error) error {
-	out, back := time.Millisecond+upTo(w.random, 20*time.Millisecond), time.Duration(0)
-	kind, left := w.troubleAt(site)
+// latency is how long an answer or an event takes to come back.
+func (w *world) latency(kind faultKind) time.Duration {
+	switch kind {
+	case slow:
+		return 2 * time.Second
+	case lateReplies:
+		return upTo(w.random, 40*time.Second)
+	default:
+		return upTo(w.random, 5*time.Millisecond)
+	}
+}
+
+func (w *world) travel(from site, handle func() error) error {
+	kind, left := w.troubleAt(from)
+	out, back := time.Millisecond+upTo(w.random, 20*time.Millisecond), w.latency(kind)
 	switch kind {
 	case refuse:
+		w.sleep(out)
 		return syscall.ECONNREFUSED
 	case throttle:
+		w.sleep(out)
 		return apierrors.NewTooManyRequests("too many requests", 1)
 	case unavailable:
+		w.sleep(out)
 		return apierrors.NewServiceUnavailable("etcd has no leader")
 	case cut:
 		w.sleep(left)
@@ -70,11 +134,9 @@ func (w *world) travel(site *pod, handle func() error) error {
 	case stall:
 		out += left
 	case slow:
-		out, back = out+2*time.Second, 2*time.Second
+		out += 2 * time.Second
 	case lateRequests:
 		out += upTo(w.random, 40*time.Second)
-	case lateReplies:
-		back = upTo(w.random, 40*time.Second)
 	case lostReplies:
 		back = left
 	default:
@@ -87,87 +149,4 @@ func (w *world) travel(site *pod, handle func() error) error {
 		return syscall.ETIMEDOUT
 	}
 	return err
-}
-
-// fromServer marks the replies that the bridge did not make up.
-const fromServer = "Audit-Id"
-
-// link is a pod's HTTP connection to the API server, for one process that lives as long as the context.
-type link struct {
-	pod   *pod
-	alive context.Context
-}
-
-func (l link) RoundTrip(request *http.Request) (*http.Response, error) {
-	if l.alive.Err() != nil {
-		return nil, syscall.ECONNREFUSED
-	}
-	var sent, stored *coordinationv1.Lease
-	if request.Method != http.MethodGet {
-		body, err := io.ReadAll(request.Body)
-		if err != nil {
-			return nil, err
-		}
-		sent = &coordinationv1.Lease{}
-		if _, _, err := serializer(request.Header.Get("Content-Type")).Serializer.Decode(body, nil, sent); err != nil {
-			return nil, err
-		}
-	}
-	w := l.pod.w
-	w.Lock()
-	err := w.call(request.Context(), l.pod, func() (err error) {
-		stored, err = l.pod.serveLease(sent)
-		return err
-	})
-	w.Unlock()
-
-	var refusal *apierrors.StatusError
-	switch {
-	case errors.As(err, &refusal):
-		refusal.ErrStatus.Kind, refusal.ErrStatus.APIVersion = "Status", "v1"
-		return respond(request, int(refusal.ErrStatus.Code), &refusal.ErrStatus)
-	case err != nil:
-		return nil, err
-	}
-	stored.SetGroupVersionKind(coordinationv1.SchemeGroupVersion.WithKind("Lease"))
-	return respond(request, http.StatusOK, stored)
-}
-
-// serveLease answers the pod's write, or its read if sent is nil.
-func (p *pod) serveLease(sent *coordinationv1.Lease) (*coordinationv1.Lease, error) {
-	w := p.w
-	switch {
-	case !p.removed.IsZero() && time.Since(p.removed) > tokenCache:
-		return nil, apierrors.NewUnauthorized("the token's pod is gone")
-	case sent == nil:
-		return w.server.get()
-	case !p.bridged || holderOf(sent) == "":
-		return w.writeLease(sent, p)
-	}
-	shortfall := int32(w.weakness.shortfall / time.Second)
-	*sent.Spec.LeaseDurationSeconds -= shortfall
-	stored, err := w.writeLease(sent, p)
-	if err == nil {
-		*stored.Spec.LeaseDurationSeconds += shortfall
-	}
-	return stored, err
-}
-
-// tokenCache is how long the API server goes on accepting the token of a pod that is gone.
-const tokenCache = 10 * time.Second
-
-func serializer(mediaTypes string) runtime.SerializerInfo {
-	first, _, _ := strings.Cut(mediaTypes, ",")
-	info, _ := runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), first)
-	return info
-}
-
-func respond(request *http.Request, code int, object runtime.Object) (*http.Response, error) {
-	format := serializer(request.Header.Get("Accept"))
-	body, err := runtime.Encode(format.Serializer, object)
-	header := http.Header{"Content-Type": {format.MediaType}, fromServer: {"1"}}
-	if code == http.StatusTooManyRequests {
-		header.Set("Retry-After", "1")
-	}
-	return &http.Response{StatusCode: code, Header: header, Body: io.NopCloser(bytes.NewReader(body)), Request: request}, err
 }

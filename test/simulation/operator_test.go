@@ -2,107 +2,122 @@ package simulation
 
 import (
 	"context"
-	"slices"
+	"net/http"
 	"time"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/apihealth"
+	"leaseguard.io/leaseguard/internal/loss"
 	"leaseguard.io/leaseguard/internal/observe"
+	"leaseguard.io/leaseguard/internal/remedy"
+	"leaseguard.io/leaseguard/internal/snapshot"
 )
 
-// operator is one process of LeaseGuard, reduced to its release of a dead holder's Lease.
+const (
+	passTimeout = 15 * time.Second
+	retryDelay  = time.Second
+)
+
+// operator is one process of LeaseGuard: the steps of the controller's pass that bear on a repair, around the real code for each.
 type operator struct {
-	w        *world
-	alive    context.Context
-	kill     context.CancelFunc
-	wake     chan struct{}
-	departed []*corev1.Pod
-	holder   string
-	seenIn   types.UID
+	w       *world
+	watched *observe.Watched
+	hands   remedy.Hands
+	health  *apihealth.Monitor
+	woken   chan struct{}
 }
 
 func (w *world) startOperator() {
-	o := &operator{w: w, wake: make(chan struct{}, 1)}
-	o.alive, o.kill = context.WithCancel(w.ctx)
-	w.operator = o
-	w.spawn(func() {
-		for o.alive.Err() == nil {
-			var retry <-chan time.Time
-			if err := o.release(); err != nil {
-				retry = time.After(time.Second)
-			}
-			w.unlocked(func() {
-				select {
-				case <-o.wake:
-				case <-retry:
-				case <-o.alive.Done():
-				}
-			})
-		}
-	})
+	w.tracef("the operator starts")
+	alive, stop := context.WithCancel(w.ctx)
+	w.stopOperator = stop
+	o := &operator{w: w, health: apihealth.NewMonitor(time.Now), woken: make(chan struct{}, 1)}
+	connection, config := &http.Client{Transport: link{w: w, alive: alive}}, restConfig(runtime.ContentTypeProtobuf)
+	live := observe.Live{Client: must(kubernetes.NewForConfigAndClient(config, connection))}
+	mapper := meta.NewDefaultRESTMapper(nil)
+	mapper.Add(w.server.guards.kind, meta.RESTScopeNamespace)
+	direct := must(client.New(restConfig(runtime.ContentTypeJSON), client.Options{HTTPClient: connection, Scheme: scheme, Mapper: mapper}))
+	o.hands = remedy.Hands{Live: live, Direct: direct}
+	o.watched = observe.NewWatched(alive, live, observe.NewLogReader(live.Client), o.wake)
+
+	timed := &http.Client{Transport: o.health.Wrap(connection.Transport), Timeout: 2 * apihealth.Heartbeat}
+	go apihealth.Poll(alive, must(discovery.NewDiscoveryClientForConfigAndClient(config, timed)).RESTClient())
+	go o.run(alive)
 }
 
 func (w *world) killOperator(down time.Duration) {
-	if w.operator.alive.Err() == nil {
-		w.operator.kill()
+	if w.stopOperator != nil {
+		w.stopOperator()
+		w.stopOperator = nil
 		w.after(down, w.startOperator)
 	}
 }
 
-func (o *operator) notify() {
+func (o *operator) wake() {
 	select {
-	case o.wake <- struct{}{}:
+	case o.woken <- struct{}{}:
 	default:
 	}
 }
 
-func (o *operator) sawDeletion(last *corev1.Pod) {
-	o.departed = append(o.departed, last)
-	o.w.after(observe.DepartedFor, func() {
-		o.departed = slices.DeleteFunc(o.departed, func(pod *corev1.Pod) bool { return pod == last })
-		o.notify()
-	})
-	o.notify()
-}
-
-func (o *operator) sawWrite(lease *coordinationv1.Lease) {
-	if holder := lock.FromLease(lease).Record.Holder; holder != o.holder {
-		o.holder, o.seenIn = holder, ""
-		o.notify()
-	}
-	if id := lock.ParseIdentity(o.holder); id.Unique && o.seenIn == "" {
-		if pod := id.SoleBearer(o.w.server.pods, o.departed); pod != nil {
-			o.seenIn = pod.UID
+func (o *operator) run(alive context.Context) {
+	for alive.Err() == nil {
+		var due <-chan time.Time
+		if next, err := o.pass(alive); err != nil {
+			due = time.After(retryDelay)
+		} else if next > 0 {
+			due = time.After(next)
+		}
+		select {
+		case <-o.woken:
+		case <-due:
+		case <-alive.Done():
 		}
 	}
 }
 
-func (o *operator) release() error {
-	w := o.w
-	ctx, cancel := context.WithTimeout(o.alive, time.Minute)
+func (o *operator) pass(alive context.Context) (time.Duration, error) {
+	ctx, cancel := context.WithTimeout(alive, passTimeout)
 	defer cancel()
-	var lease *coordinationv1.Lease
-	var pods []*corev1.Pod
-	if err := w.call(ctx, nil, func() (err error) { lease, err = w.server.get(); return err }); err != nil {
-		return err
+	// The controller's cache serves the guard, and never shows it older than the controller's own last write.
+	o.w.Lock()
+	guard := o.w.server.guards.get(namespace, workloadName).DeepCopy()
+	o.w.Unlock()
+	s, err := o.watched.Snapshot(ctx, guard, o.health.Report)
+	if err != nil {
+		return 0, err
 	}
-	if err := w.call(ctx, nil, func() error { pods = w.listPods(); return nil }); err != nil {
-		return err
+	updated := guard.DeepCopy()
+	updated.Status.Terms, updated.Status.Locks = loss.Account(s).Terms, nil
+	for _, e := range s.Elections {
+		updated.Status.Locks = append(updated.Status.Locks, v1alpha1.LockStatus{Kind: e.Kind, Namespace: e.Namespace, Name: e.Name, LastSeen: e.LastSeen})
+		if s.Repairable(e) {
+			o.repair(ctx, s, e)
+		}
 	}
-	tenure := lock.Tenure{Lock: lock.FromLease(lease), Container: container, Pods: pods, Departed: o.departed}
-	if tenure.Lock.Record.Holder == o.holder {
-		tenure.SeenIn = o.seenIn
+	if !equality.Semantic.DeepEqual(guard.Status, updated.Status) {
+		if err := o.hands.Direct.Status().Update(ctx, updated); err != nil {
+			return 0, err
+		}
+		o.wake()
 	}
-	prove := lock.ProveExit
-	if w.weakness.prove != nil {
-		prove = w.weakness.prove
+	return s.Clock.Next(), nil
+}
+
+func (o *operator) repair(ctx context.Context, s *snapshot.Snapshot, e *snapshot.Election) {
+	_, why, err := o.hands.Repair(ctx, s, e)
+	if err != nil {
+		s.Clock.Recheck(retryDelay)
+		why = err.Error()
 	}
-	if _, proven := prove(tenure); !proven {
-		return nil
-	}
-	lease.Spec = lock.Released(tenure.Lock.Record, time.Now())
-	return w.call(ctx, nil, func() error { _, err := w.writeLease(lease, nil); return err })
+	o.w.Lock()
+	defer o.w.Unlock()
+	o.w.tracef("the operator says: %s", why)
 }

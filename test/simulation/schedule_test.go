@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"math/rand/v2"
 	"time"
 
 	"leaseguard.io/leaseguard/internal/knob"
@@ -17,29 +16,53 @@ const (
 	ordinalNames
 	// nodeNames is a DaemonSet under hostNetwork.
 	nodeNames
+	// fixedNames is a Deployment that sets spec.hostname.
+	fixedNames
 )
 
-// fleet describes the controller's workload.
+type elector int
+
+const (
+	clientGo elector = iota
+	fabric8
+	leaderForLife
+)
+
+// fleet describes the controller's workload and its cluster.
 type fleet struct {
+	Elector  elector
 	Replicas int
 	Naming   naming
 	// Reused makes the identity the bare hostname.
-	Reused  bool
-	Timings knob.Timings
+	Reused bool
+	// Namesake adds a candidate outside the workload, with the first replica's hostname.
+	Namesake bool
+	// UsesGracePeriod makes a process lead on after SIGTERM, until it is killed.
+	UsesGracePeriod bool
+	Timings         knob.Timings
+
 	// OldClient reads before every write and waits its own duration, as client-go did before v0.27.
 	OldClient bool
 	// HalfTimeout gives each call half the renew deadline, as controller-runtime does.
 	HalfTimeout   bool
 	ReleaseOnExit bool
 	JSON          bool
-	Bridged       bool
+	// QuietLog drops client-go's lines.
+	QuietLog bool
+	// Recognised means that the guard has already told client-go by its log.
+	Recognised bool
+	Bridged    bool
 	// Duration is what the bridge records.
 	Duration time.Duration
-	// Skews are the nodes' clock offsets.
-	Skews [nodes]time.Duration
-}
+	// Shortfall makes standbys wait that much less than a bridge is told, which loosens its bound by as much.
+	Shortfall time.Duration
 
-const nodes = 3
+	// ReadsNodes lets a leader-for-life candidate see that the holder's node is not Ready.
+	ReadsNodes       bool
+	GarbageCollector bool
+	// Skews are the nodes' clock offsets at the start.
+	Skews [3]time.Duration
+}
 
 var stockTimings = knob.Timings{Lease: 15 * time.Second, Renew: 10 * time.Second, Retry: 2 * time.Second}
 
@@ -68,12 +91,33 @@ const (
 	killOperator   faultKind = "kill operator"
 )
 
+// Faults of a node strike the victim's node. They last for the fault's length, or step the clock by it.
+const (
+	cutNode          faultKind = "cut node"
+	stopKubelet      faultKind = "stop kubelet"
+	powerOff         faultKind = "power off"
+	powerOffAndTaint faultKind = "power off and taint"
+	clockAhead       faultKind = "clock ahead"
+	stepClockForward faultKind = "step clock forward"
+	stepClockBack    faultKind = "step clock back"
+)
+
+// These trouble only the operator.
+const (
+	lagWatches    faultKind = "lag watches"
+	freezeWatches faultKind = "freeze watches"
+	breakWatches  faultKind = "break watches"
+	refuseStatus  faultKind = "refuse status writes"
+)
+
 const (
 	// lagStatus delays by the fault's length the kubelet's reports that are made within it.
-	lagStatus faultKind = "lag status"
-	// forceDelete removes the pod's object, and its processes only after the fault's length.
+	lagStatus    faultKind = "lag status"
+	evict        faultKind = "evict"
+	deletePod    faultKind = "delete"
 	forceDelete  faultKind = "force delete"
 	rollOut      faultKind = "roll out"
+	scaleDown    faultKind = "scale down"
 	toggleBridge faultKind = "toggle bridge"
 	annotate     faultKind = "annotate"
 )
@@ -83,6 +127,11 @@ type victim string
 const (
 	theLeader   victim = "leader"
 	aStandby    victim = "standby"
+	theNamesake victim = "namesake"
+	// aReplica is any pod but the namesake.
+	aReplica victim = "replica"
+	// theSamePod is the pod that the fault before struck.
+	theSamePod  victim = "the same pod"
 	theOperator victim = "operator"
 	everyone    victim = "everyone"
 )
@@ -91,7 +140,9 @@ type fault struct {
 	At     time.Duration
 	Kind   faultKind
 	Victim victim
-	Length time.Duration
+	// Resource is the one whose watches suffer.
+	Resource string
+	Length   time.Duration
 }
 
 type schedule struct {
@@ -99,71 +150,4 @@ type schedule struct {
 	Fleet  fleet
 	Faults []fault
 	Length time.Duration
-}
-
-func oneOf[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
-
-func upTo(r *rand.Rand, limit time.Duration) time.Duration {
-	return time.Duration(r.Int64N(int64(limit)))
-}
-
-func seeded(seed uint64) schedule {
-	r := rand.New(rand.NewPCG(seed, 0))
-	s := schedule{Seed: seed, Fleet: seededFleet(r)}
-	// Faults come in bursts, since it takes several at once to do harm.
-	var at time.Duration
-	for range 2 + r.IntN(3) {
-		at += 5*time.Second + upTo(r, 50*time.Second)
-		for range 1 + r.IntN(4) {
-			f := seededFault(r, s.Fleet)
-			f.At = at + upTo(r, oneOf(r, time.Second, 10*time.Second, 10*time.Second, s.Fleet.Duration))
-			s.Faults = append(s.Faults, f)
-			s.Length = max(s.Length, f.At+f.Length+30*time.Second)
-		}
-	}
-	return s
-}
-
-func seededFleet(r *rand.Rand) fleet {
-	f := fleet{
-		Replicas: oneOf(r, 1, 2, 2, 2, 3),
-		Naming:   oneOf(r, randomNames, randomNames, ordinalNames, ordinalNames, nodeNames),
-		Timings: oneOf(r, stockTimings, stockTimings, stockTimings,
-			knob.Timings{Lease: 15 * time.Second, Renew: 10 * time.Second, Retry: 5 * time.Second},
-			knob.Timings{Lease: 30 * time.Second, Renew: 15 * time.Second, Retry: 7500 * time.Millisecond}),
-		Reused: r.IntN(2) == 0, OldClient: r.IntN(4) == 0, HalfTimeout: r.IntN(2) == 0, ReleaseOnExit: r.IntN(2) == 0,
-		JSON: r.IntN(6) == 0, Bridged: r.IntN(4) > 0, Duration: oneOf(r, defaultDuration, 60*time.Second),
-	}
-	for node := range f.Skews {
-		limit := oneOf(r, time.Second, 30*time.Second, 10*time.Minute)
-		f.Skews[node] = upTo(r, 2*limit) - limit
-	}
-	return f
-}
-
-func seededFault(r *rand.Rand, f fleet) fault {
-	pod := oneOf(r, theLeader, theLeader, theLeader, aStandby)
-	switch kind := oneOf(r, stall, stall, cut, cut, cut, refuse, throttle, unavailable, slow, lateRequests, lateReplies, lostReplies,
-		killController, killController, killController, stopController, killBridge, killBridge, killOperator,
-		lagStatus, lagStatus, forceDelete, rollOut, toggleBridge, toggleBridge, annotate); kind {
-	case killController, stopController, killBridge, killOperator:
-		return fault{Kind: kind, Victim: pod, Length: upTo(r, oneOf(r, time.Second, time.Second, 40*time.Second))}
-	case lagStatus:
-		return fault{Kind: kind, Victim: pod, Length: upTo(r, 30*time.Second)}
-	case forceDelete:
-		if f.Reused && f.Naming != randomNames {
-			// Two live processes with one identity both lead, whatever else is in the cluster.
-			kind = killController
-		}
-		return fault{Kind: kind, Victim: pod, Length: upTo(r, time.Minute)}
-	case rollOut, toggleBridge, annotate:
-		if kind == toggleBridge && f.OldClient {
-			// This is the risk that a guard must accept by name.
-			kind = rollOut
-		}
-		return fault{Kind: kind}
-	default:
-		return fault{Kind: kind, Victim: oneOf(r, pod, pod, pod, everyone, everyone, theOperator),
-			Length: upTo(r, 30*time.Second) + oneOf(r, 0, 0, f.Duration/2, f.Duration-10*time.Second)}
-	}
 }

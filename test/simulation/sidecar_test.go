@@ -18,7 +18,7 @@ type sidecar struct {
 
 func (p *pod) startBridge() {
 	alive, kill := context.WithCancel(p.w.ctx)
-	options, upstream := bridge.Options{Leases: []string{namespace + "/" + leaseName}, Duration: p.w.fleet.Duration}, link{p, alive}
+	options, upstream := bridge.Options{Leases: []string{namespace + "/" + lockName}, Duration: p.w.fleet.Duration}, link{p.w, p.site(), alive}
 	transport := bridge.NewTransport(options, bridge.Upstream{Leases: upstream, Others: upstream}, p.sidecar != nil, slog.New(slog.DiscardHandler))
 	p.sidecar = &sidecar{transport, alive, kill}
 }
@@ -49,9 +49,9 @@ func (l loopback) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, syscall.ECONNRESET
 	case err != nil || request.Method != http.MethodPut || response.Header.Get(fromServer) != "":
 	case response.StatusCode == http.StatusOK:
-		w.LocalAcknowledgements++
-	case response.StatusCode == http.StatusConflict && holderOf(w.server.lease) != "" && !l.pod.leads():
-		w.RefusedTakeovers++
+		w.tally[localAcknowledgements]++
+	case response.StatusCode == http.StatusConflict && holderOf(w.server.lease()) != "" && !l.pod.leads():
+		w.tally[refusedTakeovers]++
 	}
 	return response, err
 }

@@ -3,64 +3,80 @@ package simulation
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
+	"github.com/go-logr/logr"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"leaseguard.io/leaseguard/internal/lock"
+	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 )
+
+func TestMain(m *testing.M) {
+	// The default handlers pace errors by a time that they took from the real clock.
+	utilruntime.ErrorHandlers = nil
+	klog.SetLogger(logr.Discard())
+	ctrllog.SetLogger(logr.Discard())
+	os.Exit(m.Run())
+}
 
 // world is one simulated cluster. Its goroutines hold the mutex except while they wait.
 type world struct {
 	sync.Mutex
-	ctx      context.Context
-	random   *rand.Rand
-	began    time.Time
-	fleet    fleet
-	weakness weakness
+	ctx    context.Context
+	random *rand.Rand
+	began  time.Time
+	fleet  fleet
 
-	server   apiServer
+	server   *apiServer
 	troubles []trouble
-	// pods are those that exist on their nodes, whatever the API server has heard.
-	pods     []*pod
-	made     int
-	operator *operator
+	nodes    []*node
+	// heartbeats are when the control plane last heard from each node, and removed when each pod's object went.
+	heartbeats map[string]time.Time
+	removed    map[types.UID]time.Time
+	replicas   []*replica
+	scaledDown bool
+	processes  []*process
+	// lastVictim is the pod that the latest fault struck.
+	lastVictim   *pod
+	stopOperator context.CancelFunc
 	outcome
 }
 
-// weakness spoils a safety rule from outside the code under test.
-type weakness struct {
-	// shortfall makes standbys wait that much less than a bridge is told, which loosens its bound by as much.
-	shortfall time.Duration
-	// prove replaces lock.ProveExit.
-	prove func(lock.Tenure) (string, bool)
-}
-
-func simulate(t *testing.T, s schedule, weak weakness) (result outcome) {
+func simulate(t *testing.T, s schedule) (result outcome) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
-		w := &world{ctx: ctx, random: rand.New(rand.NewPCG(s.Seed, 1)), began: time.Now(), fleet: s.Fleet, weakness: weak}
-		w.Lock()
-		w.startOperator()
-		for slot := range s.Fleet.Replicas {
-			w.createPod(slot)
+		w := &world{
+			ctx: ctx, random: rand.New(rand.NewPCG(s.Seed, 1)), began: time.Now(), fleet: s.Fleet, server: newAPIServer(),
+			heartbeats: map[string]time.Time{}, removed: map[types.UID]time.Time{}, outcome: outcome{tally: tally{}, otherOverlaps: map[cause]int{}},
 		}
+		w.Lock()
+		for _, skew := range s.Fleet.Skews {
+			w.addNode(skew)
+		}
+		w.install()
+		w.startControlPlane()
+		w.startOperator()
 		for _, f := range s.Faults {
 			w.after(f.At, func() { w.inflict(f) })
 		}
 		w.sleep(s.Length)
 		result = w.outcome
-		result.terms, result.leading = slices.Clone(w.terms), len(w.leaders())
+		result.terms, result.tally, result.leading = slices.Clone(w.terms), maps.Clone(w.tally), len(w.leaders())
 		cancel()
 		w.Unlock()
 		// Lets every call that is under way time out.
-		time.Sleep(time.Hour)
+		time.Sleep(2 * time.Hour)
 	})
 	return result
 }
@@ -95,6 +111,15 @@ func (w *world) after(d time.Duration, run func()) {
 	})
 }
 
+// every repeats a function, with pauses of between half the interval and all of it.
+func (w *world) every(interval time.Duration, run func()) {
+	w.spawn(func() {
+		for w.sleep(interval - upTo(w.random, interval/2)) {
+			run()
+		}
+	})
+}
+
 func (w *world) elapsed() time.Duration { return time.Since(w.began) }
 
 func (w *world) tracef(format string, args ...any) {
@@ -103,54 +128,70 @@ func (w *world) tracef(format string, args ...any) {
 
 func (w *world) inflict(f fault) {
 	victim := w.pick(f.Victim)
-	w.tracef("fault: %s of %s (%s) for %s", f.Kind, f.Victim, victim, f.Length)
-	switch {
-	case f.Kind == rollOut || f.Kind == toggleBridge:
+	w.tracef("fault: %s of %s%s (%s) for %s", f.Kind, f.Victim, f.Resource, victim, f.Length)
+	until := time.Now().Add(f.Length)
+	switch f.Kind {
+	case rollOut, toggleBridge:
 		w.fleet.Bridged = w.fleet.Bridged != (f.Kind == toggleBridge)
 		w.rollOut()
-	case f.Kind == annotate:
-		w.server.annotate(w.elapsed().String())
-	case f.Kind == killOperator:
+	case scaleDown:
+		w.scale(true)
+		w.after(f.Length, func() { w.scale(false) })
+	case annotate:
+		if lease := w.server.lease(); lease != nil {
+			w.server.leases.update(lease, func(lease *coordinationv1.Lease) {
+				metav1.SetMetaDataAnnotation(&lease.ObjectMeta, "note", w.elapsed().String())
+			})
+		}
+	case killOperator:
 		w.killOperator(f.Length)
-	case f.Victim == everyone || f.Victim == theOperator:
-		w.troubles = append(w.troubles, trouble{kind: f.Kind, everywhere: f.Victim == everyone, until: time.Now().Add(f.Length)})
-	case victim != nil:
-		victim.suffer(f)
+	case refuseStatus:
+		w.server.refusesStatusUntil = later(w.server.refusesStatusUntil, until)
+	case lagWatches, freezeWatches, breakWatches:
+		w.disturbWatches(f)
+	default:
+		if f.Victim == everyone || f.Victim == theOperator {
+			w.troubles = append(w.troubles, trouble{kind: f.Kind, everywhere: f.Victim == everyone, until: until})
+		} else if victim != nil {
+			w.lastVictim = victim
+			victim.suffer(f)
+		}
 	}
 }
 
+// pick returns a pod that fits, or else any pod.
 func (w *world) pick(v victim) *pod {
-	if v != theLeader && v != aStandby {
+	var all []*pod
+	for _, n := range w.nodes {
+		all = append(all, n.pods...)
+	}
+	fits := map[victim]func(*pod) bool{
+		theLeader:   (*pod).leads,
+		aStandby:    func(p *pod) bool { return p.runs() && !p.leads() },
+		theNamesake: func(p *pod) bool { return p.object.Namespace == otherNamespace },
+		aReplica:    func(p *pod) bool { return p.object.Namespace == namespace },
+		theSamePod:  func(p *pod) bool { return p == w.lastVictim },
+	}[v]
+	if fits == nil || len(all) == 0 {
 		return nil
 	}
-	fitting := slices.DeleteFunc(slices.Clone(w.pods), func(p *pod) bool { return p.leads() != (v == theLeader) })
-	if len(fitting) == 0 {
-		fitting = w.pods
+	if slices.ContainsFunc(all, fits) {
+		all = slices.DeleteFunc(all, func(p *pod) bool { return !fits(p) })
 	}
-	if len(fitting) == 0 {
-		return nil
-	}
-	return oneOf(w.random, fitting...)
+	return oneOf(w.random, all...)
 }
 
-// rollOut replaces one pod after another, so that the two revisions run side by side.
-func (w *world) rollOut() {
-	var at time.Duration
-	for _, old := range w.pods {
-		w.after(at, func() {
-			if w.fleet.Naming == randomNames && !old.replaced {
-				old.replace()
-				w.sleep(upTo(w.random, 5*time.Second))
-			}
-			old.terminate()
-		})
-		at += upTo(w.random, 40*time.Second)
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
 	}
+	return b
 }
 
-// stamp is a time as a kubelet reports it.
-func (w *world) stamp(node int) metav1.Time {
-	return metav1.NewTime(time.Now().Add(w.fleet.Skews[node]).Truncate(time.Second))
+// must is for what fails only if the simulation itself is wrong.
+func must[T any](value T, err error) T {
+	utilruntime.Must(err)
+	return value
 }
 
-func (w *world) listPods() []*corev1.Pod { return slices.Clone(w.server.pods) }
+func mustCreate(c *collection, object client.Object) { utilruntime.Must(c.create(object)) }

@@ -16,11 +16,14 @@ func scenario(adjust func(*fleet), faults ...fault) schedule {
 	return schedule{Fleet: f, Faults: faults, Length: 6 * time.Minute}
 }
 
+func at(when time.Duration, kind faultKind, who victim, length time.Duration) fault {
+	return fault{At: when, Kind: kind, Victim: who, Length: length}
+}
+
 func expectOneLeader(t *testing.T, result outcome) {
 	t.Helper()
-	if len(result.overlaps)+len(result.stockOverlaps)+len(result.wrongReleases) > 0 || result.leading != 1 {
-		t.Fatalf("%d lead at the end; overlaps %q, stock overlaps %q, wrong releases %q\n%s",
-			result.leading, result.overlaps, result.stockOverlaps, result.wrongReleases, result)
+	if len(result.violations())+len(result.otherOverlaps) > 0 || result.leading != 1 {
+		t.Fatalf("%d lead at the end; violations %q, other overlaps %v\n%s", result.leading, result.violations(), result.otherOverlaps, result)
 	}
 }
 
@@ -43,10 +46,10 @@ func TestBridgedLeaderSitsThrough100Seconds(t *testing.T) {
 	for name, client := range clients {
 		for _, kind := range []faultKind{stall, cut, refuse, throttle, unavailable, lateRequests, lateReplies, lostReplies} {
 			t.Run(fmt.Sprintf("%s client, %s", name, kind), func(t *testing.T) {
-				result := simulate(t, scenario(client, fault{onset, kind, everyone, 100 * time.Second}), weakness{})
+				result := simulate(t, scenario(client, at(onset, kind, everyone, 100*time.Second)))
 				expectOneLeader(t, result)
-				if len(result.terms) != 1 || result.LocalAcknowledgements == 0 {
-					t.Errorf("%d terms and %d local acknowledgements\n%s", len(result.terms), result.LocalAcknowledgements, result)
+				if len(result.terms) != 1 || result.tally[localAcknowledgements] == 0 {
+					t.Errorf("%d terms and %d local acknowledgements\n%s", len(result.terms), result.tally[localAcknowledgements], result)
 				}
 			})
 		}
@@ -56,7 +59,7 @@ func TestBridgedLeaderSitsThrough100Seconds(t *testing.T) {
 func TestBridgedLeaderOutlastsASlowAPIServer(t *testing.T) {
 	for name, client := range clients {
 		t.Run(name, func(t *testing.T) {
-			result := simulate(t, scenario(client, fault{onset, slow, everyone, time.Hour}), weakness{})
+			result := simulate(t, scenario(client, at(onset, slow, everyone, time.Hour)))
 			if expectOneLeader(t, result); len(result.terms) != 1 {
 				t.Errorf("%d terms\n%s", len(result.terms), result)
 			}
@@ -65,7 +68,7 @@ func TestBridgedLeaderOutlastsASlowAPIServer(t *testing.T) {
 }
 
 func TestStockLeaderExitsEarlyInAStall(t *testing.T) {
-	result := simulate(t, scenario(func(f *fleet) { f.Bridged = false }, fault{onset, stall, everyone, 100 * time.Second}), weakness{})
+	result := simulate(t, scenario(func(f *fleet) { f.Bridged = false }, at(onset, stall, everyone, 100*time.Second)))
 	expectBetween(t, "it stopped", result.terms[0].to-onset, 10*time.Second, 12*time.Second, result)
 }
 
@@ -73,7 +76,7 @@ func TestBridgedLeaderStopsBeforeAStandbyMayStart(t *testing.T) {
 	for name, client := range clients {
 		for _, kind := range []faultKind{cut, throttle} {
 			t.Run(fmt.Sprintf("%s client, %s", name, kind), func(t *testing.T) {
-				result := simulate(t, scenario(client, fault{onset, kind, theLeader, time.Hour}), weakness{})
+				result := simulate(t, scenario(client, at(onset, kind, theLeader, time.Hour)))
 				expectOneLeader(t, result)
 				expectBetween(t, "it stopped", result.terms[0].to-onset, 120*time.Second, 132*time.Second, result)
 			})
@@ -83,30 +86,30 @@ func TestBridgedLeaderStopsBeforeAStandbyMayStart(t *testing.T) {
 
 func TestRestartedBridgeDoesNotLetAReleaseHang(t *testing.T) {
 	result := simulate(t, scenario(func(f *fleet) { f.ReleaseOnExit = true },
-		fault{onset, cut, theLeader, time.Hour}, fault{onset + 116*time.Second, killBridge, theLeader, 0}), weakness{})
+		at(onset, cut, theLeader, time.Hour), at(onset+116*time.Second, killBridge, theLeader, 0)))
 	expectOneLeader(t, result)
 	expectBetween(t, "it stopped", result.terms[0].to-onset, 116*time.Second, 130*time.Second, result)
 }
 
 func TestLeaderSurvivesARestartOfItsBridge(t *testing.T) {
 	result := simulate(t, scenario(func(*fleet) {},
-		fault{onset, killBridge, theLeader, 3 * time.Second}, fault{2 * onset, stall, everyone, 100 * time.Second}), weakness{})
+		at(onset, killBridge, theLeader, 3*time.Second), at(2*onset, stall, everyone, 100*time.Second)))
 	if expectOneLeader(t, result); len(result.terms) != 1 {
 		t.Errorf("%d terms\n%s", len(result.terms), result)
 	}
 }
 
 func TestOldStandbyIsHeldToTheRecordedDuration(t *testing.T) {
-	result := simulate(t, scenario(clients["old"], fault{onset, cut, theLeader, 100 * time.Second}), weakness{})
-	if expectOneLeader(t, result); len(result.terms) != 1 || result.RefusedTakeovers == 0 {
-		t.Errorf("%d terms and %d refused takeovers\n%s", len(result.terms), result.RefusedTakeovers, result)
+	result := simulate(t, scenario(clients["old"], at(onset, cut, theLeader, 100*time.Second)))
+	if expectOneLeader(t, result); len(result.terms) != 1 || result.tally[refusedTakeovers] == 0 {
+		t.Errorf("%d terms and %d refused takeovers\n%s", len(result.terms), result.tally[refusedTakeovers], result)
 	}
 }
 
 func TestHandoverDoesNotWaitForTheRecordedDuration(t *testing.T) {
 	for name, kind := range map[string]faultKind{"release on exit": stopController, "current": killController} {
 		t.Run(string(kind), func(t *testing.T) {
-			result := simulate(t, scenario(clients[name], fault{onset, kind, theLeader, time.Minute}), weakness{})
+			result := simulate(t, scenario(clients[name], at(onset, kind, theLeader, time.Minute)))
 			expectOneLeader(t, result)
 			expectBetween(t, "the standby led", result.terms[1].from-onset, 0, 6*time.Second, result)
 		})
@@ -115,11 +118,11 @@ func TestHandoverDoesNotWaitForTheRecordedDuration(t *testing.T) {
 
 // No bridge and no release by the operator is involved: the second renew deadline, spent on the release, outlasts the lease.
 func TestStockClientThatReleasesOnExitOverlapsByItself(t *testing.T) {
-	s := scenario(func(f *fleet) { f.Replicas, f.Bridged, f.ReleaseOnExit = 3, false, true }, fault{onset, cut, theLeader, time.Hour})
+	s := scenario(func(f *fleet) { f.Replicas, f.Bridged, f.ReleaseOnExit = 3, false, true }, at(onset, cut, theLeader, time.Hour))
 	s.Length = onset + 21*time.Second
 	// The standbys' jitter decides whether one polls in time.
 	for range 20 {
-		if result := simulate(t, s, weakness{}); len(result.stockOverlaps) > 0 && len(result.overlaps)+result.Releases == 0 {
+		if result := simulate(t, s); result.otherOverlaps[byCandidate] > 0 && len(result.violations()) == 0 {
 			return
 		}
 	}

@@ -1,0 +1,122 @@
+package simulation
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"leaseguard.io/leaseguard/internal/knob"
+)
+
+func oneOf[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
+
+func upTo(r *rand.Rand, limit time.Duration) time.Duration {
+	return time.Duration(r.Int64N(int64(limit) + 1))
+}
+
+// aftermath is long enough for the slowest proof to follow the end of the last fault.
+const aftermath = 130 * time.Second
+
+func seeded(seed uint64) schedule {
+	r := rand.New(rand.NewPCG(seed, 0))
+	s := schedule{Seed: seed, Fleet: seededFleet(r)}
+	kinds := faultKinds(s.Fleet)
+	// Half of the schedules draw on a few kinds alone, which makes a rare combination of those likely.
+	if r.IntN(2) == 0 {
+		r.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
+		kinds = kinds[:3+r.IntN(3)]
+	}
+	// Faults come in bursts, since it takes several at once to do harm.
+	var at time.Duration
+	for range 2 + r.IntN(3) {
+		at += 5*time.Second + upTo(r, 50*time.Second)
+		for range 1 + r.IntN(5) {
+			f := seededFault(r, oneOf(r, kinds...), s.Fleet)
+			f.At = at + upTo(r, oneOf(r, time.Second, 10*time.Second, 10*time.Second, s.Fleet.Duration))
+			s.Faults = append(s.Faults, f)
+			s.Length = max(s.Length, f.At+min(f.Length, 3*time.Minute)+aftermath)
+		}
+	}
+	return s
+}
+
+func seededFleet(r *rand.Rand) fleet {
+	chance := func(in int) bool { return r.IntN(in) == 0 }
+	f := fleet{
+		Elector:  oneOf(r, clientGo, clientGo, clientGo, clientGo, clientGo, clientGo, fabric8, leaderForLife, leaderForLife, leaderForLife),
+		Replicas: oneOf(r, 1, 2, 2, 2, 3),
+		Naming:   oneOf(r, randomNames, randomNames, randomNames, ordinalNames, ordinalNames, ordinalNames, nodeNames, fixedNames),
+		Timings: oneOf(r, stockTimings, stockTimings, stockTimings,
+			knob.Timings{Lease: 15 * time.Second, Renew: 10 * time.Second, Retry: 5 * time.Second},
+			knob.Timings{Lease: 30 * time.Second, Renew: 15 * time.Second, Retry: 7500 * time.Millisecond}),
+		UsesGracePeriod: chance(2), Duration: oneOf(r, defaultDuration, 60*time.Second),
+	}
+	switch f.Elector {
+	case clientGo:
+		f.OldClient, f.HalfTimeout, f.ReleaseOnExit, f.JSON, f.QuietLog = chance(4), chance(2), chance(2), chance(6), chance(5)
+		f.Reused, f.Bridged, f.Recognised = chance(2) && f.Naming != fixedNames, !chance(4), chance(2)
+		// The namesake has no bridge, and an old client without one beside a bridged leader is a risk that a guard must accept by name.
+		f.Namesake = chance(2) && !f.Reused && f.Naming != randomNames && (!f.OldClient || !f.Bridged)
+	case fabric8:
+		f.Reused = f.Naming != fixedNames
+	case leaderForLife:
+		f.Reused, f.Naming = true, oneOf(r, randomNames, randomNames, ordinalNames)
+		f.GarbageCollector, f.ReadsNodes = chance(3), chance(4)
+	}
+	for node := range f.Skews {
+		limit := oneOf(r, time.Second, time.Second, 30*time.Second, 10*time.Minute)
+		if f.Elector == fabric8 {
+			// It cannot keep a leader on clocks that are far apart.
+			limit = time.Second
+		}
+		f.Skews[node] = upTo(r, 2*limit) - limit
+	}
+	return f
+}
+
+// faultKinds lists what can befall a fleet, each as often as it is to be drawn.
+func faultKinds(f fleet) []faultKind {
+	kinds := []faultKind{
+		stall, cut, cut, refuse, throttle, unavailable, slow, lateRequests, lateReplies, lostReplies,
+		killController, killController, stopController, lagStatus, evict, deletePod, forceDelete, forceDelete, rollOut, scaleDown,
+		cutNode, cutNode, stopKubelet, powerOff, powerOffAndTaint, clockAhead, stepClockForward, stepClockBack,
+		killOperator, refuseStatus, lagWatches, freezeWatches, breakWatches,
+	}
+	if f.Elector == leaderForLife {
+		return append(kinds, forceDelete, forceDelete, cutNode, stopKubelet, powerOff)
+	}
+	kinds = append(kinds, stall, cut, killController, killController, killController, lagStatus, clockAhead, annotate)
+	if f.Elector == clientGo {
+		kinds = append(kinds, killBridge, killBridge)
+	}
+	// Toggling would put an old client without the bridge beside a bridged leader.
+	if f.Elector == clientGo && !f.OldClient {
+		kinds = append(kinds, toggleBridge, toggleBridge)
+	}
+	return kinds
+}
+
+func seededFault(r *rand.Rand, kind faultKind, fl fleet) fault {
+	f := fault{Kind: kind, Victim: oneOf(r, theLeader, theLeader, theLeader, theSamePod, aStandby)}
+	switch kind {
+	case killController, stopController, killBridge:
+		f.Length = upTo(r, oneOf(r, time.Second, time.Second, 40*time.Second))
+	case lagStatus:
+		f.Length = upTo(r, 30*time.Second)
+	case evict, deletePod, forceDelete:
+	case cutNode, stopKubelet, powerOff, powerOffAndTaint, clockAhead:
+		f.Length = 5*time.Second + upTo(r, oneOf(r, 30*time.Second, 3*time.Minute))
+	case stepClockForward, stepClockBack:
+		f.Length = upTo(r, oneOf(r, 5*time.Second, time.Minute, 10*time.Minute))
+	case rollOut, toggleBridge, annotate:
+		f.Victim = ""
+	case killOperator, refuseStatus, scaleDown:
+		f.Victim, f.Length = "", upTo(r, oneOf(r, time.Second, 40*time.Second, 2*time.Minute))
+	case lagWatches, freezeWatches, breakWatches:
+		f.Victim, f.Length = "", upTo(r, oneOf(r, 10*time.Second, 2*time.Minute))
+		f.Resource = oneOf(r, "pods", "pods", "leases", "leases", "nodes", "configmaps")
+	default:
+		f.Victim = oneOf(r, f.Victim, f.Victim, f.Victim, everyone, everyone, theOperator, theOperator)
+		f.Length = upTo(r, 30*time.Second) + oneOf(r, 0, 0, fl.Duration/2, fl.Duration-10*time.Second)
+	}
+	return f
+}
