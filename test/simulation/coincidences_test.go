@@ -1,0 +1,86 @@
+package simulation
+
+import (
+	"testing"
+	"time"
+)
+
+func frozen(when time.Duration, resource string, length time.Duration) fault {
+	return fault{At: when, Kind: freezeWatches, Resource: resource, Length: length}
+}
+
+func alone(f *fleet) { f.Replicas, f.Bridged = 1, false }
+
+func withNamesake(f *fleet) { alone(f); f.Naming, f.Namesake = ordinalNames, true }
+
+func ordinalIdentity(f *fleet) {
+	f.Replicas, f.Naming, f.Reused, f.Recognised, f.UsesGracePeriod = 1, ordinalNames, true, true, true
+}
+
+// coincidences need several faults within a few seconds of each other, which the seeded schedules almost never draw.
+var coincidences = map[string]story{
+	"a stalled watch shows the boot before the holder's": {forLife, []fault{
+		frozen(onset, "nodes", 35*time.Second), at(onset+time.Second, powerOff, theLeader, 10*time.Second),
+		at(onset+25*time.Second, forceDelete, theSamePod, 0),
+	}},
+	"an exit is watched as late as the clock was ahead": {alone, []fault{
+		at(onset, stepClockForward, theLeader, 30*time.Second), frozen(onset, "pods", 32*time.Second),
+		at(onset+time.Second, killController, theLeader, 0), at(onset+5*time.Second, stepClockBack, theSamePod, 30*time.Second),
+	}},
+	"an exit is reported as late as the clock was ahead": {alone, []fault{
+		at(onset, stepClockForward, theLeader, 30*time.Second), at(onset, lagStatus, theLeader, 30*time.Second),
+		at(onset+time.Second, killController, theLeader, 0), at(onset+5*time.Second, stepClockBack, theSamePod, 30*time.Second),
+	}},
+	"the log of a run that has exited shows an acquisition": {withNamesake, []fault{
+		frozen(onset, "pods", 30*time.Second), at(onset+time.Second, killController, aReplica, 100*time.Second),
+		at(onset+time.Minute, cut, theNamesake, time.Minute), at(onset+time.Minute, deletePod, aReplica, 0),
+	}},
+	"a pod that was never recorded leads on beside its successor": {func(f *fleet) {
+		ordinalIdentity(f)
+		f.Bridged, f.Timings.Lease, f.Timings.Renew = false, defaultDuration, 107*time.Second
+	}, []fault{
+		at(0, refuseStatus, theOperator, onset+5*time.Second), at(onset-time.Second, killOperator, theOperator, 6*time.Second),
+		at(onset, forceDelete, theLeader, 0), at(onset, cutNode, theLeader, 100*time.Second), at(onset+10*time.Second, killController, aReplica, time.Minute),
+	}},
+}
+
+// Two pods of one name overlap in some of these without LeaseGuard, so only its own faults count.
+func TestCoincidenceForgesNoProof(t *testing.T) {
+	for name, story := range coincidences {
+		t.Run(name, func(t *testing.T) {
+			// The order that does harm comes about in as few as one take of ten.
+			for seed := range uint64(4 * takes) {
+				s := story.schedule(seed)
+				s.Length = 200 * time.Second
+				if result := simulate(t, s); len(result.violations()) > 0 {
+					t.Fatalf("%q\n%s", result.violations(), result)
+				}
+			}
+		})
+	}
+}
+
+// limits are the coincidences that docs/safety.md admits to.
+var limits = map[string]story{
+	"a standby that logs nothing exits as its namesake is cut off": {func(f *fleet) { withNamesake(f); f.QuietLog = true }, []fault{
+		at(onset+time.Minute, cut, theNamesake, time.Minute), at(onset+61*time.Second, killController, aReplica, 0),
+	}},
+	"a standby's exit is reported as late as the clock was ahead": {func(f *fleet) { f.Bridged = false }, []fault{
+		at(onset, stepClockForward, aStandby, 30*time.Second), at(onset+time.Millisecond, lagStatus, theSamePod, 30*time.Second),
+		at(onset+time.Second, killController, theSamePod, 0), at(onset+5*time.Second, stepClockBack, theSamePod, 30*time.Second),
+		at(onset+10*time.Second, killController, theLeader, time.Minute),
+	}},
+}
+
+func TestDocumentedLimitIsReal(t *testing.T) {
+	for name, story := range limits {
+		t.Run(name, func(t *testing.T) {
+			for seed := range uint64(40 * takes) {
+				if len(simulate(t, story.schedule(seed)).wrongWrites) > 0 {
+					return
+				}
+			}
+			t.Error("no leader came to harm; list this among the coincidences, and take it out of docs/safety.md")
+		})
+	}
+}
