@@ -80,7 +80,7 @@ soak: ## Run seeded faults on real pods for SOAK (30m)
 
 .PHONY: simulate
 simulate: ## Look for two leaders in 10,000 simulated schedules, and check that each weakened rule is found
-	go test ./test/simulation -run Campaign -v -timeout 1h -schedules 10000
+	go test ./test/simulation -count=1 -v -timeout 1h -run 'Campaign|IsFound' -schedules 10000 -weaken
 
 .PHONY: e2e-cluster
 e2e-cluster: ## Start an empty cluster, print its E2E_CLUSTER and keep it until Ctrl-C
