@@ -13,9 +13,14 @@ func alone(f *fleet) { f.Replicas, f.Bridged = 1, false }
 
 func withNamesake(f *fleet) { alone(f); f.Naming, f.Namesake = ordinalNames, true }
 
+func ordinalForLife(f *fleet) { forLife(f); f.Replicas, f.Naming = 1, ordinalNames }
+
 func ordinalIdentity(f *fleet) {
 	f.Replicas, f.Naming, f.Reused, f.Recognised, f.UsesGracePeriod = 1, ordinalNames, true, true, true
 }
+
+// podReplaced is about when an evicted pod has been removed, and its successor is yet to be made.
+const podReplaced = onset + 3500*time.Millisecond
 
 // coincidences need several faults within a few seconds of each other, which the seeded schedules almost never draw.
 var coincidences = map[string]story{
@@ -41,6 +46,20 @@ var coincidences = map[string]story{
 	}, []fault{
 		at(0, refuseStatus, theOperator, onset+5*time.Second), at(onset-time.Second, killOperator, theOperator, 6*time.Second),
 		at(onset, forceDelete, theLeader, 0), at(onset, cutNode, theLeader, 100*time.Second), at(onset+10*time.Second, killController, aReplica, time.Minute),
+	}},
+	"a pod adopts the lock and is removed while the watch stalls": {ordinalForLife, []fault{
+		at(onset, evict, theLeader, 0), frozen(podReplaced, "pods", time.Minute),
+		at(onset+15*time.Second, scaleDown, everyone, 100*time.Second), at(onset+16*time.Second, forceDelete, theLeader, 0),
+	}},
+	"a pod adopts the lock and is removed while the operator is down": {ordinalForLife, []fault{
+		at(onset, evict, theLeader, 0), at(podReplaced, killOperator, theOperator, 20*time.Second),
+		at(onset+15*time.Second, cutNode, theLeader, 150*time.Second), at(onset+16*time.Second, forceDelete, theLeader, 0),
+		at(onset+30*time.Second, scaleDown, everyone, 100*time.Second),
+	}},
+	"a pod resumes the Lease and is removed while the watch stalls": {ordinalIdentity, []fault{
+		at(onset, evict, theLeader, 0), frozen(podReplaced, "pods", time.Minute),
+		at(onset+15*time.Second, cutNode, theLeader, 100*time.Second), at(onset+15*time.Second, scaleDown, everyone, 100*time.Second),
+		at(onset+16*time.Second, forceDelete, theLeader, 0),
 	}},
 }
 
