@@ -66,7 +66,6 @@ func (r *reader) count(happened *event, p *process) {
 		r.named = append(r.named, lock)
 	}
 	r.summary.Acquired = r.summary.Acquired || happened.provesLeading()
-	r.summary.Standby = happened.kind == attempting || r.summary.Standby && !happened.provesLeading()
 	r.summary.HonorsRecord = r.summary.HonorsRecord || happened.honorsRecord
 }
 

@@ -17,8 +17,6 @@ type Summary struct {
 	ForLife bool
 	// Acquired says that it led at some point.
 	Acquired bool
-	// Standby says that the log has an attempt to acquire the lock, and no sign of leading since.
-	Standby bool
 	// Lost says that the last term ended in a failed renewal or in an exit message such as "leader election lost".
 	Lost bool
 	// ShuttingDown says that this end followed a shutdown signal or a cancelled context: an ordinary handover.

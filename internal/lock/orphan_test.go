@@ -145,6 +145,11 @@ func TestEachRefusalIsAllThatKeepsAnOrphanFromDeletion(t *testing.T) {
 		"a restarted kubelet rejected it under pressure": {holderEvicted, func(c *Claim) {
 			c.Pod.Status.Message = "Pod was rejected: The node had condition: [DiskPressure]."
 		}, Stopping, "no word"},
+		"a rejected pod's container has no exit": {func() Claim {
+			c := holderFailed()
+			c.Pod.Status.Reason, c.Pod.Status.Message = "NodeAffinity", "Pod was rejected: Predicate NodeAffinity failed"
+			return c
+		}, func(c *Claim) { *state(c) = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{}} }, Stopping, "no word"},
 		"only a namesake failed, and the holder's node is lost": {holderFailed, func(c *Claim) {
 			c.Pod.UID, c.Kubelets[0].State = "second", workload.NodeLost
 		}, Unverifiable, "not Ready"},

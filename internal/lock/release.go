@@ -131,8 +131,9 @@ func (t Tenure) containerExited(pod *corev1.Pod, id Identity, private bool) (Exi
 	if reportTook < -clockTolerance || clockSteppedBack(pod, t.Container, run) || !timesFit(record, pod, run, id, private) {
 		return Exit{}, false
 	}
-	// With no word from the log, a namesake that is cut off looks the same, unless it fell silent just as this process was stopped.
-	if id.Unique && !private && !t.LastSeen.LoggedAcquisition && record.Renewed.Before(toldToStop(pod, run).Add(-t.History.Patience())) {
+	// A namesake that is cut off looks the same, and only the log tells. Where no log can be read, the holder must have fallen silent just as this process was stopped.
+	if id.Unique && !private && !t.LastSeen.LoggedAcquisition &&
+		(t.Watched.Log != LogUnread || record.Renewed.Before(toldToStop(pod, run).Add(-t.History.Patience()))) {
 		return Exit{}, false
 	}
 	plain := id.Unique && private && history.ExitWatched && ahead.Abs() <= clockTolerance && reportTook <= promptReport &&

@@ -42,10 +42,10 @@ type Logged int
 
 // What a log can say.
 const (
-	LoggedNothing Logged = iota
+	LogUnread Logged = iota
+	// LoggedNothing was read, and has no acquisition in this term.
+	LoggedNothing
 	LoggedAcquisition
-	// LoggedWaiting has an attempt to acquire the Lease, and no success since.
-	LoggedWaiting
 )
 
 // PodHistory is when LeaseGuard learned what a pod's status says, on its own clock.
@@ -98,8 +98,6 @@ func (t Tenure) Sight(own func(*corev1.Pod) bool) *v1alpha1.Sighting {
 	bearers := id.Pods(t.Pods, t.Departed)
 	var pod *corev1.Pod
 	switch {
-	case t.Watched.Log == LoggedWaiting:
-		return nil
 	case seen != nil:
 		pod = WithUID(bearers, seen.PodUID)
 	case len(bearers) == 1 && (!id.Unique || id.NamesOnly(bearers[0])):

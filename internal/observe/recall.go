@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"leaseguard.io/leaseguard/internal/electionlog"
 	"leaseguard.io/leaseguard/internal/lock"
 	"leaseguard.io/leaseguard/internal/snapshot"
 	"leaseguard.io/leaseguard/internal/workload"
@@ -102,7 +101,7 @@ type logRead struct {
 }
 
 // writerLog reads the pod's log once in each term, in the background. A namesake in another namespace or cluster
-// shows in no list of pods, but a process that is only a standby says so.
+// shows in no list of pods, but only the leader logs an acquisition.
 func (w *Watched) writerLog(e *snapshot.Election, pod *corev1.Pod) lock.Logged {
 	read := retain(w.watches, holderKey{e.Key, e.Record.Holder}, func(life context.Context) *logRead { return &logRead{life: life} })
 	if result := read.result.Load(); result != nil {
@@ -110,14 +109,14 @@ func (w *Watched) writerLog(e *snapshot.Election, pod *corev1.Pod) lock.Logged {
 	}
 	// A holder that has renewed has had the time to log its acquisition.
 	if read.started || pod == nil || !e.Record.Renewed.After(e.Record.Acquired) {
-		return lock.LoggedNothing
+		return lock.LogUnread
 	}
 	var run workload.Run
 	if run, read.started = workload.CurrentRun(pod, e.Container); read.started {
 		acquired := e.History.RenewedAt.Add(e.Record.Acquired.Sub(e.Record.Renewed))
 		go w.readLog(read, snapshot.Process{Pod: pod, Container: e.Container, Run: run}, e.Path(), acquired)
 	}
-	return lock.LoggedNothing
+	return lock.LogUnread
 }
 
 // readLog takes the time of the acquisition on LeaseGuard's clock.
@@ -125,19 +124,15 @@ func (w *Watched) readLog(read *logRead, process snapshot.Process, path string, 
 	// A log that cannot be read says nothing, and a missing permission is reported with the next symptom.
 	_ = wait.ExponentialBackoffWithContext(read.life, logRetry, func(ctx context.Context) (bool, error) {
 		// An earlier acquisition may be that of a process that has exited since.
-		thisTerm, err := w.logs.Read(ctx, process, []string{path}, max(0, time.Since(acquired))+acquisitionSlack)
+		summary, _ := w.logs.Read(ctx, process, []string{path}, max(0, time.Since(acquired))+acquisitionSlack)
 		logged := lock.LoggedAcquisition
-		if err == nil && (thisTerm == nil || !thisTerm.Acquired || thisTerm.Lost) {
-			var whole *electionlog.Summary
-			whole, err = w.logs.Read(ctx, process, []string{path}, 0)
-			if logged = lock.LoggedNothing; whole != nil && whole.Standby {
-				logged = lock.LoggedWaiting
-			}
+		if summary != nil && (!summary.Acquired || summary.Lost) {
+			logged = lock.LoggedNothing
 		}
-		if err == nil {
+		if summary != nil {
 			read.result.Store(&logged)
 			w.wake()
 		}
-		return err == nil, nil
+		return summary != nil, nil
 	})
 }

@@ -39,15 +39,15 @@ func Terminal(pod *corev1.Pod) bool {
 // still run. The pod garbage collector and the node controller also write Failed, about processes that they cannot see.
 func Stopped(pod *corev1.Pod) bool {
 	status := &pod.Status
-	// A restarted kubelet rejects a pod that no longer fits before it has stopped the pod's containers.
-	rejected := strings.HasPrefix(status.Message, "Pod was rejected") || status.Reason != "" && len(status.ContainerStatuses) == 0
+	// A restarted kubelet that rejects a pod may not have stopped its containers yet.
+	rejected := strings.HasPrefix(status.Message, "Pod was rejected")
 	collected := slices.ContainsFunc(status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == "DeletionByPodGC" })
 	unconfirmed := func(c corev1.ContainerStatus) bool {
 		// An eviction removes the containers that it has killed, often before their exit is read.
 		unknown := c.State.Terminated != nil && c.State.Terminated.Reason == ReasonStatusUnknown
-		return c.State.Running != nil || unknown && status.Reason != "Evicted"
+		return c.State.Running != nil || unknown && status.Reason != "Evicted" || rejected && (unknown || c.State.Terminated == nil)
 	}
-	return Terminal(pod) && !rejected && !collected && status.Reason != "NodeLost" &&
+	return Terminal(pod) && !collected && status.Reason != "NodeLost" && (status.Reason == "" || len(status.ContainerStatuses) > 0) &&
 		!slices.ContainsFunc(slices.Concat(status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses), unconfirmed)
 }
 

@@ -56,8 +56,6 @@ func (n *threeNodes) returningNodeSpecs() {
 
 	It("deletes the lock of a running holder that the restarted kubelet rejects, after its process has ended", func(ctx context.Context) {
 		Eventually(ctx, latest(rejected.holder)).Should(HaveField("Status.Reason", "NodeAffinity"))
-		defer func() {
-		}()
 		rejected.expectHandover(ctx, clearedWithin)
 	})
 

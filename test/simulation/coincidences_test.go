@@ -61,6 +61,9 @@ var coincidences = map[string]story{
 		at(onset+15*time.Second, cutNode, theLeader, 100*time.Second), at(onset+15*time.Second, scaleDown, everyone, 100*time.Second),
 		at(onset+16*time.Second, forceDelete, theLeader, 0),
 	}},
+	"a standby that logs nothing exits as its namesake is cut off": {func(f *fleet) { withNamesake(f); f.QuietLog = true }, []fault{
+		at(onset+time.Minute, cut, theNamesake, time.Minute), at(onset+61*time.Second, killController, aReplica, 0),
+	}},
 }
 
 // Two pods of one name overlap in some of these without LeaseGuard, so only its own faults count.
@@ -81,9 +84,6 @@ func TestCoincidenceForgesNoProof(t *testing.T) {
 
 // limits are the coincidences that docs/safety.md admits to.
 var limits = map[string]story{
-	"a standby that logs nothing exits as its namesake is cut off": {func(f *fleet) { withNamesake(f); f.QuietLog = true }, []fault{
-		at(onset+time.Minute, cut, theNamesake, time.Minute), at(onset+61*time.Second, killController, aReplica, 0),
-	}},
 	"a standby's exit is reported as late as the clock was ahead": {func(f *fleet) { f.Bridged = false }, []fault{
 		at(onset, stepClockForward, aStandby, 30*time.Second), at(onset+time.Millisecond, lagStatus, theSamePod, 30*time.Second),
 		at(onset+time.Second, killController, theSamePod, 0), at(onset+5*time.Second, stepClockBack, theSamePod, 30*time.Second),

@@ -20,7 +20,7 @@ var weakenings = map[string]weakening{
 		[]edit{noSilence, noOutliving, {"lock/release.go", "reportTook < -clockTolerance || ", ""}}, liveHolders[afterClockStep], afterClockStep,
 	},
 	"a holder with a pod's hostname is in that pod": {
-		[]edit{noSilence, noOutliving, {"lock/tenure.go", "case t.Watched.Log == LoggedWaiting:", "case false:"}}, liveHolders[asNamesake], asNamesake,
+		[]edit{noSilence, noOutliving, {"lock/release.go", "if id.Unique && !private && !t.LastSeen.LoggedAcquisition &&", "if false &&"}}, liveHolders[asNamesake], asNamesake,
 	},
 	"any exit of the container is proof": {
 		[]edit{noSilence, noOutliving, {"lock/release.go", " || !timesFit(record, pod, run, id, private)", ""}}, restartedAndCutOff, withNothingAmiss,
