@@ -89,6 +89,8 @@ func (r *Record) String() string {
 	fmt.Fprintf(&out, "Faults, without %d that missed: %s\n", missed, faults)
 	actions, _ := tally(r.Actions, func(a v1alpha1.Action) (string, bool) { return string(a.Type), true })
 	fmt.Fprintf(&out, "Actions in the fleet's statuses: %s\n", actions)
+	repairs, _ := tally(r.Actions, proofOf)
+	fmt.Fprintf(&out, "Deletes and releases among them, by proof: %s\n", repairs)
 	writes, _ := tally(r.Writes, func(w cluster.Request) (string, bool) { return w.Verb + " " + w.Resource, true })
 	fmt.Fprintf(&out, "Writes in the audit log: %s\n", writes)
 	for _, verdict := range r.Verdicts() {
