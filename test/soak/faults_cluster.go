@@ -14,7 +14,7 @@ import (
 	"leaseguard.io/leaseguard/test/cluster"
 )
 
-// clusterFault affects every target. Its cause returns once the cluster has recovered.
+// clusterFault affects every target, or all on one node. Its cause returns once the cluster has recovered.
 type clusterFault struct {
 	name  string
 	cause func(*run, context.Context, *rand.Rand) error
@@ -22,6 +22,10 @@ type clusterFault struct {
 	stalls bool
 	// endsOperator means that the operator's process does not survive it.
 	endsOperator bool
+	// ofWorker means that it leaves the control plane, the operator and the other worker alone.
+	ofWorker bool
+	// reboots means that a worker's network namespace is made anew, so no pod's firewall can be set meanwhile.
+	reboots bool
 }
 
 var clusterFaults = []clusterFault{
@@ -43,6 +47,10 @@ func (r *run) restart(ctx context.Context, _ *rand.Rand) error {
 }
 
 func (r *run) pauseKubelet(ctx context.Context, random *rand.Rand) error {
+	if r.NodeFaults {
+		// The first node has none of the leaders.
+		return onWorker(stopKubelet, stayReady)(r, ctx, random)
+	}
 	resume, err := r.cluster.PauseKubelet(ctx)
 	if err != nil {
 		return err

@@ -53,6 +53,15 @@ var targetFaults = []targetFault{
 	{name: "malformed records written", suits: func(t *target) bool { return t.scribbled }, cause: (*run).scribble},
 }
 
+// forceDeletable leaves out the pod whose replacement would lead beside it under the same identity, with or without LeaseGuard.
+func forceDeletable(t *target) bool { return !t.sharedIdentity && !t.scribbled }
+
+// forceDeletes need a cluster without a garbage collector.
+var forceDeletes = []targetFault{
+	{name: "leader's pod force-deleted", suits: func(t *target) bool { return forceDeletable(t) && !t.ForLife }, cause: (*run).forceDeleteLeader},
+	{name: "holder for life force-deleted", suits: func(t *target) bool { return forceDeletable(t) && t.ForLife }, cause: (*run).forceDeleteLeader},
+}
+
 func (r *run) leaderOf(v victim) (*corev1.Pod, error) {
 	term := r.witness.Latest(v.lock())
 	i := slices.IndexFunc(v.pods, func(pod corev1.Pod) bool { return pod.Name == term.Pod })
@@ -102,6 +111,18 @@ func (r *run) deleteLeader(ctx context.Context, v victim) error {
 		return err
 	}
 	return r.client.Delete(ctx, pod)
+}
+
+func (r *run) forceDeleteLeader(ctx context.Context, v victim) error {
+	pod, err := r.leaderOf(v)
+	if err != nil {
+		return err
+	}
+	return r.forceDelete(ctx, pod)
+}
+
+func (r *run) forceDelete(ctx context.Context, pod *corev1.Pod) error {
+	return r.client.Delete(ctx, pod, client.GracePeriodSeconds(0), client.Preconditions{UID: &pod.UID})
 }
 
 func (r *run) cutOffLeader(ctx context.Context, v victim) error {

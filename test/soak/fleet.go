@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/test/cluster"
 	"leaseguard.io/leaseguard/test/fixture"
 )
 
@@ -50,6 +51,10 @@ type target struct {
 	replicas int32
 	// stateful pods reuse their names.
 	stateful bool
+	// sharedIdentity means that a pod's replacement leads under the same identity.
+	sharedIdentity bool
+	// releases means that its leader clears the Lease at SIGTERM.
+	releases bool
 	// oneShot has pods that are never restarted, so its holder can end as Failed.
 	oneShot bool
 	// scribbled has a guard that names the malformed locks, not the one that its pod holds.
@@ -73,19 +78,23 @@ func newFleet() []*target {
 	watchful := stretchedAfter(1)
 	watchful.LeaseDuration = ""
 	return []*target{
-		{Workload: elector("reused", fixture.Elector{Election: brisk, BareIdentity: true}), replicas: 2, stateful: true, stretch: neverStretched},
-		{Workload: elector("bridged", fixture.Elector{Election: brisk, ReleaseOnExit: true}), replicas: 2, stretch: pinned(v1alpha1.MethodBridge)},
+		{Workload: elector("reused", fixture.Elector{Election: brisk, BareIdentity: true}), replicas: 2, stateful: true, sharedIdentity: true, stretch: neverStretched},
+		{Workload: elector("bridged", fixture.Elector{Election: brisk, ReleaseOnExit: true}), replicas: 2, releases: true, stretch: pinned(v1alpha1.MethodBridge)},
 		{Workload: forLife("one-shot"), oneShot: true, stretch: neverStretched},
 		{Workload: elector("patient", fixture.Elector{Election: patient}), replicas: 1, stretch: watchful},
 		{Workload: forLife("malformed"), replicas: 1, scribbled: true, stretch: neverStretched},
 
 		{Workload: elector("unique", fixture.Elector{Election: brisk}), replicas: 2, stretch: neverStretched},
-		{Workload: elector("releasing", fixture.Elector{Election: brisk, ReleaseOnExit: true}), replicas: 2, stretch: stretchedAfter(3)},
-		{Workload: elector("bridged-reused", fixture.Elector{Election: brisk, BareIdentity: true}), replicas: 2, stateful: true, stretch: pinned(v1alpha1.MethodBridge)},
+		{Workload: elector("releasing", fixture.Elector{Election: brisk, ReleaseOnExit: true}), replicas: 2, releases: true, stretch: stretchedAfter(3)},
+		{Workload: elector("bridged-reused", fixture.Elector{Election: brisk, BareIdentity: true}), replicas: 2, stateful: true, sharedIdentity: true, stretch: pinned(v1alpha1.MethodBridge)},
 		{Workload: elector("flagged", fixture.Elector{Election: brisk}), replicas: 2, stretch: pinned(v1alpha1.MethodSettings)},
 		{Workload: elector("ahead", fixture.Elector{Election: expiring}, "--clock-skew=1h"), replicas: 2, stretch: neverStretched},
 		{Workload: elector("behind", fixture.Elector{Election: expiring, BareIdentity: true}, "--clock-skew=-1h"), replicas: 2, stretch: neverStretched},
+		{Workload: elector("ordinal", fixture.Elector{Election: brisk}), replicas: 2, stateful: true, stretch: neverStretched},
+		// Several, since a force delete leaves one without a leader for some rounds.
 		{Workload: forLife("for-life"), replicas: 2, stretch: neverStretched},
+		{Workload: forLife("for-life-too"), replicas: 2, stretch: neverStretched},
+		{Workload: forLife("for-life-alone"), replicas: 1, stretch: neverStretched},
 	}
 }
 
@@ -107,9 +116,25 @@ func (t *target) newOneShotPod() *corev1.Pod {
 	return pod
 }
 
+func (t *target) prepareForNodeFaults() {
+	const gracePeriodSeconds = 5
+	if t.scribbled {
+		// Its pod is named in the malformed records, which must prove nobody dead.
+		t.Workload = t.OnNode(cluster.FirstNode)
+		return
+	}
+	t.NodeSelector = map[string]string{workerLabel: "true"}
+	if t.GracePeriodSeconds = new(int64(gracePeriodSeconds)); !t.releases {
+		t.Workload = t.LeadingThroughGracePeriod(gracePeriodSeconds)
+	}
+}
+
 // deploy starts a target, with a candidate in place of its fixture's program, and its guard.
 func (r *run) deploy(ctx context.Context, t *target) error {
 	t.Workload = t.ReportingTo(r.witness)
+	if r.NodeFaults {
+		t.prepareForNodeFaults()
+	}
 	// A slow rollout keeps stretched and stock pods side by side.
 	const minReadySeconds = 3
 	objects := []client.Object{t.guard()}

@@ -47,11 +47,17 @@ type plan struct {
 	targetFaults  deck[targetFault]
 }
 
-func newPlan(seed uint64, fleet []*target) *plan {
-	return &plan{
+func newPlan(seed uint64, fleet []*target, withNodeFaults bool) *plan {
+	p := &plan{
 		random: rand.New(rand.NewPCG(seed, 0)), fleet: fleet,
 		clusterFaults: deck[clusterFault]{all: clusterFaults}, targetFaults: deck[targetFault]{all: targetFaults},
 	}
+	if withNodeFaults {
+		// The node faults are dealt first, so that a run of a few minutes has them all.
+		p.clusterFaults = deck[clusterFault]{all: slices.Concat(clusterFaults, nodeFaults), left: slices.Clone(nodeFaults)}
+		p.targetFaults.all = slices.Concat(targetFaults, forceDeletes)
+	}
+	return p
 }
 
 func (p *plan) fork() *rand.Rand { return rand.New(rand.NewPCG(p.random.Uint64(), 0)) }
@@ -67,7 +73,7 @@ func (p *plan) next(spareOperator bool) round {
 		suited := slices.DeleteFunc(slices.Clone(p.fleet), func(t *target) bool {
 			return !fault.suits(t) || slices.ContainsFunc(next.blows, func(b blow) bool { return b.target == t })
 		})
-		if len(suited) > 0 {
+		if len(suited) > 0 && (!next.reboots || !fault.stalls) {
 			next.blows = append(next.blows, blow{fault, pick(p.random, suited...), between(p.random, 0, 3*clusterFaultDelay), p.fork()})
 		}
 	}

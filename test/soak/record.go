@@ -18,6 +18,7 @@ type Record struct {
 	Seed       uint64
 	TrueWithin time.Duration
 	Faults     []Fault
+	Outages    []Outage
 	// Terms are the candidates' own word, in the order in which they began.
 	Terms []witness.Term
 	// Writes are the operator's that took effect, by the API server's audit log.

@@ -1,6 +1,6 @@
 // Package soak runs the operator and a fleet of real candidates through seeded faults, and checks the record of what happened.
 //
-// A run is a series of rounds. Each has one fault of the whole cluster, a few faults of single targets around its
+// A run is a series of rounds. Each has one fault of the whole cluster or of a node, a few faults of single targets around its
 // start, and a namespace that comes and goes; then it waits for the guards to tell the truth. The seed fixes the
 // faults and their timing, but not how the cluster reacts, nor how many rounds fit.
 package soak
@@ -30,6 +30,8 @@ type Options struct {
 	LongestFault time.Duration
 	// Targets is how many of the fleet to run. Zero is all.
 	Targets int
+	// NodeFaults runs the fleet on two workers, and adds their faults and force deletes.
+	NodeFaults bool
 	// TrueWithin is how long after a recovery a status may be wrong.
 	TrueWithin time.Duration
 	Log        io.Writer
@@ -61,7 +63,7 @@ func Run(ctx context.Context, c *cluster.Cluster, options Options) (*Record, err
 	if err := r.setUp(ctx); err != nil {
 		return nil, fmt.Errorf("setting up: %w", err)
 	}
-	plan := newPlan(options.Seed, r.fleet)
+	plan := newPlan(options.Seed, r.fleet, options.NodeFaults)
 	for number, began := 1, time.Now(); time.Since(began) < options.Length; number++ {
 		// A leak shows only in a process that lives on, so the second half spares the operator.
 		spare := time.Since(began) > options.Length/2
@@ -95,6 +97,11 @@ func (r *run) setUp(ctx context.Context) (err error) {
 		return err
 	}
 	r.logf("the operator runs")
+	if r.NodeFaults {
+		if err := r.addWorkers(ctx); err != nil {
+			return err
+		}
+	}
 	for _, t := range r.fleet {
 		if err := r.deploy(ctx, t); err != nil {
 			return err
@@ -103,13 +110,13 @@ func (r *run) setUp(ctx context.Context) (err error) {
 			r.record.Thresholds[t.lock()] = int(t.stretch.Threshold())
 		}
 	}
-	return r.persist(ctx, func(context.Context) error { return r.leaderless() })
+	return r.persist(ctx, func(context.Context) error { return r.leaderless(r.fleet) })
 }
 
 // play causes a round's faults, and sees the cluster recover from them.
 func (r *run) play(ctx context.Context, number int, round round, measure bool) error {
 	r.logf("round %d", number)
-	if err := r.persist(ctx, r.replenish); err != nil {
+	if err := errors.Join(r.setNodeMonitorGrace(ctx, round.clusterFault), r.persist(ctx, r.replenish)); err != nil {
 		return err
 	}
 	victims := make([]victim, len(round.blows))
@@ -136,7 +143,13 @@ func (r *run) play(ctx context.Context, number int, round round, measure bool) e
 	for i, blow := range round.blows {
 		alongside(blow.delay, Fault{Name: blow.name, Target: blow.target.lock(), Stalls: blow.stalls}, func() error { return blow.cause(r, ctx, victims[i]) })
 	}
-	r.inflict(ctx, clusterFaultDelay, Fault{Name: round.name, Stalls: round.stalls}, func() error { return round.cause(r, ctx, round.random) })
+	fault, cause := Fault{Name: round.name, Stalls: round.stalls}, func() error { return round.cause(r, ctx, round.random) }
+	if round.ofWorker {
+		// The operator sees all that Kubernetes does, so the guards are judged throughout.
+		alongside(clusterFaultDelay, fault, cause)
+	} else {
+		r.inflict(ctx, clusterFaultDelay, fault, cause)
+	}
 	if err := r.awaitTruth(ctx, fmt.Sprintf("round %d (%s)", number, round.name), func() bool { return ongoing.Load() > 0 }); err != nil || !measure {
 		return err
 	}

@@ -40,7 +40,9 @@ func TestSoak(t *testing.T) {
 	}()
 	t.Logf("KUBECONFIG=%s", c.Kubeconfig())
 
-	record, err = Run(t.Context(), c, Options{Seed: seed, Length: length, LongestFault: 25 * time.Second, TrueWithin: 10 * time.Second, Log: t.Output()})
+	record, err = Run(t.Context(), c, Options{
+		Seed: seed, Length: length, LongestFault: 25 * time.Second, NodeFaults: true, TrueWithin: 10 * time.Second, Log: t.Output(),
+	})
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Log(record)
 	for _, verdict := range record.Verdicts() {
@@ -59,7 +61,7 @@ func keepEvidence(t *testing.T, c *cluster.Cluster, record *Record) {
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(os.WriteFile(filepath.Join(dir, "record.json"), encoded, 0o600)).To(Succeed())
 	for file, command := range map[string]*exec.Cmd{
-		"objects.yaml": c.KubectlCommand(t.Context(), "get", "leaseguards,leases,pods", "--all-namespaces", "--output=yaml"),
+		"objects.yaml": c.KubectlCommand(t.Context(), "get", "leaseguards,leases,configmaps,pods,nodes", "--all-namespaces", "--output=yaml"),
 		"operator.log": c.KubectlCommand(t.Context(), "logs", "--namespace", cluster.OperatorNamespace, "--selector", cluster.OperatorSelector, "--tail=-1", "--prefix"),
 	} {
 		// An error's text is kept in place of the output.

@@ -47,7 +47,8 @@ func unready(guard *v1alpha1.LeaseGuard) string {
 	return ""
 }
 
-// judge is untruth, but that it excuses a status while the kubelet has yet to report what happened.
+// judge is untruth, but that it excuses a status while the kubelet has yet to report what happened,
+// or while the leader's node is off or cut off.
 func (r *run) judge(ctx context.Context, t *target, guard *v1alpha1.LeaseGuard) (string, error) {
 	if t.scribbled {
 		return r.judgeScribbled(ctx, guard)
@@ -56,6 +57,10 @@ func (r *run) judge(ctx context.Context, t *target, guard *v1alpha1.LeaseGuard) 
 	wrong := untruth(guard, term)
 	if wrong == "" || term.Pod == "" {
 		return wrong, nil
+	}
+	var excused bool
+	if r.note(func(record *Record) { excused = record.inOutage(term) }); excused {
+		return unready(guard), nil
 	}
 	pod := t.Pod(term.Pod)
 	if err := r.client.Get(ctx, client.ObjectKeyFromObject(pod), pod); err != nil {
@@ -120,8 +125,8 @@ func (r *run) remember(t *target, status *v1alpha1.LeaseGuardStatus) {
 	}
 }
 
-func (r *run) leaderless() (err error) {
-	for _, t := range r.fleet {
+func (r *run) leaderless(targets []*target) (err error) {
+	for _, t := range targets {
 		if r.witness.Latest(t.lock()).Over {
 			err = errors.Join(err, fmt.Errorf("%s has no leader", t.Name))
 		}
@@ -137,6 +142,8 @@ const calm, electionTime = 4 * time.Second, 15 * time.Second
 func (r *run) awaitTruth(ctx context.Context, after string, busy func() bool) error {
 	recovered, recovery := time.Now(), Recovery{After: after}
 	quietSince := recovered
+	// The proof that a force-deleted holder is dead may take several rounds. The run's end waits for it.
+	soonLed := slices.DeleteFunc(slices.Clone(r.fleet), func(t *target) bool { return r.NodeFaults && t.ForLife })
 	wrongSince, told := map[string]time.Time{}, map[string]bool{}
 	for _, t := range r.fleet {
 		wrongSince[t.Name] = recovered
@@ -170,7 +177,7 @@ func (r *run) awaitTruth(ctx context.Context, after string, busy func() bool) er
 		case waited < calm || len(untruths) > 0:
 			return fmt.Errorf("these guards are wrong: %v", untruths)
 		}
-		return r.leaderless()
+		return r.leaderless(soonLed)
 	})
 	r.record.Recoveries = append(r.record.Recoveries, recovery)
 	r.logf("true after %s %s", recovery.Took.Round(100*time.Millisecond), recovery.Untruth)
@@ -184,7 +191,7 @@ func (r *run) atRest(ctx context.Context) error {
 		err = fmt.Errorf("these guards are wrong: %v", untruths)
 	}
 	var guards v1alpha1.LeaseGuardList
-	err = errors.Join(err, r.replenish(ctx), r.leaderless(), r.client.List(ctx, &guards))
+	err = errors.Join(err, r.replenish(ctx), r.leaderless(r.fleet), r.client.List(ctx, &guards))
 	for _, guard := range guards.Items {
 		stretched := meta.FindStatusCondition(guard.Status.Conditions, v1alpha1.ConditionStretched)
 		_, mayStretch := r.record.Thresholds[client.ObjectKeyFromObject(&guard).String()]

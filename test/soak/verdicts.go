@@ -125,6 +125,11 @@ func (r *Record) noRolloutLoop() Verdict {
 func (r *Record) stalled(term witness.Term) bool {
 	// A client takes a moment to find its way back.
 	const aftermath = 5 * time.Second
+	if term.Over && slices.ContainsFunc(r.Outages, func(o Outage) bool {
+		return o.hit(term) && term.To.After(o.From) && term.To.Before(o.To.Add(aftermath))
+	}) {
+		return true
+	}
 	return term.Lost || term.Over && slices.ContainsFunc(r.Faults, func(f Fault) bool {
 		return f.Stalls && (f.Target == "" || f.Target == term.Lock) && term.To.After(f.From) && term.To.Before(f.To.Add(aftermath))
 	})

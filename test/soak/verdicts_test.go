@@ -65,11 +65,15 @@ func TestEachVerdictFailsOnADoctoredRecord(t *testing.T) {
 		"pods are evicted without end":   {adding(slices.Repeat([]cluster.Request{write("create", "pods/eviction", "last", 60)}, 4)...), (*Record).noRolloutLoop},
 		"a kill counts as a timeout":     {func(r *Record) { r.Timeouts = append(r.Timeouts, timeoutOf("killed")) }, (*Record).noBlindStretch},
 		"only the operator was stalled":  {func(r *Record) { r.Faults[0].Stalls, r.Timeouts = false, nil }, (*Record).noBlindStretch},
-		"a status stays wrong":           {func(r *Record) { r.Recoveries[0].Took = 11 * time.Second }, (*Record).trueConditions},
-		"goroutines leak":                {func(r *Record) { r.Sizes[7].Goroutines, r.Sizes[8].Goroutines = 360, 380 }, (*Record).flatSize},
-		"memory leaks":                   {func(r *Record) { r.Sizes[7].ResidentMiB, r.Sizes[8].ResidentMiB = 60, 65 }, (*Record).flatSize},
-		"the operator crashes":           {func(r *Record) { r.OperatorRestarts++ }, (*Record).cameToRest},
-		"a stretch never ends":           {func(r *Record) { r.Unrest = "still undoing" }, (*Record).cameToRest},
+		"only another node was cut off": {func(r *Record) {
+			r.Faults, r.Outages = nil, []Outage{{Pods: []string{"failed"}, From: at(30), To: at(40)}}
+		}, (*Record).noBlindStretch},
+		"a lock is never cleared": {func(r *Record) { r.Unrest = "b has no leader" }, (*Record).cameToRest},
+		"a status stays wrong":    {func(r *Record) { r.Recoveries[0].Took = 11 * time.Second }, (*Record).trueConditions},
+		"goroutines leak":         {func(r *Record) { r.Sizes[7].Goroutines, r.Sizes[8].Goroutines = 360, 380 }, (*Record).flatSize},
+		"memory leaks":            {func(r *Record) { r.Sizes[7].ResidentMiB, r.Sizes[8].ResidentMiB = 60, 65 }, (*Record).flatSize},
+		"the operator crashes":    {func(r *Record) { r.OperatorRestarts++ }, (*Record).cameToRest},
+		"a stretch never ends":    {func(r *Record) { r.Unrest = "still undoing" }, (*Record).cameToRest},
 	} {
 		t.Run(name, func(t *testing.T) {
 			record := soundRecord()
@@ -102,8 +106,8 @@ func TestAStatusIsTrueOnlyIfItAgreesWithTheLatestTerm(t *testing.T) {
 
 func TestTheSeedFixesTheFaults(t *testing.T) {
 	drawn := func(seed uint64) (faults []string) {
-		plan := newPlan(seed, newFleet())
-		for range 20 {
+		plan := newPlan(seed, newFleet(), true)
+		for range 30 {
 			round := plan.next(false)
 			faults = append(faults, round.name, between(round.random, 0, time.Hour).String())
 			for _, blow := range round.blows {
@@ -114,7 +118,22 @@ func TestTheSeedFixesTheFaults(t *testing.T) {
 	}
 	g := NewWithT(t)
 	g.Expect(drawn(1)).To(And(Equal(drawn(1)), Not(Equal(drawn(2)))))
-	for _, fault := range targetFaults {
+	for _, fault := range slices.Concat(targetFaults, forceDeletes) {
 		g.Expect(drawn(1)).To(ContainElement(fault.name))
 	}
+	for _, fault := range slices.Concat(clusterFaults, nodeFaults) {
+		g.Expect(drawn(1)).To(ContainElement(fault.name))
+	}
+}
+
+func TestAnOutageExcusesOnlyItsOwnLeadersWhileItLasts(t *testing.T) {
+	record := &Record{Outages: []Outage{{Pods: []string{"a-0"}, From: at(10)}}}
+	onNode := witness.Term{Pod: "a-0", From: at(0)}
+
+	g := NewWithT(t)
+	g.Expect(record.inOutage(onNode)).To(BeTrue())
+	g.Expect(record.inOutage(witness.Term{Pod: "a-1", From: at(0)})).To(BeFalse(), "on another node")
+	g.Expect(record.inOutage(witness.Term{Pod: "a-0", From: at(15)})).To(BeFalse(), "a replacement of the same name")
+	record.Outages[0].To = at(20)
+	g.Expect(record.inOutage(onNode)).To(BeFalse(), "after the node's return")
 }
