@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"leaseguard.io/leaseguard/hack/ociimage"
-	"leaseguard.io/leaseguard/internal/manifest"
+	"leaseguard.io/leaseguard/internal/model/manifest"
 )
 
 const channel = "candidate"

@@ -6,7 +6,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/manifest"
+	"leaseguard.io/leaseguard/internal/model/manifest"
 )
 
 var (

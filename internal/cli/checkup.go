@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"leaseguard.io/leaseguard/internal/survey"
+	"leaseguard.io/leaseguard/internal/cli/survey"
 )
 
 type checkup struct {

@@ -13,7 +13,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/survey"
+	"leaseguard.io/leaseguard/internal/cli/survey"
 )
 
 // errCritical ends a command whose output has said it all.

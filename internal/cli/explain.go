@@ -10,8 +10,8 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/diagnose"
-	"leaseguard.io/leaseguard/internal/electionlog"
+	"leaseguard.io/leaseguard/internal/model/electionlog"
+	"leaseguard.io/leaseguard/internal/rules/diagnose"
 )
 
 const noElectionLines = "This log has no leader election lines. Try the controller's own container, with --previous if it has restarted."

@@ -7,8 +7,8 @@ import (
 	"text/tabwriter"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/lock"
-	"leaseguard.io/leaseguard/internal/safetext"
+	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/safetext"
 )
 
 const maxLineBytes = 2000

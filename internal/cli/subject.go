@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/survey"
+	"leaseguard.io/leaseguard/internal/cli/survey"
 )
 
 // subjectKinds are the kinds that doctor takes, with kubectl's short names.

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/safetext"
-	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/model/safetext"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
 )
 
 // frozen says why the guard may not act, or returns "".
@@ -48,7 +48,7 @@ func (p *pass) evictStuck(ctx context.Context) {
 		return
 	}
 	for _, action := range slices.Concat(p.status.Actions, p.session.unsaved) {
-		if action.Type == v1alpha1.ActionPodEvicted && !p.s.Clock.Elapsed(action.Time.Time, evictionInterval) {
+		if action.Type == v1alpha1.ActionPodEvicted && !p.s.Clock.ElapsedOrRequeue(action.Time.Time, evictionInterval) {
 			return
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/safetext"
+	"leaseguard.io/leaseguard/internal/model/safetext"
 )
 
 // announceChanges follows a status write, so that each change is announced once.

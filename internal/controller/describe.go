@@ -8,10 +8,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/knob"
-	"leaseguard.io/leaseguard/internal/safetext"
-	"leaseguard.io/leaseguard/internal/snapshot"
-	"leaseguard.io/leaseguard/internal/stretch"
+	"leaseguard.io/leaseguard/internal/model/knob"
+	"leaseguard.io/leaseguard/internal/model/safetext"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/rules/stretch"
 )
 
 // maxMessage bounds text in a status or an Event, some of which comes from other objects.

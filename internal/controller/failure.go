@@ -8,18 +8,17 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/remedy"
+	"leaseguard.io/leaseguard/internal/act"
 )
 
 // failed arranges another try of an action, and reports a failure that needs a person.
 func (p *pass) failed(ctx context.Context, err error) {
 	p.retrying = true
-	if errors.Is(err, remedy.ErrOvertaken) && !lacksPermission(err) {
-		p.s.Clock.Recheck(retryDelay)
+	if errors.Is(err, act.ErrStale) && !lacksPermission(err) {
+		p.s.Clock.RequeueAfter(retryDelay)
 		return
 	}
 	if lacksPermission(err) && p.refused == nil && p.refusalIsReal(p.s.Guard) {
@@ -28,7 +27,7 @@ func (p *pass) failed(ctx context.Context, err error) {
 	if p.session.isNews(err) {
 		p.announce(ctx, corev1.EventTypeWarning, "ActionFailed", "", "Will try again: "+err.Error())
 	}
-	p.s.Clock.Recheck(refusalDelay)
+	p.s.Clock.RequeueAfter(refusalDelay)
 }
 
 // authorizerRefusal tells a missing permission from the 403s of quotas and admission policies.

@@ -7,9 +7,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/loss"
-	"leaseguard.io/leaseguard/internal/metrics"
-	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/operator/metrics"
+	"leaseguard.io/leaseguard/internal/rules/loss"
 )
 
 // cachedGuards returns the cache's own guards: do not change them. It fails only while the operator stops.

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/diagnose"
-	"leaseguard.io/leaseguard/internal/loss"
-	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/rules/diagnose"
+	"leaseguard.io/leaseguard/internal/rules/loss"
 )
 
 // pass is one run over one guard.
@@ -70,7 +70,7 @@ func (p *pass) observe(ctx context.Context, guard *v1alpha1.LeaseGuard) (err err
 	switch {
 	case lacksPermission(err) && p.refusalIsReal(guard):
 		p.s = &snapshot.Snapshot{Guard: guard, Clock: &snapshot.Clock{Now: time.Now()}, Problem: permissionProblem(err)}
-		p.s.Clock.Recheck(refusalDelay)
+		p.s.Clock.RequeueAfter(refusalDelay)
 		return nil
 	case err != nil:
 		return err
@@ -87,7 +87,7 @@ func (p *pass) investigate(ctx context.Context) {
 	case p.refusalIsReal(p.s.Guard):
 		p.refused = refused[0]
 	default:
-		p.s.Clock.Recheck(refusalDelay)
+		p.s.Clock.RequeueAfter(refusalDelay)
 	}
 	p.s.Evidence.Neighbours = sync.OnceValue(func() []snapshot.Neighbour { return p.neighbours(ctx, p.s.Guard) })
 }

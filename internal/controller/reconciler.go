@@ -13,11 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/apihealth"
-	"leaseguard.io/leaseguard/internal/leadership"
-	"leaseguard.io/leaseguard/internal/metrics"
-	"leaseguard.io/leaseguard/internal/remedy"
-	"leaseguard.io/leaseguard/internal/stretch"
+	"leaseguard.io/leaseguard/internal/act"
+	"leaseguard.io/leaseguard/internal/operator/apihealth"
+	"leaseguard.io/leaseguard/internal/operator/leadership"
+	"leaseguard.io/leaseguard/internal/operator/metrics"
+	"leaseguard.io/leaseguard/internal/rules/stretch"
 )
 
 const (
@@ -40,7 +40,7 @@ type Options struct {
 type Reconciler struct {
 	// guards reads guards from the cache, and writes them.
 	guards   client.Client
-	hands    remedy.Hands
+	hands    act.Writer
 	dynamic  dynamic.Interface
 	seat     *leadership.Seat
 	api      *apihealth.Monitor

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/lock"
+	"leaseguard.io/leaseguard/internal/model/lock"
 )
 
 // claimIndex finds guards by the target and the locks that they compete for.

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/stretch"
+	"leaseguard.io/leaseguard/internal/rules/stretch"
 )
 
 // save writes the status if it changed. The finalizer is there before an intent is recorded, and goes only after the undo is.
@@ -37,14 +37,14 @@ func (p *pass) save(ctx context.Context) error {
 	}
 	switch {
 	case namespaceGone(err):
-		p.s.Clock.Recheck(strandedDelay)
+		p.s.Clock.RequeueAfter(strandedDelay)
 		if p.session.isNews(err) {
 			logr.FromContextOrDiscard(ctx).Info("The guard has outlived its namespace. Create that again, and the guard can go.")
 		}
 	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
 		// The guard has changed, which brings another pass.
 		p.session.written = nil
-		p.s.Clock.Recheck(retryDelay)
+		p.s.Clock.RequeueAfter(retryDelay)
 	case err != nil && !errors.Is(err, errNews):
 		return fmt.Errorf("saving the guard: %w", err)
 	}

@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/observe"
-	"leaseguard.io/leaseguard/internal/snapshot"
 )
 
 // session is what LeaseGuard holds in memory for one guard. All of it can be rebuilt after a restart.

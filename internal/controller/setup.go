@@ -23,11 +23,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/apihealth"
-	"leaseguard.io/leaseguard/internal/leadership"
-	"leaseguard.io/leaseguard/internal/metrics"
+	"leaseguard.io/leaseguard/internal/act"
 	"leaseguard.io/leaseguard/internal/observe"
-	"leaseguard.io/leaseguard/internal/remedy"
+	"leaseguard.io/leaseguard/internal/operator/apihealth"
+	"leaseguard.io/leaseguard/internal/operator/leadership"
+	"leaseguard.io/leaseguard/internal/operator/metrics"
 )
 
 // workers is high because a pass that takes long is waiting for the API server, not computing,
@@ -77,7 +77,7 @@ func Setup(ctx context.Context, mgr manager.Manager, parts Parts, options Option
 	}
 	live := observe.Live{Client: parts.Client}
 	r := &Reconciler{
-		guards: mgr.GetClient(), hands: remedy.Hands{Live: live, Direct: direct}, dynamic: untyped, seat: parts.Seat, api: parts.API,
+		guards: mgr.GetClient(), hands: act.Writer{Live: live, Direct: direct}, dynamic: untyped, seat: parts.Seat, api: parts.API,
 		events: broadcaster.NewRecorder(mgr.GetScheme(), "leaseguard"), metrics: parts.Metrics, options: options,
 		sessions: &sessions{
 			life: ctx, live: live, evidence: observe.NewEvidenceReader(observe.Live{Client: background}, observe.NewLogReader(parts.Client)),

@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/bootstraptoken"
-	"leaseguard.io/leaseguard/internal/remedy"
-	"leaseguard.io/leaseguard/internal/stretch"
+	"leaseguard.io/leaseguard/internal/act"
+	"leaseguard.io/leaseguard/internal/rules/bootstraptoken"
+	"leaseguard.io/leaseguard/internal/rules/stretch"
 )
 
 // advanceStretch takes at most one step. The status that it leaves is saved before the next.
@@ -54,7 +54,7 @@ func (p *pass) advanceStretch(ctx context.Context) {
 	if p.status.Stretch = plan.Status; plan.Step != stretch.Nothing {
 		if err := p.takeStep(ctx, &plan); err == nil {
 			p.status.Stretch = plan.Done
-		} else if p.failed(ctx, err); !errors.Is(err, remedy.ErrOvertaken) {
+		} else if p.failed(ctx, err); !errors.Is(err, act.ErrStale) {
 			plan.Condition.Reason, plan.Condition.Message = v1alpha1.StretchedBlocked, fmt.Sprintf("%s Blocked: %s.", plan.Condition.Message, err)
 		}
 	}
@@ -111,7 +111,7 @@ func (p *pass) takePlace(ctx context.Context) error {
 	}
 	if !p.brake.take(client.ObjectKeyFromObject(p.s.Guard), guards, time.Now()) {
 		// Spread out, the guards that wait leave no place empty for long.
-		p.s.Clock.Recheck(wait.Jitter(retryDelay, 2))
+		p.s.Clock.RequeueAfter(wait.Jitter(retryDelay, 2))
 		return fmt.Errorf("at most %d targets roll at once, and others came first", p.brake.limit)
 	}
 	return nil

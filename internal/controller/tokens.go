@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/bootstraptoken"
-	"leaseguard.io/leaseguard/internal/diagnose"
-	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/rules/bootstraptoken"
+	"leaseguard.io/leaseguard/internal/rules/diagnose"
 )
 
 // judgeTokens looks at Cluster API's Machines, for a guard that asks for it.

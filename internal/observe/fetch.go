@@ -7,7 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
 )
 
 const (
@@ -51,7 +51,7 @@ func fetch[K comparable, V any](in *Investigator, s *snapshot.Snapshot, key K, l
 		s.Evidence.Failed = append(s.Evidence.Failed, f.err)
 	}
 	s.Evidence.Pending = s.Evidence.Pending || undecided
-	if !f.busy && (f.at.IsZero() || lifetime != forever && s.Clock.Elapsed(f.at, lifetime)) {
+	if !f.busy && (f.at.IsZero() || lifetime != forever && s.Clock.ElapsedOrRequeue(f.at, lifetime)) {
 		f.busy = true
 		go f.refresh(read, s.Clock.Now, in.wake)
 	}

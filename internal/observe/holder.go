@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/lock"
-	"leaseguard.io/leaseguard/internal/snapshot"
-	"leaseguard.io/leaseguard/internal/workload"
+	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
 // readHolder reads what may prove that a lock's holder is dead.
@@ -14,21 +14,21 @@ func readHolder(ctx context.Context, source Source, s *snapshot.Snapshot, e *sna
 	holder := lock.Holder{LastSeen: s.LastSeen(e.UID), TemplateGracePeriod: workload.GracePeriodSeconds(&s.Workload.Template.Spec)}
 	switch {
 	case e.Shape == lock.ForLife:
-		e.Claim = lock.Claim{Lock: e.Lock, Holder: holder, Candidates: s.Selected}
-		err = readClaim(ctx, source, s, &e.Claim)
-		e.LastSeen = e.Claim.LastSeen
+		e.OwnerEvidence = lock.OwnerEvidence{Lock: e.Lock, Holder: holder, Candidates: s.Selected}
+		err = readClaim(ctx, source, s, &e.OwnerEvidence)
+		e.LastSeen = e.OwnerEvidence.LastSeen
 	case e.Kind == v1alpha1.KindLease && e.Record.Holder != "":
-		e.Tenure = lock.Tenure{
+		e.ExitEvidence = lock.ExitEvidence{
 			Lock: e.Lock, History: e.History, Container: e.Container, Holder: holder,
 			Pods: s.Selected, Departed: s.Departed, Watched: source.Recall(ctx, s, e),
 		}
-		err = readTenure(ctx, source, s, &e.Tenure)
-		e.LastSeen = e.Tenure.LastSeen
+		err = readTenure(ctx, source, s, &e.ExitEvidence)
+		e.LastSeen = e.ExitEvidence.LastSeen
 	}
 	return err
 }
 
-func readClaim(ctx context.Context, source Source, s *snapshot.Snapshot, c *lock.Claim) (err error) {
+func readClaim(ctx context.Context, source Source, s *snapshot.Snapshot, c *lock.OwnerEvidence) (err error) {
 	if name := c.HolderName(); name != "" {
 		// The StatefulSet is read before the pod: scaled down in between, it may have made the pod first.
 		if set, ordinal, ok := workload.SplitOrdinal(name); ok {
@@ -54,7 +54,7 @@ func readClaim(ctx context.Context, source Source, s *snapshot.Snapshot, c *lock
 }
 
 // readTenure reads nothing while the holder's pod is well, or its kubelet reports on it.
-func readTenure(ctx context.Context, source Source, s *snapshot.Snapshot, t *lock.Tenure) error {
+func readTenure(ctx context.Context, source Source, s *snapshot.Snapshot, t *lock.ExitEvidence) error {
 	// The selector may match another workload's pod, whose container of this name need not be the one that elects.
 	if t.LastSeen = t.Sight(s.Workload.Owns); t.LastSeen == nil {
 		return nil

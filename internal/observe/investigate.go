@@ -8,10 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/electionlog"
-	"leaseguard.io/leaseguard/internal/lock"
-	"leaseguard.io/leaseguard/internal/snapshot"
-	"leaseguard.io/leaseguard/internal/workload"
+	"leaseguard.io/leaseguard/internal/model/electionlog"
+	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
 const (
@@ -76,8 +76,8 @@ func (in *Investigator) Gather(s *snapshot.Snapshot) {
 		for _, exit := range exits {
 			in.gatherExit(s, exit)
 		}
-		for _, usurped := range s.Usurped(e) {
-			in.gatherLog(s, usurped, forever, 0)
+		for _, deposed := range s.Deposed(e) {
+			in.gatherLog(s, deposed, forever, 0)
 		}
 		if newcomer, stuck := s.StuckNewcomer(e); stuck {
 			in.gatherLog(s, newcomer, newcomerLifetime, 0)
@@ -88,8 +88,8 @@ func (in *Investigator) Gather(s *snapshot.Snapshot) {
 			lifetime := min(max(s.Clock.Now.Sub(e.History.Changed)/10, 3*time.Second), time.Minute)
 			in.gatherPath(s, e, lifetime)
 			in.gatherVacancy(s, e, lifetime)
-		case len(exits) > 0 && !s.Clock.Elapsed(exits[0].EndedBy(), s.Guard.Spec.Stability()):
-			in.gatherPath(s, e, max(s.Guard.Spec.Stability()/12, 3*time.Second))
+		case len(exits) > 0 && !s.Clock.ElapsedOrRequeue(exits[0].EndedBy(), s.Guard.Spec.StabilityWindowOrDefault()):
+			in.gatherPath(s, e, max(s.Guard.Spec.StabilityWindowOrDefault()/12, 3*time.Second))
 		case e.Namespace != s.Guard.Namespace && e.Kind == v1alpha1.KindLease:
 			in.gatherReach(s, e)
 		}
@@ -194,7 +194,7 @@ func (in *Investigator) gatherVacancy(s *snapshot.Snapshot, e *snapshot.Election
 			return in.reader.fullQuota(ctx, key)
 		}))
 	}
-	if e.State == snapshot.Vacant && e.Shape != lock.ForLife && s.Clock.Elapsed(e.History.Changed, handoverTime) {
+	if e.State == snapshot.Vacant && e.Shape != lock.ForLife && s.Clock.ElapsedOrRequeue(e.History.Changed, handoverTime) {
 		candidates := s.Candidates(e)
 		for _, candidate := range candidates[:min(len(candidates), maxLiveLogs)] {
 			in.gatherLog(s, candidate, 2*lifetime, recentLog)

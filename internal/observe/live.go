@@ -13,9 +13,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/lock"
-	"leaseguard.io/leaseguard/internal/snapshot"
-	"leaseguard.io/leaseguard/internal/workload"
+	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
 // Live is a Source whose every read goes to the API server and is consistent.

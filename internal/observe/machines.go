@@ -16,10 +16,10 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
 
-	"leaseguard.io/leaseguard/internal/bootstraptoken"
-	"leaseguard.io/leaseguard/internal/knob"
-	"leaseguard.io/leaseguard/internal/snapshot"
-	"leaseguard.io/leaseguard/internal/workload"
+	"leaseguard.io/leaseguard/internal/model/knob"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/model/workload"
+	"leaseguard.io/leaseguard/internal/rules/bootstraptoken"
 )
 
 // machineScope selects the Machines that a Cluster API controller serves.
@@ -105,7 +105,7 @@ func (w *Watched) Machines(s *snapshot.Snapshot, client dynamic.Interface, conta
 	case answer != nil && *answer != nil:
 		return nil, false, *answer
 	case !watched.informer.HasSynced():
-		s.Clock.Recheck(time.Second)
+		s.Clock.RequeueAfter(time.Second)
 		return nil, false, nil
 	}
 	for _, object := range watched.informer.GetStore().List() {

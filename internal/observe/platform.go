@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 
-	"leaseguard.io/leaseguard/internal/lock"
-	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
 )
 
 func (l Live) namespaceState(ctx context.Context, name string) (snapshot.NamespaceState, error) {

@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"leaseguard.io/leaseguard/internal/lock"
-	"leaseguard.io/leaseguard/internal/snapshot"
-	"leaseguard.io/leaseguard/internal/workload"
+	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
 const (
@@ -52,7 +52,7 @@ func (w *Watched) Recall(ctx context.Context, s *snapshot.Snapshot, e *snapshot.
 	for _, pod := range bearers {
 		known := history(pod.UID)
 		// A lagging watch must not deliver an exit from before the term as news.
-		if e.History.Moving && s.StoredTerm(e) == nil && id.Unique && id.NamesOnly(pod) {
+		if e.History.Renewing && s.StoredTerm(e) == nil && id.Unique && id.NamesOnly(pod) {
 			if live, _ := w.Live.Pod(ctx, pod.Namespace, pod.Name); live != nil {
 				*known = known.Next(live, e.Container, now)
 			}
@@ -71,9 +71,9 @@ func (w *Watched) Recall(ctx context.Context, s *snapshot.Snapshot, e *snapshot.
 // It asks once, while the holder renews: by the time that it has exited, a namesake may stand in its place.
 func (w *Watched) pinWriter(ctx context.Context, s *snapshot.Snapshot, e *snapshot.Election, id lock.Identity) types.UID {
 	writer := retain(w.watches, holderKey{e.Key, e.Record.Holder}, func(context.Context) *types.UID { return new(types.UID) })
-	if *writer == "" && e.History.Moving && len(id.Pods(s.Selected)) > 0 {
+	if *writer == "" && e.History.Renewing && len(id.Pods(s.Selected)) > 0 {
 		if *writer = w.onlyLivePod(ctx, s, id, e.History.Changed); *writer == "" {
-			s.Clock.Recheck(pinRetry)
+			s.Clock.RequeueAfter(pinRetry)
 		}
 	}
 	return *writer

@@ -10,10 +10,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/lock"
-	"leaseguard.io/leaseguard/internal/profile"
-	"leaseguard.io/leaseguard/internal/snapshot"
-	"leaseguard.io/leaseguard/internal/workload"
+	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/profile"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
 // searchInterval is how often a profile's Lease of unknown name is looked for.
@@ -126,6 +126,6 @@ func findLease(ctx context.Context, source Source, s *snapshot.Snapshot, fits fu
 			return lease.Name, nil
 		}
 	}
-	s.Clock.Recheck(searchInterval)
+	s.Clock.RequeueAfter(searchInterval)
 	return "", err
 }

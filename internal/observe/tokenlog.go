@@ -8,8 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"leaseguard.io/leaseguard/internal/bootstraptoken"
-	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/rules/bootstraptoken"
 )
 
 // tokenLog keys a read of a bootstrap controller's log, which is repeated while a Machine is late.

@@ -9,8 +9,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/lock"
-	"leaseguard.io/leaseguard/internal/watch"
+	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/observe/watch"
 )
 
 // Tracker follows one lock and keeps its history. A routine renewal only moves its expiry timer.
@@ -111,8 +111,8 @@ func (t *Tracker) advance(next lock.Lock, contiguous bool) {
 		t.expiry.Reset(t.history.Expiry(next).Sub(now))
 	}
 	routine := next.Shape == lock.Expiring && before.UID == next.UID && before.Record.SameTerm(next.Record) &&
-		was.Moving && (was.Period == 0) == (t.history.Period == 0) &&
-		now.Sub(was.RenewedAt) < min(t.history.Patience(), next.Record.Duration)
+		was.Renewing && (was.Period == 0) == (t.history.Period == 0) &&
+		now.Sub(was.RenewedAt) < min(t.history.SilenceThreshold(), next.Record.Duration)
 	if !routine {
 		t.wake()
 	}

@@ -24,13 +24,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/apihealth"
 	"leaseguard.io/leaseguard/internal/controller"
-	"leaseguard.io/leaseguard/internal/leadership"
-	"leaseguard.io/leaseguard/internal/metrics"
-	"leaseguard.io/leaseguard/internal/podwebhook"
-	"leaseguard.io/leaseguard/internal/stretch"
-	"leaseguard.io/leaseguard/internal/watch"
+	"leaseguard.io/leaseguard/internal/observe/watch"
+	"leaseguard.io/leaseguard/internal/operator/apihealth"
+	"leaseguard.io/leaseguard/internal/operator/leadership"
+	"leaseguard.io/leaseguard/internal/operator/metrics"
+	"leaseguard.io/leaseguard/internal/operator/podwebhook"
+	"leaseguard.io/leaseguard/internal/rules/stretch"
 )
 
 // LeaseName is the operator's own Lease.

@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
-	"leaseguard.io/leaseguard/internal/lock"
-	"leaseguard.io/leaseguard/internal/workload"
+	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/workload"
 	"leaseguard.io/leaseguard/test/fixture"
 )
 

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"leaseguard.io/leaseguard/internal/podwebhook"
+	"leaseguard.io/leaseguard/internal/operator/podwebhook"
 	"leaseguard.io/leaseguard/test/fixture"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/bridge/inject"
-	"leaseguard.io/leaseguard/internal/lock"
-	"leaseguard.io/leaseguard/internal/workload"
+	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/workload"
 	"leaseguard.io/leaseguard/test/cluster"
 	"leaseguard.io/leaseguard/test/fixture"
 	"leaseguard.io/leaseguard/test/match"

@@ -16,7 +16,7 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/operator"
-	"leaseguard.io/leaseguard/internal/podwebhook"
+	"leaseguard.io/leaseguard/internal/operator/podwebhook"
 	"leaseguard.io/leaseguard/test/cluster"
 	"leaseguard.io/leaseguard/test/fixture"
 	"leaseguard.io/leaseguard/test/match"

@@ -18,8 +18,8 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/act"
 	"leaseguard.io/leaseguard/internal/observe"
-	"leaseguard.io/leaseguard/internal/remedy"
 	"leaseguard.io/leaseguard/test/fixture"
 	"leaseguard.io/leaseguard/test/kube"
 	"leaseguard.io/leaseguard/test/match"
@@ -215,7 +215,7 @@ var _ = Describe("A leader-for-life lock", Label("orphan"), func() {
 		Expect(err).NotTo(HaveOccurred())
 		Expect(decided.Deletable(decided.Elections[0])).To(BeTrue())
 
-		_, _, err = remedy.Hands{Live: live, Direct: k8s}.Repair(ctx, decided, decided.Elections[0])
+		_, _, err = act.Writer{Live: live, Direct: k8s}.Repair(ctx, decided, decided.Elections[0])
 		Expect(err).To(HaveOccurred())
 		Expect(answer).To(Equal(http.StatusConflict))
 		Expect(leaderOf(ctx, s.Workload).Name).To(Equal(s.successor.Name))

@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"leaseguard.io/leaseguard/hack/packaging"
-	"leaseguard.io/leaseguard/internal/metrics"
+	"leaseguard.io/leaseguard/internal/operator/metrics"
 	"leaseguard.io/leaseguard/test/shipped"
 )
 

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/knob"
+	"leaseguard.io/leaseguard/internal/model/knob"
 	"leaseguard.io/leaseguard/test/fixture"
 )
 

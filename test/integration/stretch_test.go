@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/apihealth"
+	"leaseguard.io/leaseguard/internal/operator/apihealth"
 	"leaseguard.io/leaseguard/test/fixture"
 	"leaseguard.io/leaseguard/test/match"
 )

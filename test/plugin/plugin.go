@@ -13,7 +13,7 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/cli"
-	"leaseguard.io/leaseguard/internal/survey"
+	"leaseguard.io/leaseguard/internal/cli/survey"
 )
 
 // Plugin is the flags that each of its runs begins with.

@@ -13,11 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/apihealth"
-	"leaseguard.io/leaseguard/internal/loss"
+	"leaseguard.io/leaseguard/internal/act"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/observe"
-	"leaseguard.io/leaseguard/internal/remedy"
-	"leaseguard.io/leaseguard/internal/snapshot"
+	"leaseguard.io/leaseguard/internal/operator/apihealth"
+	"leaseguard.io/leaseguard/internal/rules/loss"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 type operator struct {
 	w       *world
 	watched *observe.Watched
-	hands   remedy.Hands
+	hands   act.Writer
 	health  *apihealth.Monitor
 	woken   chan struct{}
 }
@@ -44,7 +44,7 @@ func (w *world) startOperator() {
 	mapper := meta.NewDefaultRESTMapper(nil)
 	mapper.Add(w.server.guards.kind, meta.RESTScopeNamespace)
 	direct := must(client.New(restConfig(runtime.ContentTypeJSON), client.Options{HTTPClient: connection, Scheme: scheme, Mapper: mapper}))
-	o.hands = remedy.Hands{Live: live, Direct: direct}
+	o.hands = act.Writer{Live: live, Direct: direct}
 	o.watched = observe.NewWatched(alive, live, observe.NewLogReader(live.Client), o.wake)
 
 	timed := &http.Client{Transport: o.health.Wrap(connection.Transport), Timeout: 2 * apihealth.Heartbeat}
@@ -114,7 +114,7 @@ func (o *operator) pass(alive context.Context) (time.Duration, error) {
 func (o *operator) repair(ctx context.Context, s *snapshot.Snapshot, e *snapshot.Election) {
 	_, why, err := o.hands.Repair(ctx, s, e)
 	if err != nil {
-		s.Clock.Recheck(retryDelay)
+		s.Clock.RequeueAfter(retryDelay)
 		why = err.Error()
 	}
 	o.w.Lock()

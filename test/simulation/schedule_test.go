@@ -3,7 +3,7 @@ package simulation
 import (
 	"time"
 
-	"leaseguard.io/leaseguard/internal/knob"
+	"leaseguard.io/leaseguard/internal/model/knob"
 )
 
 // naming is how a workload's pods get their hostnames.

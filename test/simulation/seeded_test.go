@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"leaseguard.io/leaseguard/internal/knob"
+	"leaseguard.io/leaseguard/internal/model/knob"
 )
 
 func oneOf[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }

@@ -3,7 +3,7 @@ package simulation
 import (
 	"slices"
 
-	"leaseguard.io/leaseguard/internal/workload"
+	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
 // event is something that a campaign must bring about, or it has not tested the code that it is meant to.

@@ -5,30 +5,30 @@ import "time"
 const lateBound = 20 * time.Second
 
 var (
-	readyIsEnough = edit{"lock/holder.go", "case kubelet.Heard < needed:", "case false:"}
-	noSilence     = edit{"snapshot/repairs.go", "if proven && exit.Doubtful {", "if false {"}
-	noOutliving   = edit{"lock/release.go", " || t.Outlived(pod)", ""}
+	readyIsEnough = edit{"model/lock/holder.go", "case kubelet.Heard < needed:", "case false:"}
+	noSilence     = edit{"model/snapshot/repairs.go", "if proven && exit.Doubtful {", "if false {"}
+	noOutliving   = edit{"model/lock/release.go", " || t.Outlived(pod)", ""}
 )
 
 var weakenings = map[string]weakening{
 	"a node that is Ready again has stopped its pods": {[]edit{readyIsEnough}, liveHolders[onReturnedNode], onReturnedNode},
 	"a node that still reads Ready has a kubelet":     {[]edit{readyIsEnough}, liveHolders[withoutKubelet], withoutKubelet},
 	"a kubelet that sends heartbeats watches its pods": {
-		[]edit{{"lock/holder.go", "needed := kubeletDelay + ", "needed := "}}, liveHolders[onReturnedNode], "",
+		[]edit{{"model/lock/holder.go", "needed := kubeletDelay + ", "needed := "}}, liveHolders[onReturnedNode], "",
 	},
 	"timestamps say whose exit it was": {
-		[]edit{noSilence, noOutliving, {"lock/release.go", "reportTook < -clockTolerance || ", ""}}, liveHolders[afterClockStep], afterClockStep,
+		[]edit{noSilence, noOutliving, {"model/lock/release.go", "reportTook < -clockTolerance || ", ""}}, liveHolders[afterClockStep], afterClockStep,
 	},
 	"a holder with a pod's hostname is in that pod": {
-		[]edit{noSilence, noOutliving, {"lock/release.go", "if id.Unique && !private && !t.LastSeen.LoggedAcquisition &&", "if false &&"}}, liveHolders[asNamesake], asNamesake,
+		[]edit{noSilence, noOutliving, {"model/lock/release.go", "if id.Unique && !private && !t.LastSeen.LoggedAcquisition &&", "if false &&"}}, liveHolders[asNamesake], asNamesake,
 	},
 	"any exit of the container is proof": {
-		[]edit{noSilence, noOutliving, {"lock/release.go", " || !timesFit(record, pod, run, id, private)", ""}}, restartedAndCutOff, withNothingAmiss,
+		[]edit{noSilence, noOutliving, {"model/lock/release.go", " || !timesFit(record, pod, run, id, private)", ""}}, restartedAndCutOff, withNothingAmiss,
 	},
 	"a missing pod is proof": {
-		[]edit{{"lock/holder.go", "range h.Kubelets {", "range h.Kubelets[:0] {"}}, removedAndCutOff, "",
+		[]edit{{"model/lock/holder.go", "range h.Kubelets {", "range h.Kubelets[:0] {"}}, removedAndCutOff, "",
 	},
 	"a bridged identity that a restart reuses is released": {
-		[]edit{{"lock/release.go", "!Bridged(pod) && ", ""}}, restartedBehindBridge, "",
+		[]edit{{"model/lock/release.go", "!Bridged(pod) && ", ""}}, restartedBehindBridge, "",
 	},
 }

@@ -107,7 +107,7 @@ func (r *run) setUp(ctx context.Context) (err error) {
 			return err
 		}
 		if !t.stretch.Pinned {
-			r.record.Thresholds[t.lock()] = int(t.stretch.Threshold())
+			r.record.Thresholds[t.lock()] = int(t.stretch.AfterTimeoutsOrDefault())
 		}
 	}
 	return r.persist(ctx, func(context.Context) error { return r.leaderless(r.fleet) })

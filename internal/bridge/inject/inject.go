@@ -14,8 +14,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"leaseguard.io/leaseguard/internal/bridge"
-	"leaseguard.io/leaseguard/internal/knob"
-	"leaseguard.io/leaseguard/internal/workload"
+	"leaseguard.io/leaseguard/internal/model/knob"
+	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
 // Port is where the bridge listens, on loopback.

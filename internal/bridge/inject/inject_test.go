@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"leaseguard.io/leaseguard/internal/bridge"
-	"leaseguard.io/leaseguard/internal/lock"
-	"leaseguard.io/leaseguard/internal/workload"
+	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
 var config = Config{Image: "leaseguard:test", Containers: []string{"manager"}, Leases: []string{"ns/b", "ns/a"}, Duration: 137 * time.Second}

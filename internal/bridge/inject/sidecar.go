@@ -6,8 +6,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"leaseguard.io/leaseguard/internal/bridge"
-	"leaseguard.io/leaseguard/internal/lock"
-	"leaseguard.io/leaseguard/internal/workload"
+	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
 const (

@@ -1,0 +1,66 @@
+package act
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/workload"
+	"leaseguard.io/leaseguard/internal/rules/stretch"
+)
+
+// ProveWebhook has the API server admit a pod with the setting, as a dry run.
+func (w Writer) ProveWebhook(ctx context.Context, target *workload.Workload, setting stretch.Setting) error {
+	template := target.Template.DeepCopy()
+	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+	pod.Name, pod.GenerateName, pod.Namespace = "", "leaseguard-dry-run-", target.Namespace
+	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.StretchedLabel, "true")
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.StretchAnnotation, setting.Encode())
+	for _, claim := range target.Claims {
+		if !slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == claim }) {
+			pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{
+				Name: claim, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim}},
+			})
+		}
+	}
+	admitted, err := w.Live.Client.CoreV1().Pods(target.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	if err != nil {
+		return fmt.Errorf("a dry run of a stretched pod was refused: %w", err)
+	}
+	if !setting.AppliedTo(admitted) {
+		return errors.New("a dry run of a pod came back unstretched: the API server does not reach LeaseGuard's webhook, " +
+			"or, for the bridge, has no native sidecars")
+	}
+	return nil
+}
+
+// Evict removes a pod if its disruption budgets allow.
+func (w Writer) Evict(ctx context.Context, pod *corev1.Pod) error {
+	err := w.Live.Client.PolicyV1().Evictions(pod.Namespace).Evict(ctx, &policyv1.Eviction{
+		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
+		DeleteOptions: metav1.NewPreconditionDeleteOptions(string(pod.UID)),
+	})
+	return removed(ctx, pod, err)
+}
+
+// DeleteUnready removes a pod that is not serving, and so is no part of any budget. It fails if the pod has changed.
+func (w Writer) DeleteUnready(ctx context.Context, pod *corev1.Pod) error {
+	return removed(ctx, pod, w.Live.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
+		Preconditions: &metav1.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion},
+	}))
+}
+
+func removed(ctx context.Context, pod *corev1.Pod, err error) error {
+	if err != nil {
+		return overtaken(fmt.Errorf("removing pod %s: %w", pod.Name, err))
+	}
+	logr.FromContextOrDiscard(ctx).Info("Removed a pod", "pod", pod.Name, "uid", pod.UID, "node", pod.Spec.NodeName, "phase", pod.Status.Phase)
+	return nil
+}

@@ -1,0 +1,178 @@
+package lock
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/workload"
+)
+
+// ExitEvidence is everything that bears on whether the holder of a Lease has exited.
+type ExitEvidence struct {
+	Lock    Lock
+	History History
+	// Container is the container that competes for the Lease.
+	Container string
+	// Pods are all the pods that the target's selector matches, listed after the Lease was read.
+	Pods []*corev1.Pod
+	// Departed are such pods that were deleted a moment ago, as last reported.
+	Departed []*corev1.Pod
+	Watched  Watched
+	Holder
+}
+
+// Watched is what only watching can tell of a Lease's holder.
+type Watched struct {
+	// WriterPod is the only pod that could have made a write of this holder that was seen to happen.
+	// A record that was merely found may be that of a pod that is gone.
+	WriterPod types.UID
+	// Log is what the container in that pod had logged by then.
+	Log Logged
+	// Pods has each pod that could be the holder's.
+	Pods map[types.UID]PodHistory
+}
+
+// Logged is what a candidate's log says of an election.
+type Logged int
+
+// What a log can say.
+const (
+	LogUnread Logged = iota
+	// LoggedNothing was read, and has no acquisition in this term.
+	LoggedNothing
+	LoggedAcquisition
+)
+
+// PodHistory is when LeaseGuard learned what a pod's status says, on its own clock.
+type PodHistory struct {
+	// Last is the pod as last reported.
+	Last      *corev1.Pod
+	FirstSeen time.Time
+	// Exits counts the container's exits. The latest was first seen at ExitSeen.
+	Exits    int32
+	ExitSeen time.Time
+	// ExitWatched means that the pod had been seen without that exit.
+	ExitWatched bool
+	StopSeen    time.Time
+}
+
+// Next returns the history after a look at the pod.
+func (h PodHistory) Next(pod *corev1.Pod, container string, now time.Time) PodHistory {
+	if run, exited := workload.LastExit(pod, container); exited && run.Index >= h.Exits {
+		h.Exits, h.ExitSeen, h.ExitWatched = run.Index+1, now, h.Last != nil
+	}
+	if workload.Stopped(pod) && h.StopSeen.IsZero() {
+		h.StopSeen = now
+	}
+	if h.FirstSeen.IsZero() {
+		h.FirstSeen = now
+	}
+	h.Last = pod
+	return h
+}
+
+func (t ExitEvidence) identity() Identity {
+	id := ParseIdentity(t.Lock.Record.Holder)
+	// A pod's UID looks like a process's UUID, but every restart reuses it.
+	id.Unique = id.Unique && (t.LastSeen == nil || !strings.HasSuffix(t.Lock.Record.Holder, "_"+string(t.LastSeen.PodUID)))
+	return id
+}
+
+// renewedAfter reports whether the holder was seen to send a renewal after a time on LeaseGuard's clock.
+func (t ExitEvidence) renewedAfter(at time.Time) bool {
+	return t.History.Renewing && t.History.RenewedAt.After(at)
+}
+
+// Sight brings LastSeen up to date. It returns nil if the holder is not known to be in one of the pods that own accepts.
+func (t ExitEvidence) Sight(own func(*corev1.Pod) bool) *v1alpha1.Sighting {
+	previous := t.LastSeen
+	if seen := t.LastSeen; seen != nil && (seen.Holder != t.Lock.Record.Holder || seen.Container != t.Container) {
+		t.LastSeen = nil
+	}
+	seen, id := t.LastSeen, t.identity()
+	bearers := id.Pods(t.Pods, t.Departed)
+	var pod *corev1.Pod
+	switch {
+	case seen != nil:
+		pod = WithUID(bearers, seen.PodUID)
+	case len(bearers) == 1 && (!id.Unique || id.NamesOnly(bearers[0])):
+		pod = bearers[0]
+	case id.Unique:
+		pod = WithUID(bearers, t.Watched.WriterPod)
+	default:
+		pod = id.OnlyLivePod(bearers)
+	}
+	if pod != nil && seen == nil {
+		seen = t.firstSighting(pod, previous)
+	}
+	if pod != nil {
+		seen = seenIn(*seen, pod)
+	}
+	removed := slices.DeleteFunc(slices.Clone(t.Departed), func(gone *corev1.Pod) bool { return seen == nil || !seen.Stopped || gone.UID == seen.PodUID })
+	// An identity with no UUID passes to the next pod of its name.
+	for _, next := range []*corev1.Pod{id.OnlyLivePod(removed), id.OnlyLivePod(t.Pods)} {
+		if seen != nil && !id.Unique && next != nil && mayRun(next) && (seen.Stopped || WithUID(t.Pods, seen.PodUID) == nil) {
+			pod, seen = next, seenIn(*seen, next)
+		}
+	}
+	if seen == nil || pod != nil && !own(pod) {
+		return nil
+	}
+	seen = seen.DeepCopy()
+	if history := t.Watched.Pods[seen.PodUID]; t.renewedAfter(history.ExitSeen) {
+		seen.OutlivedExits = max(seen.OutlivedExits, history.Exits)
+	}
+	seen.LoggedAcquisition = seen.LoggedAcquisition || t.Watched.Log == LoggedAcquisition && t.Watched.WriterPod == seen.PodUID
+	return seen
+}
+
+// firstSighting starts a term. previous is the sighting of the term before, if there is one.
+func (t ExitEvidence) firstSighting(pod *corev1.Pod, previous *v1alpha1.Sighting) *v1alpha1.Sighting {
+	id := t.identity()
+	seen := &v1alpha1.Sighting{LockUID: t.Lock.UID, Holder: t.Lock.Record.Holder, Container: t.Container, PodUID: pod.UID, RandomName: id.NamesOnly(pod)}
+	switch started := pod.Status.StartTime; {
+	case id.Unique && previous != nil && previous.PodUID == pod.UID && previous.Container == t.Container:
+		// A new UUID is a new process, although the kubelet may not have reported the old one's exit yet.
+		seen.OutlivedExits = previous.OutlivedExits + 1
+	case !id.Unique && !seen.RandomName && started != nil && t.Lock.Record.Acquired.Before(started.Time):
+		seen.EarlierNode = AnyNode
+	}
+	return seen
+}
+
+// mayRun is false for a pod that has stopped, or still waits for a node.
+func mayRun(pod *corev1.Pod) bool {
+	return !workload.Stopped(pod) && (pod.Spec.NodeName != "" || pod.Status.Phase != corev1.PodPending)
+}
+
+// NodeInDoubt reports whether only a node can say what became of the holder. The node controller marks a lost node's pods unready.
+func (t ExitEvidence) NodeInDoubt() bool {
+	if t.Pod == nil || workload.Terminal(t.Pod) {
+		return len(t.Unreported()) > 0
+	}
+	_, running := workload.CurrentRun(t.Pod, t.Container)
+	return running && !workload.Ready(t.Pod)
+}
+
+// Outlived reports whether the holder has been seen to renew since the pod's latest exit was reported. Then that exit
+// was another process's, whatever the timestamps say.
+func (t ExitEvidence) Outlived(pod *corev1.Pod) bool {
+	run, exited := workload.LastExit(pod, t.Container)
+	if history := t.Watched.Pods[pod.UID]; exited && run.Index < history.Exits && t.renewedAfter(history.ExitSeen) {
+		return true
+	}
+	return exited && t.LastSeen != nil && t.LastSeen.PodUID == pod.UID && run.Index < t.LastSeen.OutlivedExits
+}
+
+// lastReport is the holder's pod as last reported, or nil if it went before this process of LeaseGuard saw it.
+func (t ExitEvidence) lastReport() *corev1.Pod {
+	if pod := WithUID(slices.Concat(t.Pods, t.Departed), t.LastSeen.PodUID); pod != nil {
+		return pod
+	}
+	return t.Watched.Pods[t.LastSeen.PodUID].Last
+}

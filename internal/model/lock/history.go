@@ -1,0 +1,119 @@
+package lock
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	maxSilences = 8
+	maxGaps     = 7
+	// MinSilence is a gap between renewals that is worth remembering, unless they are always that far apart.
+	MinSilence = 5 * time.Second
+)
+
+// History is what LeaseGuard has seen of a lock. Its times are on LeaseGuard's own clock,
+// so a holder's wrong clock makes nobody stale.
+type History struct {
+	// Began is when the lock was first seen.
+	Began time.Time
+	// Changed is when the lock was last seen to change, or else when it was first seen.
+	Changed time.Time
+	// RenewedAt estimates when the holder sent its last renewal. It differs from Changed when a stall delayed the news.
+	RenewedAt time.Time
+	// Renewing means that the current holder has been seen to write.
+	Renewing bool
+	// Period is the usual time between two renewals: the holder's retry period, or a little more.
+	Period time.Duration
+	gaps   []time.Duration
+	// Duration is the lease duration of the latest holder.
+	Duration time.Duration
+	// Silences are the latest gaps in renewals and changes of holder, oldest first.
+	Silences []Silence
+}
+
+// Silence is a time in which a holder did not renew.
+type Silence struct {
+	Holder string
+	// LastRenewal is the holder's last renewal before it, on the holder's clock.
+	LastRenewal time.Time
+	// NextRenewal is the one that resumed the term, on the same clock.
+	NextRenewal time.Time
+	// From and To are on LeaseGuard's clock. To is zero while the silence lasts.
+	From, To time.Time
+	// Timed means that the last renewal was seen to happen, so that From is right.
+	Timed bool
+	// Resumed means that the same term went on afterwards.
+	Resumed bool
+	// Released means that it ended with a record that names no holder.
+	Released bool
+	// Unwatched means that LeaseGuard's watch broke, so renewals may have gone unseen.
+	Unwatched bool
+}
+
+// FirstSight starts a history.
+func FirstSight(first Lock, now time.Time) History {
+	return History{Began: now, Changed: now, RenewedAt: now}.heldAs(first.Record)
+}
+
+func (h History) heldAs(record Record) History {
+	if record.Holder != "" {
+		h.Duration = record.Duration
+	}
+	return h
+}
+
+// Next returns the history once the lock has gone from before to after. Contiguous says that no version was skipped.
+func (h History) Next(before, after Lock, now time.Time, contiguous bool) History {
+	if before.UID == after.UID && before.Record.Equal(after.Record) {
+		return h
+	}
+	silence := h.Ongoing(before)
+	silence.To, silence.Unwatched = now, !contiguous
+	silence.Resumed = before.Record.SameTerm(after.Record)
+	silence.Released = after.Shape == Expiring && after.Record.Holder == ""
+	gap := after.Record.Renewed.Sub(before.Record.Renewed)
+
+	next := History{Began: h.Began, Changed: now, RenewedAt: now, Renewing: after.Record.Holder != "", Period: h.Period, gaps: h.gaps, Duration: h.Duration, Silences: h.Silences}
+	next = next.heldAs(after.Record)
+	if silence.Resumed && gap > 0 {
+		silence.NextRenewal = after.Record.Renewed
+		// The extra percent lets the estimate catch up with a holder whose clock runs slow.
+		if sent := h.RenewedAt.Add(gap + gap/100); sent.Before(now) {
+			next.RenewedAt, silence.To = sent, sent
+		}
+		// An elector renews once right after it acquires, which says nothing about its period.
+		if contiguous && gap > 250*time.Millisecond && !before.Record.Renewed.Equal(before.Record.Acquired) {
+			next.gaps = append(slices.Clone(h.gaps[max(0, len(h.gaps)-maxGaps+1):]), gap)
+			next.Period = slices.Sorted(slices.Values(next.gaps))[(len(next.gaps)-1)/2]
+		}
+	}
+	if before.Record.Holder != "" && (!silence.Resumed || gap >= next.SilenceThreshold()) {
+		next.Silences = append(slices.Clone(h.Silences[max(0, len(h.Silences)-maxSilences+1):]), silence)
+	}
+	return next
+}
+
+// SilenceThreshold is how long a holder may be silent before that means something.
+func (h History) SilenceThreshold() time.Duration {
+	switch {
+	case h.Duration == 0:
+		return MinSilence
+	case h.Period == 0:
+		return h.Duration / 2
+	}
+	return max(min(MinSilence, h.Duration/2), h.Period*5/2)
+}
+
+// Ongoing is the time since the current holder's last renewal.
+func (h History) Ongoing(current Lock) Silence {
+	return Silence{Holder: current.Record.Holder, LastRenewal: current.Record.Renewed, From: h.RenewedAt, Timed: h.Renewing}
+}
+
+// AllSilences is Silences and the ongoing one.
+func (h History) AllSilences(current Lock) []Silence {
+	return append(slices.Clone(h.Silences), h.Ongoing(current))
+}
+
+// Expiry is when standbys may take the lock, unless it changes first.
+func (h History) Expiry(current Lock) time.Time { return h.Changed.Add(current.Record.Duration) }

@@ -1,0 +1,109 @@
+package lock
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"leaseguard.io/leaseguard/internal/model/workload"
+)
+
+// Identity is a holder, split into the part that names a machine and the rest.
+type Identity struct {
+	Host string
+	// Unique means that the identity ends in a UUID, which a restarted process does not reuse.
+	Unique bool
+}
+
+var (
+	uuidSuffix = regexp.MustCompile(`_[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+	unsanitary = regexp.MustCompile(`[^a-zA-Z0-9-]`)
+)
+
+// knownSuffixes are fixed endings that controllers add to their hostname.
+var knownSuffixes = []string{"-external-cert-manager-controller"}
+
+// ParseIdentity reads hostname_uuid, a bare pod or node name, or one with a known suffix.
+func ParseIdentity(holder string) Identity {
+	if at := uuidSuffix.FindStringIndex(holder); at != nil {
+		return Identity{Host: holder[:at[0]], Unique: true}
+	}
+	for _, suffix := range knownSuffixes {
+		holder = strings.TrimSuffix(holder, suffix)
+	}
+	return Identity{Host: holder}
+}
+
+// CouldBe reports whether a process in the pod could have this identity.
+func (id Identity) CouldBe(pod *corev1.Pod) bool {
+	if id.Host == "" {
+		return false
+	}
+	names := []string{pod.Name, hostname(pod)}
+	if pod.Spec.HostNetwork {
+		// A node's hostname is often its name without the domain.
+		short, _, _ := strings.Cut(pod.Spec.NodeName, ".")
+		names = append(names, pod.Spec.NodeName, short)
+	}
+	for _, name := range names {
+		if id.Host == name || strings.Contains(name, ".") && id.Host == CSISpelling(name) {
+			return true
+		}
+	}
+	return false
+}
+
+// CSISpelling is a name as the CSI sidecars write it, in an identity or in the name of a Lease.
+func CSISpelling(name string) string { return unsanitary.ReplaceAllString(name, "-") }
+
+// hostname is what the kubelet gives a pod that has its own network.
+func hostname(pod *corev1.Pod) string {
+	const maxLength = 63
+	switch {
+	case pod.Spec.HostnameOverride != nil:
+		return *pod.Spec.HostnameOverride
+	case pod.Spec.Hostname != "":
+		return pod.Spec.Hostname
+	case len(pod.Name) > maxLength:
+		return strings.TrimRight(pod.Name[:maxLength], "-.")
+	}
+	return pod.Name
+}
+
+// Pods returns those that could have this identity. A pod that is listed twice counts as first listed.
+func (id Identity) Pods(lists ...[]*corev1.Pod) []*corev1.Pod {
+	var matches []*corev1.Pod
+	for _, pods := range lists {
+		for _, pod := range pods {
+			if id.CouldBe(pod) && (pod.UID == "" || WithUID(matches, pod.UID) == nil) {
+				matches = append(matches, pod)
+			}
+		}
+	}
+	return matches
+}
+
+// WithUID returns the pod that has this UID, or nil.
+func WithUID(pods []*corev1.Pod, uid types.UID) *corev1.Pod {
+	if i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return pod.UID == uid }); i >= 0 {
+		return pods[i]
+	}
+	return nil
+}
+
+// OnlyLivePod returns the only pod in which a process of this identity can still run, or nil. The newest reports come first.
+// They must include the pods deleted a moment ago, whose tokens the API server goes on accepting for ten seconds.
+func (id Identity) OnlyLivePod(lists ...[]*corev1.Pod) *corev1.Pod {
+	if live := slices.DeleteFunc(id.Pods(lists...), workload.Stopped); len(live) == 1 {
+		return live[0]
+	}
+	return nil
+}
+
+// NamesOnly reports whether the identity holds this pod's random name, so that no process outside the pod can have it.
+func (id Identity) NamesOnly(pod *corev1.Pod) bool {
+	return (id.Host == pod.Name || id.Host == CSISpelling(pod.Name)) && workload.RandomlyNamed(pod)
+}

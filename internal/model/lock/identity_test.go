@@ -1,0 +1,78 @@
+package lock_test
+
+import (
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"leaseguard.io/leaseguard/internal/model/lock"
+)
+
+const processSuffix = "_0c1d2e3f-4a5b-4c6d-8e7f-901234567890"
+
+func TestIdentityIsUniqueOnlyWithAUUID(t *testing.T) {
+	for holder, want := range map[string]lock.Identity{
+		"web-0" + processSuffix:                  {Host: "web-0", Unique: true},
+		"web-0":                                  {Host: "web-0"},
+		"web-0-external-cert-manager-controller": {Host: "web-0"},
+		"web-0_1234":                             {Host: "web-0_1234"},
+		"web-0" + processSuffix + "x":            {Host: "web-0" + processSuffix + "x"},
+	} {
+		if got := lock.ParseIdentity(holder); got != want {
+			t.Errorf("%s: got %+v, want %+v", holder, got, want)
+		}
+	}
+}
+
+func TestIdentityMatchesThePodsThatCouldProduceIt(t *testing.T) {
+	long := strings.Repeat("a", 62) + "-tail"
+	onNode := corev1.PodSpec{HostNetwork: true, NodeName: "node-1.example.com"}
+	for _, c := range []struct {
+		holder, pod string
+		spec        corev1.PodSpec
+		want        bool
+	}{
+		{holder: "web-1" + processSuffix, pod: "web-1", want: true},
+		{holder: "web-1", pod: "web-10"},
+		{holder: "web-10", pod: "web-1"},
+		{holder: "", pod: ""},
+		{holder: processSuffix, pod: ""},
+		{holder: "csi-a-b", pod: "csi.a.b", want: true},
+		{holder: long[:62], pod: long, want: true},
+		{holder: "fixed", pod: "web-1", spec: corev1.PodSpec{Hostname: "fixed"}, want: true},
+		{holder: "other", pod: "web-1", spec: corev1.PodSpec{HostnameOverride: new("other")}, want: true},
+		{holder: "node-1.example.com", pod: "web-1", spec: onNode, want: true},
+		{holder: "node-1-example-com", pod: "web-1", spec: onNode, want: true},
+		{holder: "node-1" + processSuffix, pod: "web-1", spec: onNode, want: true},
+		{holder: "node-1", pod: "web-1", spec: corev1.PodSpec{NodeName: "node-1"}},
+	} {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: c.pod}, Spec: c.spec}
+		if got := lock.ParseIdentity(c.holder).CouldBe(pod); got != c.want {
+			t.Errorf("%q in pod %q: got %t, want %t", c.holder, c.pod, got, c.want)
+		}
+	}
+}
+
+func TestOnlyLivePodIsTheOnlyNamesakeThatCanStillRun(t *testing.T) {
+	type pods = []*corev1.Pod
+	pod := func(uid types.UID, phase corev1.PodPhase) *corev1.Pod {
+		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "web-0", UID: uid}, Status: corev1.PodStatus{Phase: phase}}
+	}
+	id, current := lock.ParseIdentity("web-0"+processSuffix), pod("new", corev1.PodRunning)
+	for name, c := range map[string]struct {
+		newer, older pods
+		want         *corev1.Pod
+	}{
+		"it is listed twice":         {pods{current}, pods{pod("new", corev1.PodPending)}, current},
+		"its predecessor ended":      {pods{current}, pods{pod("old", corev1.PodSucceeded)}, current},
+		"its predecessor may run on": {pods{current}, pods{pod("old", corev1.PodRunning)}, nil},
+		"it has ended since":         {pods{pod("new", corev1.PodFailed)}, pods{current}, nil},
+	} {
+		if got := id.OnlyLivePod(c.newer, c.older); got != c.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}

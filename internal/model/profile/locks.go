@@ -1,0 +1,87 @@
+package profile
+
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/knob"
+	"leaseguard.io/leaseguard/internal/model/lock"
+)
+
+// lockRule says how a controller names one lock.
+type lockRule struct {
+	span
+	Kind          v1alpha1.LockKind   `json:"kind"`
+	Name          string              `json:"name"`
+	NameFrom      []v1alpha1.KnobName `json:"nameFrom"`
+	SuffixFrom    []v1alpha1.KnobName `json:"suffixFrom"`
+	RenamedBy     []v1alpha1.KnobName `json:"renamedBy"`
+	PerCSIDriver  bool                `json:"perCSIDriver"`
+	Namespace     string              `json:"namespace"`
+	NamespaceFrom []v1alpha1.KnobName `json:"namespaceFrom"`
+}
+
+func (r lockRule) kind() v1alpha1.LockKind { return cmp.Or(r.Kind, v1alpha1.KindLease) }
+
+func resolveLocks(rules []lockRule, s subject, hasConfigFile bool) []v1alpha1.LockReference {
+	var locks []v1alpha1.LockReference
+	for _, rule := range rules {
+		if !rule.presumed(s.release) {
+			continue
+		}
+		if ref, known := rule.resolve(s, hasConfigFile); known {
+			locks = append(locks, ref)
+		}
+	}
+	return locks
+}
+
+func (r lockRule) resolve(s subject, hasConfigFile bool) (ref v1alpha1.LockReference, known bool) {
+	known = s.lacks(r.RenamedBy...)
+	read := func(names []v1alpha1.KnobName, fallback string) string {
+		value, readable := s.setting(names...)
+		// What a flag can set, the config file can too.
+		if !readable || value == "" && len(names) > 0 && hasConfigFile {
+			known = false
+		}
+		return cmp.Or(value, fallback)
+	}
+	ref = v1alpha1.LockReference{
+		Kind:      r.kind(),
+		Name:      read(r.NameFrom, r.Name),
+		Namespace: read(r.NamespaceFrom, r.Namespace),
+		Container: s.container.Name,
+	}
+	if suffix := read(r.SuffixFrom, ""); suffix != "" {
+		ref.Name += "-" + suffix
+	}
+	if r.PerCSIDriver {
+		driver := csiDriver(s)
+		ref.Name, known = ref.Name+driver, known && driver != ""
+	}
+	if ref.Namespace == s.workload.Namespace {
+		ref.Namespace = ""
+	}
+	// These names come from the target's flags, and have not passed the checks on a guard's own.
+	return ref, known && len(validation.IsDNS1123Subdomain(ref.Name)) == 0 &&
+		(ref.Namespace == "" || len(validation.IsDNS1123Label(ref.Namespace)) == 0)
+}
+
+// csiDriver returns the driver's name as its sidecars spell it in a Lease, or "". They ask the driver
+// for it, so the pod spec shows it only where the driver takes it from a flag.
+func csiDriver(s subject) string {
+	driver, containers := "", s.workload.Template.Spec.Containers
+	for i := range containers {
+		name, found, err := knob.Lookup(&containers[i], "--drivername")
+		if !found {
+			continue
+		}
+		if err != nil || driver != "" && name != driver {
+			return ""
+		}
+		driver = name
+	}
+	return lock.CSISpelling(driver)
+}

@@ -1,0 +1,158 @@
+package snapshot
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/workload"
+)
+
+// Certainty is how well it is known which container competes for a lock.
+type Certainty int
+
+// The certainties.
+const (
+	// Guessed is enough to choose a log to read.
+	Guessed Certainty = iota
+	// Inferred from its flags is enough for a stretch, which is verified.
+	Inferred
+	// Known, because it is named or alone, is needed to release a Lease.
+	Known
+)
+
+// State is whether an election has a leader.
+type State int
+
+// The states.
+const (
+	// Vacant has no live holder.
+	Vacant State = iota
+	// Undecided names a holder that has neither renewed nor expired since LeaseGuard first looked.
+	Undecided
+	// Led has a live holder.
+	Led
+	// Idle rightly has no leader.
+	Idle
+)
+
+// Election is one lock and what is known of its holder.
+type Election struct {
+	lock.Lock
+	History   lock.History
+	Container string
+	Certainty Certainty
+	// LastSeen is the holder's pod, to be stored in the status.
+	LastSeen *v1alpha1.Sighting
+	// ExitEvidence is set for a Lease that names a holder.
+	ExitEvidence lock.ExitEvidence
+	// OwnerEvidence and Verdict are set for a leader-for-life lock.
+	OwnerEvidence lock.OwnerEvidence
+	Verdict       lock.Verdict
+
+	State State
+	// HolderPod is the target's pod that the lock names, live or not.
+	HolderPod *corev1.Pod
+}
+
+// Leader is the target's pod that leads, or nil.
+func (e *Election) Leader() *corev1.Pod {
+	if e.State == Led {
+		return e.HolderPod
+	}
+	return nil
+}
+
+// Assess sets each election's state.
+func (s *Snapshot) Assess() {
+	for _, e := range s.Elections {
+		switch e.Shape {
+		case lock.ForLife:
+			s.assessForLife(e)
+		case lock.Expiring:
+			e.HolderPod = s.holderPod(e)
+			e.State = s.expiringState(e)
+		case lock.Absent, lock.Unrecognized:
+		}
+		if slices.ContainsFunc(slices.Concat(e.OwnerEvidence.Kubelets, e.ExitEvidence.Kubelets), func(k lock.Kubelet) bool { return k.State == workload.NodeReady }) {
+			// Heartbeats are counted, and not announced.
+			s.Clock.RequeueAfter(2 * time.Second)
+		}
+		needsNone := s.Workload.Replicas == 0 && len(s.ActivePods()) == 0 || s.ProfileOf(e.Container).NeedsNoLeader
+		if needsNone && (e.State != Led || e.Shape == lock.Expiring && !e.History.Renewing) {
+			e.State = Idle
+		}
+	}
+}
+
+func (s *Snapshot) assessForLife(e *Election) {
+	e.Verdict = lock.Judge(e.OwnerEvidence)
+	if e.OwnerEvidence.Pod != nil {
+		e.HolderPod = s.Pod(e.OwnerEvidence.Pod.UID)
+	}
+	if e.Verdict.Standing == lock.Held {
+		e.State = Led
+	}
+}
+
+func (s *Snapshot) holderPod(e *Election) *corev1.Pod {
+	matches := lock.ParseIdentity(e.Record.Holder).Pods(s.Pods)
+	if len(matches) > 1 {
+		matches = slices.DeleteFunc(matches, func(pod *corev1.Pod) bool {
+			_, ran := workload.RunAt(pod, e.Container, e.Record.Renewed)
+			return !ran
+		})
+	}
+	if len(matches) != 1 {
+		return nil
+	}
+	return matches[0]
+}
+
+func (s *Snapshot) expiringState(e *Election) State {
+	// The lock's own timer announces expiry, so that routine renewals need no recheck.
+	if e.Record.Holder == "" || !s.Clock.Now.Before(e.History.Expiry(e.Lock)) {
+		return Vacant
+	}
+	if e.HolderPod != nil {
+		if e.Certainty != Guessed && holderExited(e) && !e.ExitEvidence.Outlived(e.HolderPod) && (!e.History.Renewing || !s.mayRenewOn(e)) {
+			// Pod status may lag behind a restarted process that already renews.
+			s.Clock.RequeueAfter(2 * time.Second)
+			return Vacant
+		}
+		return Led
+	}
+	if term := s.StoredTerm(e); term != nil && term.PodUID != "" {
+		// Its pod is gone. Only fresh renewals show that a force-deleted process lives on.
+		if !e.History.Renewing || s.Clock.ElapsedOrRequeue(e.History.Changed, e.History.SilenceThreshold()) {
+			return Vacant
+		}
+	}
+	if e.History.Renewing {
+		return Led
+	}
+	return Undecided
+}
+
+// mayRenewOn reports whether a holder has yet to fall silent whose clock seems far behind LeaseGuard's.
+// It may be behind its kubelet's too, and then its renewals seem to come before any exit.
+func (s *Snapshot) mayRenewOn(e *Election) bool {
+	patience := e.History.SilenceThreshold()
+	return e.History.Changed.Sub(e.Record.Renewed) > patience && !s.Clock.ElapsedOrRequeue(e.History.Changed, patience)
+}
+
+// holderExited reports whether the process that last renewed is no longer the container's current one.
+func holderExited(e *Election) bool {
+	runs := workload.Runs(e.HolderPod, e.Container)
+	if len(runs) == 0 {
+		return e.HolderPod.Status.Phase == corev1.PodPending && e.Record.Renewed.Before(e.HolderPod.CreationTimestamp.Time)
+	}
+	latest := runs[len(runs)-1]
+	if latest.Exit != nil {
+		return e.Record.Renewed.Before(latest.EndedBy())
+	}
+	return e.Record.Renewed.Before(latest.Started)
+}

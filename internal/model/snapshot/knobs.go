@@ -1,0 +1,87 @@
+package snapshot
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/knob"
+	"leaseguard.io/leaseguard/internal/model/profile"
+	"leaseguard.io/leaseguard/internal/model/workload"
+)
+
+// Knobs returns how a container's timings are set, if they can be: as the guard says,
+// else as its profile says, else as its own flags show. At most one result is not nil.
+func (s *Snapshot) Knobs(container string) (*v1alpha1.Knobs, *profile.Derived) {
+	switch match := s.ProfileOf(container); {
+	case s.Guard.Spec.Stretch.Knobs != nil:
+		return s.Guard.Spec.Stretch.Knobs, nil
+	case match.Knobs != nil || match.Derived != nil:
+		return match.Knobs, match.Derived
+	}
+	if knobs, carried := knob.Carried(workload.Container(&s.Workload.Template.Spec, container)); carried {
+		return &knobs, nil
+	}
+	return nil, nil
+}
+
+// Timings returns a container's timings in the pod template, as far as its knobs and its profile tell.
+func (s *Snapshot) Timings(container string) (timings knob.Timings, err error) {
+	c := workload.Container(&s.Workload.Template.Spec, container)
+	switch knobs, derived := s.Knobs(container); {
+	case knobs != nil:
+		timings, err = knob.Read(c, *knobs)
+	case derived != nil:
+		value, readErr := knob.Duration(c, derived.Knob, derived.Format)
+		if err = readErr; value > 0 {
+			timings = derived.Timings(value)
+		}
+	}
+	if s.TimingsHidden(container) {
+		return timings, err
+	}
+	defaults := s.ProfileOf(container).Defaults
+	return knob.Timings{
+		Lease: cmp.Or(timings.Lease, defaults.Lease), Renew: cmp.Or(timings.Renew, defaults.Renew), Retry: cmp.Or(timings.Retry, defaults.Retry),
+	}, err
+}
+
+// TimingsIn is [Snapshot.Timings] for one pod, which may differ from the template.
+func (s *Snapshot) TimingsIn(pod *corev1.PodSpec, container string) (knob.Timings, error) {
+	if workload.Container(pod, container) == nil {
+		return knob.Timings{}, nil
+	}
+	view := *s
+	view.Workload = new(*s.Workload)
+	view.Workload.Template.Spec = *pod
+	return view.Timings(container)
+}
+
+// TimingsHidden reports whether a container may get a timing through envFrom, so that its defaults say nothing.
+func (s *Snapshot) TimingsHidden(container string) bool {
+	c := workload.Container(&s.Workload.Template.Spec, container)
+	knobs, _ := s.Knobs(container)
+	return knobs != nil && (knob.MayBeInherited(c, knobs.LeaseDuration) || knob.MayBeInherited(c, knobs.RenewDeadline) || knob.MayBeInherited(c, knobs.RetryPeriod))
+}
+
+// Bootstrapper returns the profile of the target's kubeadm bootstrap controller, if it has one.
+func (s *Snapshot) Bootstrapper() (profile.Match, bool) {
+	if i := slices.IndexFunc(s.Profiles, func(m profile.Match) bool { return m.BootstrapTokenTTL != "" }); i >= 0 {
+		return s.Profiles[i], true
+	}
+	return profile.Match{}, false
+}
+
+const defaultTokenTTL = 15 * time.Minute
+
+// TokenTTL returns how long the bootstrap tokens last that the controller writes under this pod spec.
+// With an error it returns the default.
+func TokenTTL(spec *corev1.PodSpec, bootstrapper profile.Match) (ttl time.Duration, err error) {
+	if c := workload.Container(spec, bootstrapper.Container); c != nil {
+		ttl, err = knob.Duration(c, bootstrapper.BootstrapTokenTTL, v1alpha1.FormatDuration)
+	}
+	return cmp.Or(max(ttl, 0), defaultTokenTTL), err
+}

@@ -1,0 +1,62 @@
+// Package podwebhook turns a pod's stretch annotation into flags, variables or the bridge.
+package podwebhook
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"gomodules.xyz/jsonpatch/v2"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"leaseguard.io/leaseguard/internal/model/safetext"
+	"leaseguard.io/leaseguard/internal/rules/stretch"
+)
+
+// Path is where the webhook is served.
+const Path = "/stretch-pod"
+
+// +kubebuilder:webhookconfiguration:mutating=true,name=leaseguard
+// +kubebuilder:webhook:name=stretch.leaseguard.io,path=/stretch-pod,mutating=true,failurePolicy=ignore,sideEffects=None,reinvocationPolicy=IfNeeded,timeoutSeconds=5,groups="",resources=pods,verbs=create,versions=v1,admissionReviewVersions=v1,serviceName=leaseguard-webhook,serviceNamespace=leaseguard-system
+
+// Handler needs nothing but the request, so every replica serves it, also during an API outage.
+type Handler struct{ Bridge stretch.BridgeImage }
+
+// Handle never refuses a pod: one that cannot be stretched starts as it is.
+func (h Handler) Handle(_ context.Context, request admission.Request) admission.Response {
+	patches, err := h.patches(request.Object.Raw)
+	if err != nil {
+		return admission.Allowed("").WithWarnings("LeaseGuard did not stretch this pod: " + safetext.Line(err.Error(), 200))
+	}
+	return admission.Patched("", patches...)
+}
+
+func (h Handler) patches(raw []byte) ([]jsonpatch.Operation, error) {
+	pod := &corev1.Pod{}
+	if err := json.Unmarshal(raw, pod); err != nil {
+		return nil, fmt.Errorf("reading the pod: %w", err)
+	}
+	annotation, labelled := stretch.AnnotationOf(&pod.ObjectMeta)
+	if !labelled {
+		return nil, nil
+	}
+	setting, err := stretch.Decode(annotation)
+	if err != nil {
+		return nil, err
+	}
+	stretched, err := setting.Apply(pod, h.Bridge)
+	if err != nil {
+		return nil, err
+	}
+	// Comparing with the raw pod instead would remove every field that is newer than this program.
+	before, err := json.Marshal(pod)
+	if err != nil {
+		return nil, err
+	}
+	after, err := json.Marshal(stretched)
+	if err != nil {
+		return nil, err
+	}
+	return jsonpatch.CreatePatch(before, after)
+}

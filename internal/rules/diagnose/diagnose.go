@@ -1,0 +1,121 @@
+// Package diagnose says why an election fails. Its rules are pure functions of a snapshot.
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/model/workload"
+	"leaseguard.io/leaseguard/internal/rules/loss"
+)
+
+// rule looks at one election for one family of causes.
+type rule func(*snapshot.Snapshot, *snapshot.Election) []v1alpha1.Finding
+
+// rules run in order of how much they can be trusted: of two findings with one reason, the first is kept.
+var rules = []rule{
+	forLife, missingNamespace, platformDenied, forbidden, unauthorized, blockingWebhook, invalidTimings,
+	foreignHolder, probeKillsCandidate, rolloutDeadlock, candidateLogs,
+}
+
+// Diagnosis is what is wrong with a target.
+type Diagnosis struct {
+	// Findings come worst first.
+	Findings []v1alpha1.Finding
+	// Stuck are the pods that only a restart can help.
+	Stuck []snapshot.Process
+
+	// vacancy explains the first election that has no leader, and recent the latest losses.
+	vacancy *v1alpha1.Finding
+	recent  []v1alpha1.Loss
+}
+
+// Diagnose applies every rule.
+func Diagnose(s *snapshot.Snapshot, ledger *loss.Ledger) Diagnosis {
+	d := Diagnosis{recent: ledger.Within(s, s.Guard.Spec.StabilityWindowOrDefault())}
+	for _, e := range s.Elections {
+		if e.State == snapshot.Idle {
+			continue
+		}
+		findings := diagnoseElection(s, e)
+		for _, finding := range findings {
+			// What is wrong with a pod is found once for each of its locks.
+			if !slices.ContainsFunc(d.Findings, func(f v1alpha1.Finding) bool { return f.Message == finding.Message }) {
+				d.Findings = append(d.Findings, finding)
+			}
+		}
+		d.Stuck = append(d.Stuck, stuck(s, e, findings)...)
+		if e.State != snapshot.Led && d.vacancy == nil && len(findings) > 0 {
+			d.vacancy = &findings[0]
+		}
+	}
+	for _, finding := range fromLosses(s, d.recent) {
+		if !d.Has(finding.Reason) {
+			d.Findings = append(d.Findings, finding)
+		}
+	}
+	SortFindings(d.Findings)
+	d.Findings = d.Findings[:min(len(d.Findings), v1alpha1.MaxFindings)]
+	return d
+}
+
+func diagnoseElection(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Finding {
+	var findings []v1alpha1.Finding
+	add := func(found []v1alpha1.Finding) {
+		for _, finding := range found {
+			if !has(findings, finding.Reason) {
+				findings = append(findings, finding)
+			}
+		}
+	}
+	for _, rule := range rules {
+		add(rule(s, e))
+	}
+	switch {
+	case s.Evidence.Pending:
+		add(slices.DeleteFunc(slices.Clone(s.Guard.Status.Findings), func(f v1alpha1.Finding) bool { return !standsMeanwhile(s, e, f) }))
+	case e.State == snapshot.Led:
+	case !slices.ContainsFunc(findings, func(f v1alpha1.Finding) bool { return f.Severity != v1alpha1.SeverityInfo }):
+		add(leaderless(s, e))
+	}
+	SortFindings(findings)
+	return findings
+}
+
+// standsMeanwhile reports whether a stored finding is kept until the evidence for it has been read again.
+func standsMeanwhile(s *snapshot.Snapshot, e *snapshot.Election, stored v1alpha1.Finding) bool {
+	switch stored.Reason {
+	case v1alpha1.ReasonOrphanedLock:
+		return false
+	case v1alpha1.ReasonProbeKillsCandidate:
+		return len(s.RecentExits(e)) > 0 && (stored.Severity != v1alpha1.SeverityCritical || e.State != snapshot.Led)
+	case v1alpha1.ReasonRolloutDeadlock:
+		_, stuck := s.StuckNewcomer(e)
+		return stuck
+	default:
+		return stored.Severity == v1alpha1.SeverityCritical && e.State != snapshot.Led
+	}
+}
+
+// SortFindings puts the worst first.
+func SortFindings(findings []v1alpha1.Finding) {
+	slices.SortStableFunc(findings, func(a, b v1alpha1.Finding) int { return cmp.Compare(b.Severity.Rank(), a.Severity.Rank()) })
+}
+
+// Has reports whether there is a finding with this reason.
+func (d *Diagnosis) Has(reason v1alpha1.FindingReason) bool { return has(d.Findings, reason) }
+
+func has(findings []v1alpha1.Finding, reason v1alpha1.FindingReason) bool {
+	return slices.ContainsFunc(findings, func(f v1alpha1.Finding) bool { return f.Reason == reason })
+}
+
+func one(finding v1alpha1.Finding) []v1alpha1.Finding { return []v1alpha1.Finding{finding} }
+
+// accountOf is the target's ServiceAccount, as RBAC names it.
+func accountOf(s *snapshot.Snapshot) rbacv1.Subject {
+	return rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: s.Workload.Namespace, Name: workload.ServiceAccount(&s.Workload.Template.Spec)}
+}

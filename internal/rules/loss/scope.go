@@ -1,0 +1,90 @@
+package loss
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
+)
+
+// together is how far apart two stalls may begin and still be one: no retry period in use is longer.
+const together = 30 * time.Second
+
+// scopeOf compares a stall on a node with LeaseGuard's own calls and with other targets over the same seconds.
+func scopeOf(s *snapshot.Snapshot, node string, window snapshot.Interval) (scope v1alpha1.StallScope, evidence string) {
+	if s.API.StalledDuring(window) {
+		return v1alpha1.ScopeControlPlane, "LeaseGuard's own calls to the API server stalled at the same time."
+	}
+	var neighbours []snapshot.Neighbour
+	if s.Evidence.Neighbours != nil {
+		neighbours = s.Evidence.Neighbours()
+	}
+	var here, elsewhere []string
+	var healthy, healthyHere int
+	for _, neighbour := range neighbours {
+		i := slices.IndexFunc(neighbour.Stalls, func(stall snapshot.NeighbourStall) bool {
+			return window.Overlap(stall.Interval) > window.Length()/2 && window.From.Sub(stall.From) < together
+		})
+		switch {
+		case i >= 0 && neighbour.Stalls[i].Node == node:
+			here = append(here, neighbour.Target)
+		case i >= 0:
+			elsewhere = append(elsewhere, neighbour.Target)
+		case window.Overlap(neighbour.Renewing) > window.Length()/2:
+			if healthy++; neighbour.Node == node {
+				healthyHere++
+			}
+		}
+	}
+	watched := !s.API.WatchingSince.IsZero() && s.API.WatchingSince.Before(window.From)
+	switch {
+	// Among many healthy controllers, two that stall at once are a coincidence.
+	case len(elsewhere) > 0 && 2*(len(elsewhere)+len(here)+1) > healthy:
+		return v1alpha1.ScopeControlPlane, "Controllers on other nodes stalled at the same time: " + few(elsewhere) + "."
+	case !watched && healthy == 0:
+		return "", ""
+	case len(here) > 0 && healthyHere == 0:
+		return v1alpha1.ScopeNode, fmt.Sprintf("Other controllers on node %s stalled too (%s), while the API server answered others.", node, few(here))
+	case healthyHere > 0:
+		return v1alpha1.ScopePod, fmt.Sprintf("Other controllers on node %s kept renewing.", node)
+	}
+	return v1alpha1.ScopePod, "The API server answered others throughout."
+}
+
+func few(names []string) string {
+	const shown = 3
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
+
+// AsNeighbour describes one of a target's locks to other guards. The terms say where each holder ran.
+func AsNeighbour(target string, current lock.Lock, history lock.History, terms []v1alpha1.Term, now time.Time) snapshot.Neighbour {
+	nodeOf := func(holder string) string {
+		text := snapshot.HolderText(holder)
+		if i := slices.IndexFunc(terms, func(term v1alpha1.Term) bool { return term.Holder == text }); i >= 0 {
+			return terms[i].Node
+		}
+		return ""
+	}
+	neighbour := snapshot.Neighbour{Target: target, Node: nodeOf(current.Record.Holder)}
+	if history.Renewing {
+		neighbour.Renewing = snapshot.Interval{From: history.Began, To: history.RenewedAt}
+	}
+	for _, silence := range history.AllSilences(current) {
+		gap := snapshot.Interval{From: silence.From, To: earlier(silence.To, now)}
+		if !silence.Timed || silence.Unwatched || gap.Length() < history.SilenceThreshold() {
+			continue
+		}
+		if node := nodeOf(silence.Holder); node != "" {
+			neighbour.Stalls = append(neighbour.Stalls, snapshot.NeighbourStall{Interval: gap, Node: node})
+		}
+	}
+	return neighbour
+}
