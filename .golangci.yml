@@ -8,6 +8,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errname
     - errorlint
@@ -28,6 +29,42 @@ linters:
     - usestdlibvars
     - usetesting
   settings:
+    # Imports run from the operator and the plugin, through controller, act and observe, to rules and model.
+    depguard:
+      rules:
+        pure:
+          files: ["**/internal/model/**", "**/internal/rules/**", "**/internal/bridge/config/**", "**/internal/bridge/inject/**", "!**/gendocs/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - golang.org/x/text
+            - k8s.io/api/
+            - k8s.io/apimachinery/
+            - k8s.io/utils/
+            - sigs.k8s.io/yaml
+            - leaseguard.io/leaseguard/api/
+            - leaseguard.io/leaseguard/internal/bridge/config
+            - leaseguard.io/leaseguard/internal/bridge/inject
+            - leaseguard.io/leaseguard/internal/model/
+            - leaseguard.io/leaseguard/internal/rules/
+          deny:
+            - {pkg: net$, desc: model and rules do no I/O}
+            - {pkg: net/http, desc: model and rules do no I/O}
+            - {pkg: os, desc: model and rules do no I/O}
+        model-and-observe:
+          files: ["**/internal/model/**", "**/internal/observe/**", "**/internal/bridge/**", "!$test"]
+          deny:
+            - {pkg: leaseguard.io/leaseguard/internal/rules, desc: rules come after the snapshot}
+        readers:
+          files: ["**/internal/observe/**", "**/internal/cli/**", "**/internal/bridge/**", "!$test"]
+          deny:
+            - {pkg: leaseguard.io/leaseguard/internal/act, desc: only the controller acts}
+        pipeline:
+          files: ["**/internal/**", "!**/internal/operator/**", "!**/internal/cli/**", "!$test"]
+          deny:
+            - {pkg: leaseguard.io/leaseguard/internal/cli, desc: the programs import the pipeline}
+            - {pkg: leaseguard.io/leaseguard/internal/controller, desc: the programs import the pipeline}
+            - {pkg: leaseguard.io/leaseguard/internal/operator, desc: the programs import the pipeline}
     exhaustive:
       default-signifies-exhaustive: true
     ginkgolinter:

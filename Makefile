@@ -13,6 +13,8 @@ LABEL ?=
 # Specs mostly wait, so more processes than cores pay off.
 E2E_PROCS ?= 5
 INTEGRATION_PROCS ?= 3
+# RACE=1 runs make test under the race detector, which needs a C compiler.
+RACE ?=
 
 TOOL := go tool -modfile=tools/go.mod
 # Built from the root module, so that it always matches the library.
@@ -62,9 +64,9 @@ lint: ## Run gofmt, go vet and golangci-lint
 
 .PHONY: test
 test: ## Run the unit tests and envtest; needs neither root nor containers
-	assets=$$(hack/envtest-assets.sh); export KUBEBUILDER_ASSETS=$$assets; \
-	go test $$(go list ./... | grep -v /test/integration); \
-	$(GINKGO) --procs=$(INTEGRATION_PROCS) ./test/integration
+	assets=$$(hack/envtest-assets.sh); export KUBEBUILDER_ASSETS=$$assets $(if $(RACE),CGO_ENABLED=1); \
+	go test $(if $(RACE),-race) -timeout=30m $$(go list ./... | grep -v /test/integration); \
+	$(GINKGO) $(if $(RACE),--race) --procs=$(INTEGRATION_PROCS) ./test/integration
 
 .PHONY: test-e2e
 test-e2e: ## Run the e2e suite on a throwaway cluster, or on E2E_CLUSTER; LABEL filters specs; E2E_OLM_CLUSTER adds OLM's

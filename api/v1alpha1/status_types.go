@@ -14,6 +14,8 @@ const (
 	MaxActions  = 20
 	MaxRejected = 5
 	MaxExpired  = 50
+	// MaxMessage bounds text in a status or an Event, some of which comes from other objects.
+	MaxMessage = 1000
 )
 
 // LeaseGuardStatus changes when something happens, never for a routine renewal.

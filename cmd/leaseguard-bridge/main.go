@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"leaseguard.io/leaseguard/internal/bridge"
+	bridgeconfig "leaseguard.io/leaseguard/internal/bridge/config"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 )
 
 var errUsage = fmt.Errorf("usage: leaseguard-bridge %s|%s --listen=ADDRESS:PORT --duration=D --lease=NAMESPACE/NAME... [--file=NAME...]",
-	bridge.CommandServe, bridge.CommandWait)
+	bridgeconfig.CommandServe, bridgeconfig.CommandWait)
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {
@@ -36,21 +37,21 @@ func run(args []string) error {
 	if len(args) == 0 {
 		return errUsage
 	}
-	options, err := bridge.ParseOptions(args[1:])
+	options, err := bridgeconfig.ParseOptions(args[1:])
 	if err != nil {
 		return errors.Join(err, errUsage)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()
 	switch args[0] {
-	case bridge.CommandServe:
+	case bridgeconfig.CommandServe:
 		host, port := os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")
 		if host == "" || port == "" {
 			return errors.New("KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT must name the API server")
 		}
 		runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), maxThreads))
 		return bridge.Serve(ctx, options, net.JoinHostPort(host, port), slog.New(slog.NewTextHandler(os.Stderr, nil)))
-	case bridge.CommandWait:
+	case bridgeconfig.CommandWait:
 		ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 		defer cancel()
 		return bridge.Wait(ctx, options)

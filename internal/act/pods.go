@@ -16,8 +16,8 @@ import (
 	"leaseguard.io/leaseguard/internal/rules/stretch"
 )
 
-// ProveWebhook has the API server admit a pod with the setting, as a dry run.
-func (w Writer) ProveWebhook(ctx context.Context, target *workload.Workload, setting stretch.Setting) error {
+// proveWebhook has the API server admit a pod with the setting, as a dry run.
+func (w Writer) proveWebhook(ctx context.Context, target *workload.Workload, setting stretch.Setting) error {
 	template := target.Template.DeepCopy()
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	pod.Name, pod.GenerateName, pod.Namespace = "", "leaseguard-dry-run-", target.Namespace
@@ -41,8 +41,8 @@ func (w Writer) ProveWebhook(ctx context.Context, target *workload.Workload, set
 	return nil
 }
 
-// Evict removes a pod if its disruption budgets allow.
-func (w Writer) Evict(ctx context.Context, pod *corev1.Pod) error {
+// evict removes a pod if its disruption budgets allow.
+func (w Writer) evict(ctx context.Context, pod *corev1.Pod) error {
 	err := w.Live.Client.PolicyV1().Evictions(pod.Namespace).Evict(ctx, &policyv1.Eviction{
 		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
 		DeleteOptions: metav1.NewPreconditionDeleteOptions(string(pod.UID)),
@@ -50,8 +50,8 @@ func (w Writer) Evict(ctx context.Context, pod *corev1.Pod) error {
 	return removed(ctx, pod, err)
 }
 
-// DeleteUnready removes a pod that is not serving, and so is no part of any budget. It fails if the pod has changed.
-func (w Writer) DeleteUnready(ctx context.Context, pod *corev1.Pod) error {
+// deleteUnready removes a pod that is not serving, and so is no part of any budget. It fails if the pod has changed.
+func (w Writer) deleteUnready(ctx context.Context, pod *corev1.Pod) error {
 	return removed(ctx, pod, w.Live.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
 		Preconditions: &metav1.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion},
 	}))
@@ -59,7 +59,7 @@ func (w Writer) DeleteUnready(ctx context.Context, pod *corev1.Pod) error {
 
 func removed(ctx context.Context, pod *corev1.Pod, err error) error {
 	if err != nil {
-		return overtaken(fmt.Errorf("removing pod %s: %w", pod.Name, err))
+		return staleIfChanged(fmt.Errorf("removing pod %s: %w", pod.Name, err))
 	}
 	logr.FromContextOrDiscard(ctx).Info("Removed a pod", "pod", pod.Name, "uid", pod.UID, "node", pod.Spec.NodeName, "phase", pod.Status.Phase)
 	return nil

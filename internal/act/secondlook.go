@@ -63,7 +63,7 @@ func (w Writer) secondLook(ctx context.Context, cached *snapshot.Snapshot, decid
 func (l *secondLook) take(ctx context.Context) (*snapshot.Snapshot, *snapshot.Election, error) {
 	guard, err := l.guard()
 	if err != nil {
-		return nil, nil, overtaken(err)
+		return nil, nil, staleIfChanged(err)
 	}
 	if guard.UID != l.cached.Guard.UID || guard.Generation != l.cached.Guard.Generation || guard.Paused() {
 		return nil, nil, ErrStale

@@ -2,11 +2,9 @@ package act
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/go-logr/logr"
-	"gomodules.xyz/jsonpatch/v2"
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,16 +16,9 @@ import (
 	"leaseguard.io/leaseguard/internal/rules/stretch"
 )
 
-// guardedPatch is a JSON patch that the API server refuses unless the object is still this very version.
-func guardedPatch(uid types.UID, resourceVersion string, operations ...jsonpatch.Operation) ([]byte, error) {
-	return json.Marshal(append(operations,
-		jsonpatch.NewOperation("replace", "/metadata/uid", uid),
-		jsonpatch.NewOperation("replace", "/metadata/resourceVersion", resourceVersion)))
-}
-
-// SetTemplate puts the label and the annotation on a workload's pod template, or removes both if
+// setTemplate puts the label and the annotation on a workload's pod template, or removes both if
 // annotation is empty. It returns the version of the workload that will show the change.
-func (w Writer) SetTemplate(ctx context.Context, target *workload.Workload, annotation string) (*v1alpha1.WorkloadVersion, error) {
+func (w Writer) setTemplate(ctx context.Context, target *workload.Workload, annotation string) (*v1alpha1.WorkloadVersion, error) {
 	was, _ := stretch.AnnotationOf(&target.Template.ObjectMeta)
 	var err error
 	viaOLM := target.Owner.Manager == workload.OLM
@@ -79,7 +70,7 @@ func (w Writer) markIn(ctx context.Context, kind schema.GroupVersionKind, name t
 	if err := mark(holder, annotation); err != nil {
 		return fmt.Errorf("changing the pod template in %s %s: %w", kind.Kind, name.Name, err)
 	}
-	return overtaken(w.Direct.Patch(ctx, object, patch, client.FieldOwner(fieldManager)))
+	return staleIfChanged(w.Direct.Patch(ctx, object, patch, client.FieldOwner(fieldManager)))
 }
 
 // deploymentIn returns the part of a ClusterServiceVersion that describes a Deployment, to be changed in place.

@@ -7,14 +7,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-)
 
-// View is the directory that the controller takes for its service account.
-func (d Directories) View() string { return filepath.Join(d.Shared, SharedSubPath) }
+	"leaseguard.io/leaseguard/internal/bridge/config"
+)
 
 // publishAccount fills the controller's view. Its files are links to a volume that only the
 // controller mounts, so a token rotates without the bridge ever being able to read it.
-func publishAccount(d Directories, files []string, podCA []byte) error {
+func publishAccount(d config.Directories, files []string, podCA []byte) error {
 	if err := os.MkdirAll(d.View(), 0o755); err != nil {
 		return err
 	}
@@ -23,12 +22,12 @@ func publishAccount(d Directories, files []string, podCA []byte) error {
 			return err
 		}
 	}
-	clusterCA, err := os.ReadFile(filepath.Join(d.Account, CAFile))
+	clusterCA, err := os.ReadFile(filepath.Join(d.Account, config.CAFile))
 	if err != nil {
 		return err
 	}
 	// The cluster's CA stays, for a controller that also calls kubelets or hands the file to others.
-	file, bundle := filepath.Join(d.View(), CAFile), slices.Concat(podCA, clusterCA)
+	file, bundle := filepath.Join(d.View(), config.CAFile), slices.Concat(podCA, clusterCA)
 	if published, err := os.ReadFile(file); err == nil && bytes.Equal(published, bundle) {
 		return nil
 	}

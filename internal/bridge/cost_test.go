@@ -19,6 +19,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+
+	"leaseguard.io/leaseguard/internal/bridge/config"
 )
 
 // BenchmarkCost compares the real binary, in front of a real API server, with a direct connection.
@@ -80,10 +82,10 @@ func BenchmarkCost(b *testing.B) {
 }
 
 func (p *pod) startBinary(apiServer *url.URL) *os.Process {
-	binary := filepath.Join(p.tb.TempDir(), Binary)
-	output, err := exec.CommandContext(p.tb.Context(), "go", "build", "-ldflags=-s -w", "-o", binary, "../../cmd"+Binary).CombinedOutput()
+	binary := filepath.Join(p.tb.TempDir(), config.Binary)
+	output, err := exec.CommandContext(p.tb.Context(), "go", "build", "-ldflags=-s -w", "-o", binary, "../../cmd"+config.Binary).CombinedOutput()
 	p.Expect(err).NotTo(HaveOccurred(), string(output))
-	command := exec.CommandContext(p.tb.Context(), binary, append([]string{CommandServe}, p.options.Args()...)...)
+	command := exec.CommandContext(p.tb.Context(), binary, append([]string{config.CommandServe}, p.options.Args()...)...)
 	command.Env = []string{"KUBERNETES_SERVICE_HOST=" + apiServer.Hostname(), "KUBERNETES_SERVICE_PORT=" + apiServer.Port()}
 	p.Expect(command.Start()).To(Succeed())
 	p.tb.Cleanup(func() { _ = command.Wait() })

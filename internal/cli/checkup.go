@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"leaseguard.io/leaseguard/internal/cli/survey"
 )
 
 type checkup struct {
-	Elections []survey.Election `json:"elections"`
-	Unseen    []string          `json:"unseen,omitempty"`
+	Elections []Election `json:"elections"`
+	Unseen    []string   `json:"unseen,omitempty"`
 	namespace string
 }
 
@@ -26,7 +24,7 @@ func (c checkup) describe(p *page) {
 		}
 		cause := strings.Join(causes, ",")
 		if len(e.Locks) == 0 {
-			rows = append(rows, []string{e.Namespace, e.Workload, "", string(survey.Unknown), "", "", cause})
+			rows = append(rows, []string{e.Namespace, e.Workload, "", string(Unknown), "", "", cause})
 		}
 		for _, l := range e.Locks {
 			rows = append(rows, []string{e.Namespace, e.Workload, lockName(l, e.Namespace), string(l.State), shortHolder(l.Holder), l.Timings, cause})
@@ -42,14 +40,14 @@ func (c checkup) describe(p *page) {
 	}
 }
 
-func subjectOf(e survey.Election) string {
+func subjectOf(e Election) string {
 	if len(e.Locks) == 0 {
 		return e.Workload
 	}
 	return cmp.Or(e.Workload, lockName(e.Locks[0], e.Namespace))
 }
 
-func lockName(l survey.Lock, from string) string {
+func lockName(l Lock, from string) string {
 	if l.Namespace == from {
 		return string(l.Kind) + "/" + l.Name
 	}

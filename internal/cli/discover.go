@@ -11,11 +11,11 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/cli/survey"
 	"leaseguard.io/leaseguard/internal/model/manifest"
+	"leaseguard.io/leaseguard/internal/observe/discover"
 )
 
-type discover struct {
+type discoverCommand struct {
 	genericiooptions.IOStreams
 	scope  scope
 	output format
@@ -23,7 +23,7 @@ type discover struct {
 }
 
 func newDiscover(streams genericiooptions.IOStreams, kubeconfig *genericclioptions.ConfigFlags) *cobra.Command {
-	d := &discover{IOStreams: streams, scope: scope{kubeconfig: kubeconfig}}
+	d := &discoverCommand{IOStreams: streams, scope: scope{kubeconfig: kubeconfig}}
 	cmd := &cobra.Command{
 		Use:   "discover",
 		Short: "Print a guard for each election that has none",
@@ -45,7 +45,7 @@ func newDiscover(streams genericiooptions.IOStreams, kubeconfig *genericclioptio
 	return cmd
 }
 
-func (d *discover) run(cmd *cobra.Command, _ []string) error {
+func (d *discoverCommand) run(cmd *cobra.Command, _ []string) error {
 	mode := v1alpha1.Mode(d.mode)
 	if mode != v1alpha1.ModeObserve && mode != v1alpha1.ModeEnforce {
 		return fmt.Errorf("--mode is %q: use %s or %s", d.mode, v1alpha1.ModeObserve, v1alpha1.ModeEnforce)
@@ -56,7 +56,7 @@ func (d *discover) run(cmd *cobra.Command, _ []string) error {
 	}
 	progress := newProgress(d.ErrOut)
 	progress.show("Looking for elections...")
-	found, err := survey.Find(cmd.Context(), cluster, namespace, survey.Subject{})
+	found, err := discover.Find(cmd.Context(), cluster, namespace, discover.Subject{})
 	if progress.show(""); err != nil {
 		return err
 	}

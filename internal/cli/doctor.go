@@ -13,7 +13,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/cli/survey"
+	"leaseguard.io/leaseguard/internal/observe/discover"
 )
 
 // errCritical ends a command whose output has said it all.
@@ -24,7 +24,7 @@ type doctor struct {
 	scope    scope
 	output   format
 	remedies bool
-	options  survey.Options
+	options  discover.Options
 }
 
 func newDoctor(streams genericiooptions.IOStreams, kubeconfig *genericclioptions.ConfigFlags) *cobra.Command {
@@ -66,7 +66,7 @@ func (d *doctor) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	named := subject != survey.Subject{}
+	named := subject != discover.Subject{}
 	if d.remedies {
 		err = d.printRemedies(result.Elections, named)
 	} else if len(result.Elections) > 0 || d.output != formatText {
@@ -86,7 +86,7 @@ func (d *doctor) run(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func (d *doctor) examine(cmd *cobra.Command, subject survey.Subject) (checkup, error) {
+func (d *doctor) examine(cmd *cobra.Command, subject discover.Subject) (checkup, error) {
 	cluster, namespace, err := d.scope.connect()
 	if err != nil {
 		return checkup{}, err
@@ -94,21 +94,21 @@ func (d *doctor) examine(cmd *cobra.Command, subject survey.Subject) (checkup, e
 	progress := newProgress(d.ErrOut)
 	defer progress.show("")
 	progress.show("Looking for elections...")
-	found, err := survey.Find(cmd.Context(), cluster, namespace, subject)
+	found, err := discover.Find(cmd.Context(), cluster, namespace, subject)
 	if err != nil {
 		return checkup{}, err
 	}
 	d.options.Progress = func(done, total int) { progress.show(fmt.Sprintf("Diagnosed %d of %d elections...", done, total)) }
-	elections, err := found.Diagnose(cmd.Context(), d.options)
-	return checkup{Elections: elections, Unseen: found.Unseen(), namespace: namespace}, err
+	observations, err := found.Observe(cmd.Context(), d.options)
+	return checkup{Elections: diagnoseAll(observations), Unseen: found.Unseen(), namespace: namespace}, err
 }
 
-func (d *doctor) printRemedies(elections []survey.Election, named bool) error {
+func (d *doctor) printRemedies(elections []Election, named bool) error {
 	var manifests []string
 	for _, e := range elections {
 		// A workload's author chooses its flags and its log, and must not get rights in another namespace by naming a lock there.
 		unvouched := !named && e.Guard == "" &&
-			(len(e.Locks) == 0 || slices.ContainsFunc(e.Locks, func(l survey.Lock) bool { return l.Namespace != e.Namespace }))
+			(len(e.Locks) == 0 || slices.ContainsFunc(e.Locks, func(l Lock) bool { return l.Namespace != e.Namespace }))
 		for _, finding := range e.Findings {
 			switch manifest := finding.Remedy.Manifest; {
 			case manifest == "" || finding.Severity == v1alpha1.SeverityInfo || slices.Contains(manifests, manifest):

@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"leaseguard.io/leaseguard/internal/cli/survey"
+	"leaseguard.io/leaseguard/internal/observe/discover"
 )
 
 // scope is the cluster and the namespaces that a command reads.
@@ -23,7 +23,7 @@ func (s *scope) addFlag(cmd *cobra.Command) {
 }
 
 // connect returns an empty namespace for all of them.
-func (s *scope) connect() (cluster *survey.Cluster, namespace string, err error) {
+func (s *scope) connect() (cluster *discover.Cluster, namespace string, err error) {
 	// Left alone, the flags fall back to a server on localhost, whose refusal explains nothing.
 	loader := s.kubeconfig.ToRawKubeConfigLoader()
 	if raw, err := loader.RawConfig(); err == nil && len(raw.Clusters) == 0 && *s.kubeconfig.APIServer == "" && !inCluster() {
@@ -38,7 +38,7 @@ func (s *scope) connect() (cluster *survey.Cluster, namespace string, err error)
 			return nil, "", err
 		}
 	}
-	cluster, err = survey.Connect(config)
+	cluster, err = discover.Connect(config)
 	return cluster, namespace, err
 }
 

@@ -19,7 +19,7 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/cli/survey"
+	"leaseguard.io/leaseguard/internal/observe/discover"
 )
 
 type status struct {
@@ -64,7 +64,7 @@ func (s *status) read(ctx context.Context, name string) (selection, error) {
 		selector = fields.OneTermEqualSelector("metadata.name", name)
 	}
 	found := selection{
-		ListWatch: cache.NewListWatchFromClient(cluster.Guards, survey.GuardResource, namespace, selector),
+		ListWatch: cache.NewListWatchFromClient(cluster.Guards, discover.GuardResource, namespace, selector),
 		namespace: namespace, guards: []*v1alpha1.LeaseGuard{},
 	}
 	object, err := found.ListWithContext(ctx, metav1.ListOptions{})
@@ -82,13 +82,13 @@ func (s *status) read(ctx context.Context, name string) (selection, error) {
 func forOutput(guard *v1alpha1.LeaseGuard) *v1alpha1.LeaseGuard {
 	guard = guard.DeepCopy()
 	guard.ManagedFields = nil
-	guard.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(survey.KindGuard))
+	guard.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(discover.KindGuard))
 	return guard
 }
 
 func (s *status) run(cmd *cobra.Command, args []string) error {
 	name := strings.Join(args, "")
-	if subject, err := parseSubject(args); err == nil && subject.Kind == survey.KindGuard {
+	if subject, err := parseSubject(args); err == nil && subject.Kind == discover.KindGuard {
 		name = subject.Name
 	}
 	found, err := s.read(cmd.Context(), name)

@@ -2,92 +2,60 @@ package controller
 
 import (
 	"context"
-	"slices"
-	"sync"
+	"fmt"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
-	"leaseguard.io/leaseguard/internal/rules/diagnose"
-	"leaseguard.io/leaseguard/internal/rules/loss"
+	"leaseguard.io/leaseguard/internal/rules"
+	"leaseguard.io/leaseguard/internal/rules/stretch"
 )
 
-// pass is one run over one guard.
-type pass struct {
-	*Reconciler
-	session   *session
-	s         *snapshot.Snapshot
-	ledger    loss.Ledger
-	timeouts  []v1alpha1.Loss
-	diagnosis diagnose.Diagnosis
-	// rival is the older guard that acts instead of this one, if there is one.
-	rival *rival
-	// status is built up by the pass, and written once.
-	status v1alpha1.LeaseGuardStatus
-	// retrying means that an action is to be tried again.
-	retrying bool
-	// refused is the first permission that LeaseGuard turned out to lack.
-	refused error
-}
-
-// run returns how long its conclusions hold if nothing happens. On an error the status stays as it was:
-// what LeaseGuard cannot see, it does not judge.
-func (p *pass) run(ctx context.Context, guard *v1alpha1.LeaseGuard) (time.Duration, error) {
-	if err := p.observe(ctx, guard); err != nil {
-		return 0, err
-	}
-	// Taken before any evidence is asked for, so that those requests wait too.
-	repaired := func() {}
-	if slices.ContainsFunc(p.s.Elections, p.s.Repairable) {
-		repaired = p.traffic.rightOfWay()
-	}
-	defer repaired()
-
-	p.status = *guard.Status.DeepCopy()
-	if p.s.Problem == nil {
-		p.investigate(ctx)
-		p.ledger = loss.Account(p.s)
-		p.timeouts = p.ledger.Timeouts(p.s)
-		p.diagnosis = diagnose.Diagnose(p.s, &p.ledger)
-		p.describeElections()
+// pass takes one guard through the pipeline, and returns when to look again if nothing happens.
+// On an error the status stays as it was: what LeaseGuard cannot see, it does not judge.
+func (r *reconciler) pass(ctx context.Context, state *guardState, guard *v1alpha1.LeaseGuard) (next time.Duration, err error) {
+	s, unreadable := state.observer.Observe(ctx, guard, state.status.actions(guard))
+	if unreadable != nil {
+		problem := state.permissions.problem(guard, r.fleet.APIHealth(), unreadable)
+		if problem == nil {
+			return 0, unreadable
+		}
+		s = &snapshot.Snapshot{Guard: guard, Clock: &snapshot.Clock{Now: time.Now()}, Problem: problem}
 	} else {
-		p.describeProblem()
+		state.publish(s)
 	}
-	if err := p.findRival(ctx); err != nil {
-		return 0, err
-	}
-	p.repairLocks(ctx)
-	repaired()
-	p.evictStuck(ctx)
-	p.advanceStretch(ctx)
-	p.describeReadiness()
-	err := p.save(ctx)
-	return p.s.Clock.Next(), err
-}
 
-func (p *pass) observe(ctx context.Context, guard *v1alpha1.LeaseGuard) (err error) {
-	p.s, err = p.session.source.Snapshot(ctx, guard, p.api.Report)
-	switch {
-	case lacksPermission(err) && p.refusalIsReal(guard):
-		p.s = &snapshot.Snapshot{Guard: guard, Clock: &snapshot.Clock{Now: time.Now()}, Problem: permissionProblem(err)}
-		p.s.Clock.RequeueAfter(refusalDelay)
-		return nil
-	case err != nil:
-		return err
-	}
-	p.session.follow(p.s.Elections)
-	p.metrics.Observed(p.s)
-	return nil
-}
+	report := rules.Diagnose(s)
+	plan := rules.Decide(s, report, r.options)
+	outcome := r.writer.Apply(ctx, s, plan, state.failures)
+	state.failures = outcome.Failures
+	r.announceOutcome(ctx, guard, outcome)
 
-func (p *pass) investigate(ctx context.Context) {
-	p.session.investigator.Gather(p.s)
-	switch refused := p.s.Evidence.Refused; {
-	case len(refused) == 0:
-	case p.refusalIsReal(p.s.Guard):
-		p.refused = refused[0]
-	default:
-		p.s.Clock.RequeueAfter(refusalDelay)
+	denied := state.permissions.problem(guard, r.fleet.APIHealth(), append(refusals(s, outcome), unreadable)...)
+	status := newStatus(s, report, plan, outcome, denied)
+	// A deleted guard sees its undo through, so that the last stretched leader's long lease is released rather than waited out.
+	lastRelease := guard.DeletionTimestamp != nil && !outcome.RetryAt.IsZero() && time.Since(status.Stretch.Since.Time) < refusalDelay
+	finalizer := !r.options.ReadOnly && stretch.Holds(&status.Stretch, s.Clock) || lastRelease
+	changed, err := state.status.write(ctx, guard, status, outcome.Actions, finalizer)
+	if changed {
+		r.announceChanges(ctx, guard, report, &status)
+		// The next step need not wait for the cache.
+		state.wake()
 	}
-	p.s.Evidence.Neighbours = sync.OnceValue(func() []snapshot.Neighbour { return p.neighbours(ctx, p.s.Guard) })
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) && !namespaceGone(err) {
+		// The guard has changed, which brings another pass.
+		return retryDelay, nil
+	} else if err != nil {
+		return 0, fmt.Errorf("saving the guard: %w", err)
+	}
+
+	// The snapshot's clock holds the rules' own deadlines.
+	requeue := *s.Clock
+	requeue.ReachedOrRequeue(outcome.RetryAt)
+	if state.permissions.refused() {
+		requeue.RequeueAfter(refusalDelay)
+	}
+	return requeue.Next(), nil
 }

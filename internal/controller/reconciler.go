@@ -7,87 +7,80 @@ import (
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/dynamic"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/act"
-	"leaseguard.io/leaseguard/internal/operator/apihealth"
-	"leaseguard.io/leaseguard/internal/operator/leadership"
-	"leaseguard.io/leaseguard/internal/operator/metrics"
-	"leaseguard.io/leaseguard/internal/rules/stretch"
+	"leaseguard.io/leaseguard/internal/observe"
+	"leaseguard.io/leaseguard/internal/rules"
 )
 
 const (
 	passTimeout = 15 * time.Second
-	// retryDelay follows a failure that is likely to pass, and refusalDelay one that needs a person.
-	retryDelay   = time.Second
-	refusalDelay = 5 * time.Second
+	// retryDelay follows a pass that could not read or save. It is as short after a long outage as after a blip.
+	retryDelay = time.Second
+	// strandedDelay is how often a guard is tried that has outlived its namespace.
+	strandedDelay = 30 * time.Second
 )
 
-// Options are the operator's settings.
-type Options struct {
-	Stretch stretch.Options
-	// MaxRollouts is how many targets may be rolled at once.
-	MaxRollouts int
-	// ReadOnly makes every guard observe.
-	ReadOnly bool
-}
+// Priorities of a pass. A change to a target may be a proof of death, and comes before bookkeeping.
+const (
+	routine = iota
+	urgent
+)
 
-// Reconciler guards every target.
-type Reconciler struct {
-	// guards reads guards from the cache, and writes them.
-	guards   client.Client
-	hands    act.Writer
-	dynamic  dynamic.Interface
-	seat     *leadership.Seat
-	api      *apihealth.Monitor
+type reconciler struct {
+	Dependencies
+	options  rules.Options
+	fleet    *fleet
+	evidence *observe.EvidenceReader
+	writer   act.Writer
+	// statuses writes guards, a few at a time.
+	statuses client.Client
 	events   events.EventRecorder
-	metrics  *metrics.Metrics
-	sessions *sessions
-	brake    *brake
-	traffic  *traffic
-	// saving admits writes to guards.
-	saving  lanes
-	options Options
+	enqueue  func(key types.NamespacedName, priority int, after time.Duration)
 }
 
-// Reconcile implements reconcile.Reconciler. It returns no errors: it retries on its own
-// schedule, which is as short after a long outage as after a blip.
-func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+// Reconcile implements reconcile.Reconciler. It returns no errors, since it retries on its own schedule.
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 
-	guard := &v1alpha1.LeaseGuard{}
-	if err := r.guards.Get(ctx, request.NamespacedName, guard); apierrors.IsNotFound(err) {
-		r.metrics.Forget(request.NamespacedName)
-		r.brake.release(request.NamespacedName)
-		r.sessions.close(request.NamespacedName)
+	key, guard := request.NamespacedName, &v1alpha1.LeaseGuard{}
+	if err := r.fleet.cache.Get(ctx, key, guard); apierrors.IsNotFound(err) {
+		r.Metrics.Forget(key)
+		r.writer.Rollouts.Release(key)
+		r.fleet.close(key)
 		return reconcile.Result{}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	term, leading := r.seat.Term()
+	term, leading := r.Leadership.Term()
 	if !leading {
 		return reconcile.Result{}, nil
 	}
 	defer context.AfterFunc(term, cancel)()
 
-	p := &pass{Reconciler: r, session: r.sessions.open(guard)}
-	p.session.beginPass()
-	next, err := p.run(ctx, p.session.newest(guard))
-	if err != nil {
-		if p.session.isNews(err) {
-			logr.FromContextOrDiscard(ctx).Info("Will try again", "error", err.Error())
-		}
-		next = retryDelay
+	state := r.fleet.open(guard, func(life context.Context) *guardState {
+		changed, wake := func() { r.enqueue(key, urgent, 0) }, func() { r.enqueue(key, routine, 0) }
+		return &guardState{observer: observe.NewObserver(life, r.writer.Live, r.evidence, r.fleet, changed, wake), status: statusWriter{client: r.statuses}, wake: wake}
+	})
+	next, err := r.pass(ctx, state, state.status.newest(guard))
+	if err == nil {
+		state.lastError = ""
+		// The priority is set, or every timer would inherit the urgency of the last change.
+		return reconcile.Result{RequeueAfter: next, Priority: new(routine)}, nil
 	}
-	// Or else every timer would inherit the urgency of the last news.
-	priority := routine
-	if p.retrying {
-		priority = urgent
+	message, next := "Will try again", retryDelay
+	if namespaceGone(err) {
+		message, next = "The guard has outlived its namespace. Create that again, and the guard can go.", strandedDelay
 	}
-	return reconcile.Result{RequeueAfter: next, Priority: &priority}, nil
+	if state.lastError != err.Error() {
+		state.lastError = err.Error()
+		logr.FromContextOrDiscard(ctx).Info(message, "error", err.Error())
+	}
+	return reconcile.Result{RequeueAfter: next, Priority: new(routine)}, nil
 }

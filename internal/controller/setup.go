@@ -2,10 +2,8 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
-	"sync/atomic"
+	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
@@ -20,104 +18,121 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/act"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/observe"
-	"leaseguard.io/leaseguard/internal/operator/apihealth"
-	"leaseguard.io/leaseguard/internal/operator/leadership"
-	"leaseguard.io/leaseguard/internal/operator/metrics"
+	"leaseguard.io/leaseguard/internal/rules"
 )
 
 // workers is high because a pass that takes long is waiting for the API server, not computing,
 // and guards whose calls hang must leave workers for the others.
 const workers = 256
 
-type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+// Options are the operator's settings.
+type Options struct {
+	rules.Options
+	// MaxRollouts is how many targets may be rolled at once.
+	MaxRollouts int
+}
 
-// Parts are what the controller shares with the rest of the operator.
-type Parts struct {
-	Client  kubernetes.Interface
-	Seat    *leadership.Seat
-	API     *apihealth.Monitor
-	Metrics *metrics.Metrics
+// Dependencies are what the controller needs of the operator's process.
+type Dependencies struct {
+	Client     kubernetes.Interface
+	APIHealth  func() snapshot.APIHealth
+	Leadership interface {
+		// Term returns a context that ends with this replica's leadership, if it leads.
+		Term() (context.Context, bool)
+		// OnElected sets what to call each time that it begins to lead.
+		OnElected(func())
+	}
+	Metrics interface {
+		Follow(func() []snapshot.TrackedGuard)
+		Lost(*v1alpha1.LeaseGuard, v1alpha1.LossCause)
+		Acted(*v1alpha1.LeaseGuard, v1alpha1.ActionType)
+		Forget(types.NamespacedName)
+	}
 }
 
 // Setup adds the controller to the manager. Its watches end with ctx.
-func Setup(ctx context.Context, mgr manager.Manager, parts Parts, options Options) error {
-	direct, err := client.New(mgr.GetConfig(), client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient()})
-	if err != nil {
-		return err
-	}
-	untyped, err := dynamic.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
-	if err != nil {
-		return err
-	}
-	if err := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.LeaseGuard{}, claimIndex, storedClaims); err != nil {
+func Setup(ctx context.Context, mgr manager.Manager, dependencies Dependencies, options Options) error {
+	if err := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.LeaseGuard{}, namesIndex, namesOf); err != nil {
 		return fmt.Errorf("is the LeaseGuard CRD installed? %w", err)
 	}
-
-	traffic := &traffic{}
-	background, err := kubernetes.NewForConfigAndClient(mgr.GetConfig(), &http.Client{Transport: inLanes{traffic.newLanes(), mgr.GetHTTPClient().Transport}})
-	if err != nil {
-		return err
-	}
-	broadcaster := events.NewBroadcaster(&events.EventSinkImpl{Interface: background.EventsV1()})
-	// Every Event is logged anyway, and the usual failure is a namespace that is being deleted.
-	if err := broadcaster.StartRecordingToSinkWithContext(logr.NewContext(ctx, logr.Discard())); err != nil {
-		return err
-	}
-	context.AfterFunc(ctx, broadcaster.Shutdown)
-
-	// Sessions exist only once the queue runs.
-	var work atomic.Pointer[priorityqueue.PriorityQueue[reconcile.Request]]
-	enqueue := func(key types.NamespacedName, priority int) {
-		(*work.Load()).AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, reconcile.Request{NamespacedName: key})
-	}
-	live := observe.Live{Client: parts.Client}
-	r := &Reconciler{
-		guards: mgr.GetClient(), hands: act.Writer{Live: live, Direct: direct}, dynamic: untyped, seat: parts.Seat, api: parts.API,
-		events: broadcaster.NewRecorder(mgr.GetScheme(), "leaseguard"), metrics: parts.Metrics, options: options,
-		sessions: &sessions{
-			life: ctx, live: live, evidence: observe.NewEvidenceReader(observe.Live{Client: background}, observe.NewLogReader(parts.Client)),
-			enqueue: enqueue, all: map[types.NamespacedName]*session{},
+	queue := priorityqueue.New[reconcile.Request]("leaseguard")
+	r := &reconciler{
+		Dependencies: dependencies, options: options.Options, fleet: &fleet{life: ctx, cache: mgr.GetCache(), health: dependencies.APIHealth},
+		enqueue: func(key types.NamespacedName, priority int, after time.Duration) {
+			queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: after}, reconcile.Request{NamespacedName: key})
 		},
-		brake: newBrake(options.MaxRollouts), traffic: traffic, saving: traffic.newLanes(),
 	}
-	parts.Metrics.Follow(func() []metrics.Guard {
-		// A standby's view is stale, and would contradict the leader's.
-		if _, leading := r.seat.Term(); !leading {
-			return nil
+	r.writer.Rollouts = &act.RolloutLimiter{
+		Limit: options.MaxRollouts, Guards: func() []*v1alpha1.LeaseGuard { return r.fleet.guards() },
+		Wake: func(key types.NamespacedName, after time.Duration) { r.enqueue(key, routine, after) },
+	}
+	if err := r.connect(ctx, mgr); err != nil {
+		return err
+	}
+	r.Leadership.OnElected(func() {
+		for _, guard := range r.fleet.guards() {
+			r.enqueue(client.ObjectKeyFromObject(guard), routine, 0)
 		}
-		return r.fleet(ctx)
 	})
-
+	r.Metrics.Follow(r.fleet.tracked)
 	return builder.ControllerManagedBy(mgr).
 		For(&v1alpha1.LeaseGuard{}).
-		Watches(&v1alpha1.LeaseGuard{}, handler.EnqueueRequestsFromMapFunc(r.sharers)).
-		WatchesRawSource(source.Func(func(ctx context.Context, q queue) error {
-			prioritized, ok := q.(priorityqueue.PriorityQueue[reconcile.Request])
-			if !ok {
-				return errors.New("the controller has no priority queue")
-			}
-			work.Store(&prioritized)
-			go r.visitAllOnLeading(ctx, enqueue)
-			return nil
-		})).
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers, SkipNameValidation: new(true), UsePriorityQueue: new(true)}).
+		Watches(&v1alpha1.LeaseGuard{}, handler.EnqueueRequestsFromMapFunc(r.rivalsOf)).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: workers, SkipNameValidation: new(true),
+			NewQueue: func(string, workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
+				return queue
+			},
+		}).
 		Complete(r)
 }
 
-func (r *Reconciler) visitAllOnLeading(ctx context.Context, enqueue func(types.NamespacedName, int)) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-r.seat.Taken:
-			for _, guard := range r.fleet(ctx) {
-				enqueue(client.ObjectKeyFromObject(guard.LeaseGuard), routine)
+// connect makes the clients. Only repairs and watches go unthrottled.
+func (r *reconciler) connect(ctx context.Context, mgr manager.Manager) (err error) {
+	config, options := mgr.GetConfig(), client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient()}
+	if r.writer.Direct, err = client.New(config, options); err != nil {
+		return err
+	}
+	options.HTTPClient = throttled(mgr.GetHTTPClient())
+	if r.statuses, err = client.New(config, options); err != nil {
+		return err
+	}
+	r.writer.Live.Client = r.Client
+	if r.writer.Live.Dynamic, err = dynamic.NewForConfigAndClient(config, mgr.GetHTTPClient()); err != nil {
+		return err
+	}
+	background, err := kubernetes.NewForConfigAndClient(config, throttled(mgr.GetHTTPClient()))
+	if err != nil {
+		return err
+	}
+	r.evidence = observe.NewEvidenceReader(observe.Live{Client: background}, observe.NewLogReader(r.Client))
+	broadcaster := events.NewBroadcaster(&events.EventSinkImpl{Interface: background.EventsV1()})
+	r.events = broadcaster.NewRecorder(mgr.GetScheme(), "leaseguard")
+	context.AfterFunc(ctx, broadcaster.Shutdown)
+	// Every Event is logged anyway, and the usual failure is a namespace that is being deleted.
+	return broadcaster.StartRecordingToSinkWithContext(logr.NewContext(ctx, logr.Discard()))
+}
+
+func namesOf(object client.Object) []string {
+	if guard, ok := object.(*v1alpha1.LeaseGuard); ok {
+		return observe.Names(guard)
+	}
+	return nil
+}
+
+// rivalsOf returns the other guards that may start or stop acting when this one changes.
+func (r *reconciler) rivalsOf(_ context.Context, guard client.Object) (requests []reconcile.Request) {
+	for _, name := range namesOf(guard) {
+		for _, other := range r.fleet.Naming(name) {
+			if other.UID != guard.GetUID() {
+				requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(other)})
 			}
 		}
 	}
+	return requests
 }

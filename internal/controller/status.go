@@ -1,60 +1,76 @@
 package controller
 
 import (
-	"context"
-	"errors"
-	"time"
+	"cmp"
+	"fmt"
 
-	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/act"
+	"leaseguard.io/leaseguard/internal/model/knob"
+	"leaseguard.io/leaseguard/internal/model/safetext"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/rules"
+	"leaseguard.io/leaseguard/internal/rules/bootstraptoken"
+	"leaseguard.io/leaseguard/internal/rules/stretch"
 )
 
-// maxQueueing is how long a status waits for its turn before it is written anyway. A slow API server makes the queue long.
-const maxQueueing = 3 * time.Second
-
-// errNews ends a pass early. The news has asked for the next.
-var errNews = errors.New("there is news of the target")
-
-// writeStatus waits for its turn. News may be a proof of death, and ends that wait: the write is then left to
-// the next pass if it can be, though never twice in a row, and is otherwise made at once.
-func (p *pass) writeStatus(ctx context.Context, guard *v1alpha1.LeaseGuard) error {
-	queueing, stop := context.WithTimeout(ctx, maxQueueing)
-	defer stop()
-	leave, entered := p.saving.enter(queueing, p.session.news)
-	if entered {
-		defer leave()
+// newStatus is the guard's status after a pass, but for its actions. denied is a permission that LeaseGuard turned out to lack.
+func newStatus(s *snapshot.Snapshot, report rules.Report, plan rules.Plan, outcome act.Outcome, denied *snapshot.Problem) v1alpha1.LeaseGuardStatus {
+	status := *s.Guard.Status.DeepCopy()
+	set := func(condition metav1.Condition) {
+		condition.ObservedGeneration, condition.Message = s.Guard.Generation, safetext.Line(condition.Message, 2*v1alpha1.MaxMessage)
+		meta.SetStatusCondition(&status.Conditions, condition)
 	}
-	if p.session.gaveWay = !entered && queueing.Err() == nil && !p.session.gaveWay && !addsToMemory(&guard.Status, &p.status); p.session.gaveWay {
-		return errNews
+	status.ObservedGeneration, status.Findings, status.Stretch = s.Guard.Generation, report.Findings, outcome.Stretch.Status
+	if s.Problem != nil {
+		// Every judgement is withdrawn, and the record of the past is kept.
+		for i, l := range status.Locks {
+			status.Locks[i] = v1alpha1.LockStatus{Kind: l.Kind, Namespace: l.Namespace, Name: l.Name, LastSeen: l.LastSeen}
+		}
+		for _, kind := range []string{v1alpha1.ConditionLeaderElected, v1alpha1.ConditionElectionStable, v1alpha1.ConditionStretched} {
+			set(metav1.Condition{Type: kind, Status: metav1.ConditionUnknown, Reason: v1alpha1.ElectionNotObserved, Message: "The guard is not Ready."})
+		}
+	} else {
+		status.Terms, status.Losses, status.BootstrapTokens = report.Ledger.Terms, report.Ledger.Losses, report.Tokens
+		status.Timeouts, status.Locks = int32(min(len(report.Timeouts), v1alpha1.MaxLosses)), nil
+		for _, e := range s.Elections {
+			status.Locks = append(status.Locks, v1alpha1.LockStatus{
+				Kind: e.Kind, Namespace: e.Namespace, Name: e.Name, Holder: snapshot.HolderText(e.Holder()), InReach: s.InReach(e),
+				LeaseDurationSeconds: knob.Seconds(e.Record.Duration), Transitions: e.Record.Transitions, LastSeen: e.LastSeen,
+			})
+		}
+		set(report.LeaderElected(s))
+		set(report.ElectionStable(s))
+		set(outcome.Stretch.Condition)
 	}
-	guard.Status = p.status
-	err := p.wrote(guard, p.guards.Status().Update(ctx, guard))
-	if err == nil {
-		p.session.unsaved = nil
-		p.announceChanges(ctx)
-	}
-	return err
+	set(ready(s, plan, denied))
+	return status
 }
 
-func addsToMemory(stored, next *v1alpha1.LeaseGuardStatus) bool {
-	return !equality.Semantic.DeepEqual(memoryOf(stored), memoryOf(next))
-}
-
-// memoryOf leaves out of a status what the next pass works out again in any case.
-func memoryOf(status *v1alpha1.LeaseGuardStatus) v1alpha1.LeaseGuardStatus {
-	memory := *status
-	memory.Conditions, memory.Findings, memory.Actions, memory.Locks = nil, nil, nil, nil
-	for _, action := range status.Actions {
-		// The next eviction is timed from it.
-		if action.Type == v1alpha1.ActionPodEvicted {
-			memory.Actions = append(memory.Actions, action)
-		}
+// ready judges the guard itself. A sick target never makes it False.
+func ready(s *snapshot.Snapshot, plan rules.Plan, denied *snapshot.Problem) metav1.Condition {
+	condition := func(status metav1.ConditionStatus, reason, message string) metav1.Condition {
+		return metav1.Condition{Type: v1alpha1.ConditionReady, Status: status, Reason: reason, Message: message}
 	}
-	for _, l := range status.Locks {
-		if l.LastSeen != nil {
-			memory.Locks = append(memory.Locks, v1alpha1.LockStatus{LastSeen: l.LastSeen})
-		}
+	target := s.Guard.Spec.TargetRef
+	_, malformed := stretch.Until(s.Guard)
+	switch problem := cmp.Or(s.Problem, bootstraptoken.MisplacedCeiling(s)); {
+	case problem != nil:
+		return condition(metav1.ConditionFalse, problem.Reason, problem.Message)
+	case s.Rival != nil:
+		return condition(metav1.ConditionFalse, v1alpha1.ReadyConflict,
+			fmt.Sprintf("The older guard %s also names %s, so this one only reports.", s.Rival.Guard, s.Rival.Shared))
+	case denied != nil:
+		return condition(metav1.ConditionFalse, denied.Reason, denied.Message)
+	case malformed != nil:
+		return condition(metav1.ConditionFalse, v1alpha1.ReadyInvalidSpec, "The "+malformed.Error()+".")
+	case s.Guard.Paused():
+		return condition(metav1.ConditionTrue, v1alpha1.ReadyPaused, fmt.Sprintf("Diagnosing %s; actions are paused.", target))
+	case plan.Frozen != "":
+		return condition(metav1.ConditionTrue, v1alpha1.ReadyObserving, fmt.Sprintf("Diagnosing %s; %s.", target, plan.Frozen))
 	}
-	return memory
+	return condition(metav1.ConditionTrue, v1alpha1.ReadyGuarding, fmt.Sprintf("Guarding %s.", target))
 }

@@ -44,19 +44,20 @@ type Investigator struct {
 	// Tries is how often a failing read is tried before the rules go on without it.
 	Tries int
 
+	source  Source
 	reader  *EvidenceReader
 	wake    func()
 	fetches *retained
 }
 
 // NewInvestigator returns one whose reads end with ctx. It calls wake when a read finishes.
-func NewInvestigator(ctx context.Context, reader *EvidenceReader, wake func()) *Investigator {
-	return &Investigator{Tries: fetchTries, reader: reader, wake: wake, fetches: newRetained(ctx)}
+func NewInvestigator(ctx context.Context, source Source, reader *EvidenceReader, wake func()) *Investigator {
+	return &Investigator{Tries: fetchTries, source: source, reader: reader, wake: wake, fetches: newRetained(ctx)}
 }
 
 // Gather fills in the evidence that has arrived, and asks for the rest. While some is
 // Pending, call it again on a new snapshot after the next wake.
-func (in *Investigator) Gather(s *snapshot.Snapshot) {
+func (in *Investigator) Gather(ctx context.Context, s *snapshot.Snapshot) {
 	s.Evidence = snapshot.Evidence{
 		Logs: map[snapshot.ProcessID]electionlog.Summary{}, Access: map[lock.Key]snapshot.Access{},
 		Namespaces: map[string]snapshot.NamespaceState{}, FullQuotas: map[lock.Key]*snapshot.Quota{},
@@ -68,6 +69,7 @@ func (in *Investigator) Gather(s *snapshot.Snapshot) {
 		return
 	}
 	defer in.fetches.sweep()
+	in.gatherBootstrap(ctx, s)
 	for _, e := range s.Elections {
 		if e.State == snapshot.Idle {
 			continue

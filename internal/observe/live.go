@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
@@ -19,7 +20,10 @@ import (
 )
 
 // Live is a Source whose every read goes to the API server and is consistent.
-type Live struct{ Client kubernetes.Interface }
+type Live struct {
+	Client  kubernetes.Interface
+	Dynamic dynamic.Interface
+}
 
 // Gone is true only if the API server itself said so. A proxy's 404 is an error like any other.
 func Gone(err error) bool {

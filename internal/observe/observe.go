@@ -15,6 +15,7 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/machine"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
@@ -32,6 +33,8 @@ type Source interface {
 	// Recall returns what watching has shown of a Lease's holder.
 	Recall(ctx context.Context, s *snapshot.Snapshot, e *snapshot.Election) lock.Watched
 	Lock(ctx context.Context, key lock.Key) (lock.Lock, lock.History, error)
+	// Machines returns those that a kubeadm bootstrap controller serves.
+	Machines(ctx context.Context, guard *v1alpha1.LeaseGuard, scope MachineScope) ([]machine.Machine, error)
 	// Leases lists a namespace's Leases, for a profile that knows only part of a name.
 	Leases(ctx context.Context, namespace string) ([]lock.Lock, error)
 }

@@ -77,25 +77,19 @@ func Run(ctx context.Context, config *rest.Config, settings Settings) error {
 			return err
 		}
 	}
-	monitor, seat := apihealth.NewMonitor(time.Now), leadership.NewSeat()
-	leading := func() bool {
-		_, leading := seat.Term()
-		return leading
-	}
-	parts := controller.Parts{Client: client, Seat: seat, API: monitor, Metrics: metrics.New(monitor.Report, leading)}
-	if err := controller.Setup(ctx, mgr, parts, settings.Options); err != nil {
+	monitor, elector := apihealth.NewMonitor(time.Now), &leadership.Elector{}
+	collector := metrics.New(monitor.Report, func() bool { _, leading := elector.Term(); return leading })
+	dependencies := controller.Dependencies{Client: client, APIHealth: monitor.Report, Leadership: elector, Metrics: collector}
+	if err := errors.Join(controller.Setup(ctx, mgr, dependencies, settings.Options), crmetrics.Registry.Register(collector)); err != nil {
 		return err
 	}
-	if err := crmetrics.Registry.Register(parts.Metrics); err != nil {
-		return err
-	}
-	defer crmetrics.Registry.Unregister(parts.Metrics)
+	defer crmetrics.Registry.Unregister(collector)
 
 	// Neither probe asks the API server, so an outage restarts nothing and leaves the webhook in service.
 	if err := errors.Join(
 		mgr.AddHealthzCheck("alive", healthz.Ping),
 		mgr.AddReadyzCheck("alive", healthz.Ping),
-		mgr.Add(campaign(config, parts, settings)),
+		mgr.Add(campaign(config, elector, monitor, settings)),
 		addWebhook(mgr, serving, settings),
 	); err != nil {
 		return err
@@ -126,20 +120,20 @@ func newManager(ctx context.Context, config *rest.Config, serving []func(*tls.Co
 	return manager.New(config, options)
 }
 
-// campaign wins and keeps the seat. Its steady calls are also how LeaseGuard knows of an outage.
-func campaign(config *rest.Config, parts controller.Parts, settings Settings) manager.RunnableFunc {
+// campaign wins and keeps the operator's own Lease. Its steady calls are also how LeaseGuard knows of an outage.
+func campaign(config *rest.Config, elector *leadership.Elector, monitor *apihealth.Monitor, settings Settings) manager.RunnableFunc {
 	config = rest.CopyConfig(config)
-	config.Wrap(parts.API.Wrap)
+	config.Wrap(monitor.Wrap)
 	return func(ctx context.Context) error {
 		if settings.LeaderElect {
-			return parts.Seat.Campaign(ctx, config, types.NamespacedName{Namespace: settings.Namespace, Name: LeaseName}, parts.API)
+			return elector.Campaign(ctx, config, types.NamespacedName{Namespace: settings.Namespace, Name: LeaseName}, monitor)
 		}
 		config.Timeout = 2 * apihealth.Heartbeat
 		client, err := kubernetes.NewForConfig(config)
 		if err != nil {
 			return err
 		}
-		parts.Seat.Take(ctx)
+		elector.Lead(ctx)
 		apihealth.Poll(ctx, client.RESTClient())
 		return nil
 	}

@@ -20,6 +20,7 @@ import (
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/act"
 	"leaseguard.io/leaseguard/internal/observe"
+	"leaseguard.io/leaseguard/internal/rules/repair"
 	"leaseguard.io/leaseguard/test/fixture"
 	"leaseguard.io/leaseguard/test/kube"
 	"leaseguard.io/leaseguard/test/match"
@@ -213,9 +214,10 @@ var _ = Describe("A leader-for-life lock", Label("orphan"), func() {
 		live := observe.Live{Client: kubernetes.NewForConfigOrDie(config)}
 		decided, err := observe.Take(ctx, live, s.guard, time.Now)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(decided.Deletable(decided.Elections[0])).To(BeTrue())
+		repairs := repair.Locks(decided)
+		Expect(repairs).To(HaveLen(1))
 
-		_, _, err = act.Writer{Live: live, Direct: k8s}.Repair(ctx, decided, decided.Elections[0])
+		_, err = act.Writer{Live: live, Direct: k8s}.Repair(ctx, decided, repairs[0])
 		Expect(err).To(HaveOccurred())
 		Expect(answer).To(Equal(http.StatusConflict))
 		Expect(leaderOf(ctx, s.Workload).Name).To(Equal(s.successor.Name))

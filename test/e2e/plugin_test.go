@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/cli/survey"
+	"leaseguard.io/leaseguard/internal/cli"
 	"leaseguard.io/leaseguard/test/cluster"
 	"leaseguard.io/leaseguard/test/fixture"
 	"leaseguard.io/leaseguard/test/match"
@@ -40,9 +40,9 @@ var _ = Describe("kubectl leaseguard", Label("plugin"), func() {
 		leaderOf(ctx, forLife)
 
 		Expect(leaseguard.Elections(ctx)).To(HaveExactElements(
-			plugin.Election("Deployment/denied", survey.Vacant, v1alpha1.ReasonForbidden),
-			plugin.Election("Deployment/for-life", survey.Held),
-			plugin.Election("Deployment/well", survey.Held),
+			plugin.Election("Deployment/denied", cli.Vacant, v1alpha1.ReasonForbidden),
+			plugin.Election("Deployment/for-life", cli.Held),
+			plugin.Election("Deployment/well", cli.Held),
 		))
 		Expect(leaseguard.Run(ctx, "doctor")).To(And(HaveField("Code", 2), HaveField("Stdout", ContainSubstring("Critical: Forbidden"))))
 		Expect(leaseguard.Run(ctx, "doctor", "deploy/well")).To(And(
@@ -86,8 +86,8 @@ var _ = Describe("kubectl leaseguard", Label("plugin"), func() {
 
 		elections := leaseguard.Elections(ctx)
 		Expect(elections).To(HaveExactElements(
-			plugin.Election("Deployment/shop-operator", survey.Vacant, v1alpha1.ReasonOrphanedLock),
-			And(plugin.Election("Deployment/till", survey.Held), HaveField("Locks", HaveLen(1))),
+			plugin.Election("Deployment/shop-operator", cli.Vacant, v1alpha1.ReasonOrphanedLock),
+			And(plugin.Election("Deployment/till", cli.Held), HaveField("Locks", HaveLen(1))),
 		))
 		paste(ctx, elections[0].Findings[0].Remedy.Command, "")
 		leaderOf(ctx, waiter)
@@ -106,7 +106,7 @@ var _ = Describe("kubectl leaseguard", Label("plugin"), func() {
 		Eventually(ctx, watch).Should(gbytes.Say(`LeaderElected +True \(Held\)`))
 
 		Expect(leaseguard.Run(ctx, "status", "target").Stdout).To(MatchRegexp(`(?s)ElectionStable.*Warning: APITimeout.* Leader .* Lost .* Leader `))
-		lostOnce := plugin.Election("Deployment/target", survey.Held, v1alpha1.ReasonAPITimeout, v1alpha1.ReasonSingleReplicaElection)
+		lostOnce := plugin.Election("Deployment/target", cli.Held, v1alpha1.ReasonAPITimeout, v1alpha1.ReasonSingleReplicaElection)
 		Expect(leaseguard.Elections(ctx)).To(ConsistOf(And(lostOnce, HaveField("Guard", "target"))))
 
 		By("finding the same loss in the previous container's log, without the guard")

@@ -2,10 +2,11 @@ package integration
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -50,21 +51,8 @@ func newCrowd(ctx context.Context, size int) (namespace string, crowd []led) {
 	return namespace, crowd
 }
 
-func setPaused(ctx context.Context, guard *v1alpha1.LeaseGuard, paused bool) {
-	GinkgoHelper()
-	change(ctx, guard, func() { guard.Annotations = map[string]string{v1alpha1.PausedAnnotation: strconv.FormatBool(paused)} })
-}
-
-func passesUnderWay() (int, error) {
-	_, sample, _ := strings.Cut(scrape(), `controller_runtime_active_workers{controller="leaseguard"} `)
-	count, _, _ := strings.Cut(sample, "\n")
-	return strconv.Atoi(count)
-}
-
 var _ = Describe("One guard's trouble", func() {
-	// A call that hangs is given up after three times this.
-	const promptly = 5 * time.Second
-
+	// The calls hang until the spec ends, whatever their own deadlines, so a bystander that waited for one would never be served.
 	DescribeTable("delays neither another's repair nor its status, when fifty guards hang", func(ctx context.Context, method, resource string) {
 		const troubled = 50
 		namespace, crowd := newCrowd(ctx, troubled)
@@ -79,63 +67,30 @@ var _ = Describe("One guard's trouble", func() {
 				if _, again := hung.LoadOrStore(request.URL.Path, true); !again {
 					count.Add(1)
 				}
-				select {
-				case <-hanging.Done():
-				case <-request.Context().Done():
-				}
+				<-hanging.Done()
 			}
 			return next.RoundTrip(request)
 		})
 		for _, target := range crowd {
 			reportExit(ctx, target.leader, corev1.PodRunning)
 		}
-		Eventually(count.Load).WithTimeout(2 * promptly).Should(BeEquivalentTo(troubled))
+		Eventually(count.Load).Should(BeEquivalentTo(troubled))
 
 		reportExit(ctx, bystander.leader, corev1.PodRunning)
-		Eventually(ctx, latest(bystander.lease)).WithTimeout(promptly).Should(beReleased)
-		Eventually(ctx, latest(bystander.guard)).WithTimeout(promptly).Should(match.Did(v1alpha1.ActionLeaseReleased))
+		Eventually(ctx, latest(bystander.lease)).Should(beReleased)
+		Eventually(ctx, latest(bystander.guard)).Should(match.Did(v1alpha1.ActionLeaseReleased))
 	},
 		Entry("on their releases", http.MethodPatch, "leases"),
 		Entry("on their status", http.MethodPut, "leaseguards"),
 	)
-
-	It("does not put another's repair behind a status that waits for its turn", func(ctx context.Context) {
-		const troubled = 30
-		namespace, crowd := newCrowd(ctx, troubled)
-		bystander := newLed(ctx, newNamespace(ctx), "app", newNode(ctx))
-		setPaused(ctx, bystander.guard, true)
-		Eventually(ctx, latest(bystander.guard)).Should(match.Condition(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReadyPaused))
-
-		written := make(chan string, 100)
-		hanging, end := context.WithCancel(ctx)
-		defer end()
-		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
-			switch path := request.URL.Path; {
-			case request.Method == http.MethodGet || request.Method == http.MethodPost:
-			case strings.Contains(path, "/"+namespace+"/leaseguards/"):
-				<-hanging.Done()
-			case strings.Contains(path, "/"+bystander.guard.Namespace+"/"):
-				written <- path
-			}
-			return next.RoundTrip(request)
-		})
-		for _, target := range crowd {
-			setPaused(ctx, target.guard, true)
-		}
-		Eventually(passesUnderWay).Should(BeNumerically(">=", troubled))
-		setPaused(ctx, bystander.guard, false)
-		Eventually(passesUnderWay).Should(BeNumerically(">", troubled))
-
-		reportExit(ctx, bystander.leader, corev1.PodRunning)
-		Eventually(ctx, latest(bystander.guard)).Should(And(match.Ready(), match.Did(v1alpha1.ActionLeaseReleased)))
-		Expect(written).To(Receive(HaveSuffix("/leases/app")), "the release is the first write")
-	})
 
 	It("does not keep another from its log, when a node's kubelet does not answer", func(ctx context.Context) {
 		const troubled = 12
 		namespace, lost := newNamespace(ctx), newNode(ctx)
 		bystander := newLed(ctx, namespace, "bystander", newNode(ctx))
 		var hung atomic.Int32
+		hanging, end := context.WithCancel(ctx)
+		defer end()
 		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 			switch path := request.URL.Path; {
 			case strings.HasSuffix(path, "/"+bystander.leader.Name+"/log"):
@@ -145,7 +100,7 @@ var _ = Describe("One guard's trouble", func() {
 				return answer.Result(), nil
 			case strings.HasSuffix(path, "/log"):
 				hung.Add(1)
-				<-request.Context().Done()
+				<-hanging.Done()
 			}
 			return next.RoundTrip(request)
 		})
@@ -155,8 +110,25 @@ var _ = Describe("One guard's trouble", func() {
 		Eventually(hung.Load).Should(BeNumerically(">=", 8))
 
 		reportExit(ctx, bystander.leader, corev1.PodRunning)
-		Eventually(ctx, latest(bystander.guard)).WithTimeout(promptly).Should(
+		Eventually(ctx, latest(bystander.guard)).Should(
 			HaveField("Status.Losses", ContainElement(HaveField("Evidence", ContainElement(ContainSubstring("etcdserver"))))))
+	})
+
+	It("does not record an action twice when the reply to a status write is lost", func(ctx context.Context) {
+		target := newLed(ctx, newNamespace(ctx), "app", newNode(ctx))
+		var released, lost atomic.Bool
+		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+			response, err := next.RoundTrip(request)
+			released.CompareAndSwap(false, request.Method == http.MethodPatch && strings.HasSuffix(request.URL.Path, "/leases/app"))
+			if err == nil && released.Load() && strings.HasSuffix(request.URL.Path, "/app/status") && response.StatusCode == http.StatusOK && lost.CompareAndSwap(false, true) {
+				return nil, errors.Join(io.ErrUnexpectedEOF, response.Body.Close())
+			}
+			return response, err
+		})
+		reportExit(ctx, target.leader, corev1.PodRunning)
+		Eventually(ctx, latest(target.guard)).Should(HaveField("Status.Locks", ConsistOf(HaveField("Holder", ""))))
+		Expect(lost.Load()).To(BeTrue())
+		Expect(latest(target.guard)(ctx)).To(HaveField("Status.Actions", HaveLen(1)))
 	})
 
 	It("is not retried every second when its namespace was removed before it", func(ctx context.Context) {

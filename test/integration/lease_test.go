@@ -20,6 +20,9 @@ import (
 	"leaseguard.io/leaseguard/test/match"
 )
 
+// shortLease, in seconds, spans thirty of keepRenewing's renewals.
+const shortLease = 9
+
 // muffled is a watch whose events stop arriving, with no error, once muted is set.
 type muffled struct {
 	io.ReadCloser
@@ -49,12 +52,12 @@ var _ = Describe("An expiring lock", func() {
 
 	DescribeTable("is led while it changes and expires when it stops, whatever the holder's clock says", func(ctx context.Context, skew time.Duration) {
 		reportRunning(ctx, pod, time.Now().Add(skew-time.Minute))
-		stop := keepRenewing(leaseFor(ctx, w, pod.Name, 2, time.Now().Add(skew)), skew)
+		stop := keepRenewing(leaseFor(ctx, w, pod.Name, shortLease, time.Now().Add(skew)), skew)
 		create(ctx, guard)
 		Eventually(ctx, latest(guard)).Should(match.Led())
-		Consistently(ctx, latest(guard)).WithTimeout(2500 * time.Millisecond).Should(match.Led())
+		Consistently(ctx, latest(guard)).WithTimeout((shortLease + 1) * time.Second).Should(match.Led())
 		stop()
-		Eventually(ctx, latest(guard)).WithTimeout(5 * time.Second).Should(And(match.NotLed(v1alpha1.ElectionElecting), match.Ready()))
+		Eventually(ctx, latest(guard)).Should(And(match.NotLed(v1alpha1.ElectionElecting), match.Ready()))
 	},
 		Entry("an hour behind", -time.Hour),
 		Entry("an hour ahead", time.Hour),
@@ -63,7 +66,7 @@ var _ = Describe("An expiring lock", func() {
 	It("is neither vacant nor released while a holder whose clock is behind its kubelet's renews", func(ctx context.Context) {
 		reportRunning(ctx, pod, time.Now().Add(-2*time.Hour))
 		reportExit(ctx, pod, corev1.PodRunning)
-		stop := keepRenewing(leaseFor(ctx, w, pod.Name, 6, time.Now().Add(-time.Hour)), -time.Hour)
+		stop := keepRenewing(leaseFor(ctx, w, pod.Name, shortLease, time.Now().Add(-time.Hour)), -time.Hour)
 		create(ctx, guard)
 		Eventually(ctx, latest(guard)).Should(match.Led())
 		Consistently(ctx, latest(guard)).Should(And(match.Led(), match.DidNothing()))
@@ -81,11 +84,11 @@ var _ = Describe("An expiring lock", func() {
 			}
 			return response, err
 		})
-		stop := keepRenewing(leaseFor(ctx, w, pod.Name, 2, time.Now()), 0)
+		stop := keepRenewing(leaseFor(ctx, w, pod.Name, shortLease, time.Now()), 0)
 		create(ctx, guard)
 		Eventually(ctx, latest(guard)).Should(match.Led())
 		muted.Store(true)
-		Consistently(ctx, latest(guard)).WithTimeout(5 * time.Second).Should(match.Led())
+		Consistently(ctx, latest(guard)).WithTimeout((shortLease + 2) * time.Second).Should(match.Led())
 		stop()
 		Eventually(ctx, latest(guard)).Should(match.NotLed(v1alpha1.ElectionElecting))
 	})

@@ -24,7 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/cli/survey"
+	"leaseguard.io/leaseguard/internal/cli"
 	"leaseguard.io/leaseguard/test/fixture"
 	"leaseguard.io/leaseguard/test/plugin"
 )
@@ -108,8 +108,8 @@ var _ = Describe("kubectl leaseguard", Label("plugin"), func() {
 		leaseFor(ctx, slow, slowPod.Name+uuid, 60, anHourAgo)
 
 		Expect(leaseguard.Elections(ctx, "--wait=0")).To(HaveExactElements(
-			plugin.Election("Deployment/hung", survey.Vacant, v1alpha1.ReasonLeaderless),
-			plugin.Election("Deployment/slow", survey.Held),
+			plugin.Election("Deployment/hung", cli.Vacant, v1alpha1.ReasonLeaderless),
+			plugin.Election("Deployment/slow", cli.Held),
 		))
 		Expect(leaseguard.Run(ctx, "doctor", "lease/hung").Code).To(Equal(2))
 		Expect(leaseguard.Run(ctx, "doctor", "pod", slowPod.Name).Code).To(BeZero())
@@ -125,16 +125,16 @@ var _ = Describe("kubectl leaseguard", Label("plugin"), func() {
 				keepRenewing(lease, 0)
 			}
 		}
-		Expect(leaseguard.Elections(ctx, "--wait=0")).To(HaveEach(HaveField("Locks", HaveEach(HaveField("State", survey.Unknown)))))
+		Expect(leaseguard.Elections(ctx, "--wait=0")).To(HaveEach(HaveField("Locks", HaveEach(HaveField("State", cli.Unknown)))))
 		Expect(leaseguard.Elections(ctx)).To(HaveExactElements(
-			plugin.Election("Deployment/stopped", survey.Vacant), plugin.Election("Deployment/live", survey.Held)))
+			plugin.Election("Deployment/stopped", cli.Vacant), plugin.Election("Deployment/live", cli.Held)))
 	})
 
 	It("is not misled by a proxy whose clock is ahead", func(ctx context.Context) {
 		between.dateSkew = time.Hour
 		w, pod := deploy(ctx, "live")
 		keepRenewing(leaseFor(ctx, w, pod.Name+uuid, 15, time.Now()), 0)
-		Expect(leaseguard.Elections(ctx)).To(ConsistOf(plugin.Election("Deployment/live", survey.Held)))
+		Expect(leaseguard.Elections(ctx)).To(ConsistOf(plugin.Election("Deployment/live", cli.Held)))
 	})
 
 	It("discovers every kind of lock, and no look-alike, heartbeat or leftover", func(ctx context.Context) {

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -118,12 +117,11 @@ var _ = Describe("Ready", func() {
 
 	DescribeTable("stays True when the API server refuses for a moment, as it does when it starts", func(ctx context.Context, method, resource string) {
 		target := newLed(ctx, w.Namespace, "app", newNode(ctx))
-		began := sync.OnceValue(time.Now)
-		var served atomic.Bool
+		var refused, served atomic.Bool
 		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 			switch {
 			case request.Method != method || !strings.Contains(request.URL.Path, resource):
-			case time.Since(began()) > time.Second:
+			case refused.Swap(true):
 				served.Store(true)
 			default:
 				request = request.Clone(request.Context())

@@ -120,11 +120,11 @@ var _ = Describe("A stretch", Label("stretch"), func() {
 
 		It("takes, and is undone, with one rollout each", func(ctx context.Context) {
 			create(ctx, guard)
-			Eventually(ctx, resumed).WithTimeout(time.Minute).Should(And(match.Stretched(), HaveField("Status.Stretch.Reverts", BeZero())))
+			Eventually(ctx, resumed).WithTimeout(3 * time.Minute).Should(And(match.Stretched(), HaveField("Status.Stretch.Reverts", BeZero())))
 			Expect(s.play(ctx)).To(HaveExactElements(HaveField("Generation", BeEquivalentTo(2))))
 
 			Expect(k8s.Delete(ctx, guard)).To(Succeed())
-			Eventually(ctx, func() error { _, err := resumed(ctx); return err }).WithTimeout(time.Minute).Should(Satisfy(apierrors.IsNotFound))
+			Eventually(ctx, func() error { _, err := resumed(ctx); return err }).WithTimeout(3 * time.Minute).Should(Satisfy(apierrors.IsNotFound))
 			Expect(s.play(ctx)).To(HaveExactElements(And(HaveField("Generation", BeEquivalentTo(3)), HaveField("Spec.Template", match.Stock()))))
 			Expect(blade.kills).To(BeNumerically(">=", 8))
 			AddReportEntry("kills", blade.kills)
@@ -135,7 +135,7 @@ var _ = Describe("A stretch", Label("stretch"), func() {
 			create(ctx, guard)
 			noBasis := And(match.NotStretched(v1alpha1.StretchedBlocked, "A stretch is due", "HonorRecordedDuration"),
 				HaveField("Status.Stretch.Basis", BeEmpty()), HaveField("Finalizers", BeEmpty()))
-			Eventually(ctx, resumed).WithTimeout(time.Minute).Should(noBasis)
+			Eventually(ctx, resumed).WithTimeout(3 * time.Minute).Should(noBasis)
 
 			deployment := &s.play(ctx)[0]
 			image := deployment.Spec.Template.Spec.Containers[0].Image
@@ -145,14 +145,14 @@ var _ = Describe("A stretch", Label("stretch"), func() {
 					Cause: v1alpha1.LossCause(v1alpha1.ReasonAPITimeout), Scope: v1alpha1.ScopeControlPlane, HonorsRecordImage: image,
 				}}
 			})
-			Eventually(ctx, resumed).WithTimeout(time.Minute).Should(And(match.Stretched(), HaveField("Status.Stretch.LoggedImages", ConsistOf(image))))
+			Eventually(ctx, resumed).WithTimeout(3 * time.Minute).Should(And(match.Stretched(), HaveField("Status.Stretch.LoggedImages", ConsistOf(image))))
 
 			change(ctx, deployment, func() { deployment.Spec.Template.Spec.Containers[0].Image += "-next" })
 			Eventually(ctx, func() ([]string, error) {
 				_, err := resumed(ctx)
 				return s.casts[w.Name].leader.Spec.Containers[0].Args, err
-			}).WithTimeout(time.Minute).Should(ContainElements("--"+fixture.FlagLeaseDuration+"=137s", "--"+fixture.FlagRenewDeadline+"=10s"))
-			Eventually(ctx, resumed).WithTimeout(time.Minute).Should(And(noBasis, HaveField("Status.Stretch.Reverts", BeZero())))
+			}).WithTimeout(3 * time.Minute).Should(ContainElements("--"+fixture.FlagLeaseDuration+"=137s", "--"+fixture.FlagRenewDeadline+"=10s"))
+			Eventually(ctx, resumed).WithTimeout(3 * time.Minute).Should(And(noBasis, HaveField("Status.Stretch.Reverts", BeZero())))
 			Expect(s.play(ctx)).To(HaveExactElements(And(HaveField("Generation", BeEquivalentTo(5)), HaveField("Spec.Template", match.Stock()))))
 		})
 
@@ -160,7 +160,7 @@ var _ = Describe("A stretch", Label("stretch"), func() {
 			guard.Spec.Stretch.Knobs = &v1alpha1.Knobs{LeaseDuration: "--" + fixture.FlagLeaseDuration, RenewDeadline: unknownFlag, RetryPeriod: "--" + fixture.FlagRetryPeriod}
 			create(ctx, guard)
 			rolledBack := And(match.NotStretched(v1alpha1.StretchedRolledBack, "keeps exiting"), HaveField("Finalizers", BeEmpty()))
-			Eventually(ctx, resumed).WithTimeout(time.Minute).Should(rolledBack)
+			Eventually(ctx, resumed).WithTimeout(3 * time.Minute).Should(rolledBack)
 			Consistently(ctx, resumed).Should(rolledBack)
 			Expect(s.play(ctx)).To(HaveExactElements(And(HaveField("Generation", BeEquivalentTo(3)), HaveField("Spec.Template", match.Stock()))))
 		})

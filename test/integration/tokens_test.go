@@ -11,6 +11,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
@@ -114,7 +115,7 @@ var _ = Describe("Cluster API's bootstrap controller", Label("stretch"), func() 
 			api.newMachine(ctx, elsewhere, "young", time.Minute, false)
 			late := api.newMachine(ctx, elsewhere, "late", 16*time.Minute, false)
 
-			Eventually(ctx, s.playing(guard)).WithTimeout(time.Minute).Should(And(
+			Eventually(ctx, s.playing(guard)).Should(And(
 				match.Stretched("with --bootstrap-token-ttl=1500s"), match.Finding(v1alpha1.ReasonBootstrapTokenExpired, elsewhere+"/late expired"),
 				HaveField("Status.BootstrapTokens.Expired", HaveExactElements(HaveField("Why", ContainSubstring(why))))))
 			Expect(running.leader.Spec.Containers[0].Args).To(HaveExactElements("--leader-elect", "--bootstrap-token-ttl=1500s"))
@@ -128,7 +129,7 @@ var _ = Describe("Cluster API's bootstrap controller", Label("stretch"), func() 
 
 	It("is not blamed for a slow Machine until it has no leader", func(ctx context.Context) {
 		installCRD(ctx, v1beta2.module, v1beta2.crd)
-		running := start(ctx, "v1.14.2", "4s", "1m")
+		running := start(ctx, "v1.14.2", "18s", "1m")
 		v1beta2.newMachine(ctx, s.namespace, "first", time.Hour, true)
 		v1beta2.newMachine(ctx, s.namespace, "slow", time.Hour, false)
 		Consistently(ctx, s.playing(guard)).WithTimeout(2 * time.Second).Should(noFinding)
@@ -136,14 +137,21 @@ var _ = Describe("Cluster API's bootstrap controller", Label("stretch"), func() 
 		change(ctx, running.lease, func() { running.lease.Spec.HolderIdentity = new("") })
 		Eventually(ctx, latest(guard)).Should(And(match.Finding(v1alpha1.ReasonBootstrapTokenExpired, "/slow will expire"), match.DidNothing()))
 		Eventually(ctx, latest(guard)).Should(match.Finding(v1alpha1.ReasonBootstrapTokenExpired, "/slow expired"))
-		Eventually(ctx, s.playing(guard)).Should(And(match.Stretched("--bootstrap-token-ttl=8s"), match.Led(), Not(noFinding)))
+		Eventually(ctx, s.playing(guard)).Should(And(match.Stretched("--bootstrap-token-ttl=36s"), match.Led(), Not(noFinding)))
 	})
 
-	It("is the only target that takes a ceiling", func(ctx context.Context) {
-		w := fixture.Elector{}.Workload(newNamespace(ctx), "app")
-		guard := w.Guard()
-		guard.Spec.Stretch.MaxBootstrapTokenTTL = "1h"
-		create(ctx, w.Deployment(1), guard)
-		Eventually(ctx, latest(guard)).Should(match.NotReady(v1alpha1.ReadyInvalidSpec, "maxBootstrapTokenTTL"))
+	It("is the only target that takes a ceiling, and a misplaced one does not keep a stretched guard from being deleted", func(ctx context.Context) {
+		s = newStage(ctx)
+		w := fixture.Elector{Election: patient}.Workload(s.namespace, "app")
+		s.add(ctx, w, w.Deployment(1))
+		guard = w.PinnedGuard()
+		create(ctx, guard)
+		Eventually(ctx, s.playing(guard)).Should(match.Stretched())
+		change(ctx, guard, func() { guard.Spec.Stretch.MaxBootstrapTokenTTL = "1h" })
+		Eventually(ctx, s.playing(guard)).Should(match.NotReady(v1alpha1.ReadyInvalidSpec, "maxBootstrapTokenTTL"))
+
+		Expect(k8s.Delete(ctx, guard)).To(Succeed())
+		Eventually(ctx, func() error { _, err := s.playing(guard)(ctx); return err }).Should(Satisfy(apierrors.IsNotFound))
+		Expect(s.play(ctx)).To(HaveEach(HaveField("Spec.Template", match.Stock())))
 	})
 })

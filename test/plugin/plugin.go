@@ -13,7 +13,6 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/cli"
-	"leaseguard.io/leaseguard/internal/cli/survey"
 )
 
 // Plugin is the flags that each of its runs begins with.
@@ -54,16 +53,16 @@ func (p Plugin) Start(args ...string) *gbytes.Buffer {
 }
 
 // Elections is doctor's result.
-func (p Plugin) Elections(ctx context.Context, args ...string) []survey.Election {
+func (p Plugin) Elections(ctx context.Context, args ...string) []cli.Election {
 	ginkgo.GinkgoHelper()
-	var decoded struct{ Elections []survey.Election }
+	var decoded struct{ Elections []cli.Election }
 	result := p.With("doctor", "--output=json").Run(ctx, args...)
 	gomega.Expect(json.Unmarshal([]byte(result.Stdout), &decoded)).To(gomega.Succeed(), result.Stderr)
 	return decoded.Elections
 }
 
 // Election matches the election of a workload whose locks are all in one state, and whose findings have exactly these reasons.
-func Election(workload string, state survey.State, reasons ...v1alpha1.FindingReason) gomega.OmegaMatcher {
+func Election(workload string, state cli.State, reasons ...v1alpha1.FindingReason) gomega.OmegaMatcher {
 	findings := make([]gomega.OmegaMatcher, len(reasons))
 	for i, reason := range reasons {
 		findings[i] = gomega.HaveField("Reason", reason)

@@ -14,10 +14,11 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/act"
-	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/observe"
 	"leaseguard.io/leaseguard/internal/operator/apihealth"
+	"leaseguard.io/leaseguard/internal/rules"
 	"leaseguard.io/leaseguard/internal/rules/loss"
+	"leaseguard.io/leaseguard/internal/rules/repair"
 )
 
 const (
@@ -27,11 +28,12 @@ const (
 
 // operator is one process of LeaseGuard: the steps of the controller's pass that bear on a repair, around the real code for each.
 type operator struct {
-	w       *world
-	watched *observe.Watched
-	hands   act.Writer
-	health  *apihealth.Monitor
-	woken   chan struct{}
+	w        *world
+	watched  *observe.Watched
+	writer   act.Writer
+	health   *apihealth.Monitor
+	failures []act.Failure
+	woken    chan struct{}
 }
 
 func (w *world) startOperator() {
@@ -44,7 +46,7 @@ func (w *world) startOperator() {
 	mapper := meta.NewDefaultRESTMapper(nil)
 	mapper.Add(w.server.guards.kind, meta.RESTScopeNamespace)
 	direct := must(client.New(restConfig(runtime.ContentTypeJSON), client.Options{HTTPClient: connection, Scheme: scheme, Mapper: mapper}))
-	o.hands = act.Writer{Live: live, Direct: direct}
+	o.writer = act.Writer{Live: live, Direct: direct, Rollouts: &act.RolloutLimiter{}}
 	o.watched = observe.NewWatched(alive, live, observe.NewLogReader(live.Client), o.wake)
 
 	timed := &http.Client{Transport: o.health.Wrap(connection.Transport), Timeout: 2 * apihealth.Heartbeat}
@@ -98,12 +100,13 @@ func (o *operator) pass(alive context.Context) (time.Duration, error) {
 	updated.Status.Terms, updated.Status.Locks = loss.Account(s).Terms, nil
 	for _, e := range s.Elections {
 		updated.Status.Locks = append(updated.Status.Locks, v1alpha1.LockStatus{Kind: e.Kind, Namespace: e.Namespace, Name: e.Name, LastSeen: e.LastSeen})
-		if s.Repairable(e) {
-			o.repair(ctx, s, e)
-		}
 	}
+	outcome := o.writer.Apply(ctx, s, rules.Plan{Repairs: repair.Locks(s)}, o.failures)
+	o.failures = outcome.Failures
+	s.Clock.ReachedOrRequeue(outcome.RetryAt)
+	o.trace(outcome)
 	if !equality.Semantic.DeepEqual(guard.Status, updated.Status) {
-		if err := o.hands.Direct.Status().Update(ctx, updated); err != nil {
+		if err := o.writer.Direct.Status().Update(ctx, updated); err != nil {
 			return 0, err
 		}
 		o.wake()
@@ -111,13 +114,13 @@ func (o *operator) pass(alive context.Context) (time.Duration, error) {
 	return s.Clock.Next(), nil
 }
 
-func (o *operator) repair(ctx context.Context, s *snapshot.Snapshot, e *snapshot.Election) {
-	_, why, err := o.hands.Repair(ctx, s, e)
-	if err != nil {
-		s.Clock.RequeueAfter(retryDelay)
-		why = err.Error()
-	}
+func (o *operator) trace(outcome act.Outcome) {
 	o.w.Lock()
 	defer o.w.Unlock()
-	o.w.tracef("the operator says: %s", why)
+	for _, action := range outcome.Actions {
+		o.w.tracef("the operator says: %s", action.Message)
+	}
+	for _, failure := range outcome.Failures {
+		o.w.tracef("the operator fails: %s", failure.Err)
+	}
 }

@@ -6,8 +6,8 @@ const lateBound = 20 * time.Second
 
 var (
 	readyIsEnough = edit{"model/lock/holder.go", "case kubelet.Heard < needed:", "case false:"}
-	noSilence     = edit{"model/snapshot/repairs.go", "if proven && exit.Doubtful {", "if false {"}
-	noOutliving   = edit{"model/lock/release.go", " || t.Outlived(pod)", ""}
+	noSilence     = edit{"rules/repair/repair.go", "if proven && exit.Doubtful {", "if false {"}
+	noOutliving   = edit{"rules/repair/exit.go", " || e.Outlived(pod)", ""}
 )
 
 var weakenings = map[string]weakening{
@@ -17,18 +17,18 @@ var weakenings = map[string]weakening{
 		[]edit{{"model/lock/holder.go", "needed := kubeletDelay + ", "needed := "}}, liveHolders[onReturnedNode], "",
 	},
 	"timestamps say whose exit it was": {
-		[]edit{noSilence, noOutliving, {"model/lock/release.go", "reportTook < -clockTolerance || ", ""}}, liveHolders[afterClockStep], afterClockStep,
+		[]edit{noSilence, noOutliving, {"rules/repair/exit.go", "reportTook < -clockTolerance || ", ""}}, liveHolders[afterClockStep], afterClockStep,
 	},
 	"a holder with a pod's hostname is in that pod": {
-		[]edit{noSilence, noOutliving, {"model/lock/release.go", "if id.Unique && !private && !t.LastSeen.LoggedAcquisition &&", "if false &&"}}, liveHolders[asNamesake], asNamesake,
+		[]edit{noSilence, noOutliving, {"rules/repair/exit.go", "if id.Unique && !private && !e.LastSeen.LoggedAcquisition &&", "if false &&"}}, liveHolders[asNamesake], asNamesake,
 	},
 	"any exit of the container is proof": {
-		[]edit{noSilence, noOutliving, {"model/lock/release.go", " || !timesFit(record, pod, run, id, private)", ""}}, restartedAndCutOff, withNothingAmiss,
+		[]edit{noSilence, noOutliving, {"rules/repair/exit.go", " || !timesFit(record, pod, run, id, private)", ""}}, restartedAndCutOff, withNothingAmiss,
 	},
 	"a missing pod is proof": {
 		[]edit{{"model/lock/holder.go", "range h.Kubelets {", "range h.Kubelets[:0] {"}}, removedAndCutOff, "",
 	},
 	"a bridged identity that a restart reuses is released": {
-		[]edit{{"model/lock/release.go", "!Bridged(pod) && ", ""}}, restartedBehindBridge, "",
+		[]edit{{"rules/repair/exit.go", "!lock.Bridged(pod) && ", ""}}, restartedBehindBridge, "",
 	},
 }

@@ -9,7 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"leaseguard.io/leaseguard/internal/bridge"
+	bridgeconfig "leaseguard.io/leaseguard/internal/bridge/config"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
@@ -47,7 +47,7 @@ func accountOf(spec *corev1.PodSpec, containers []string) (account, error) {
 		}
 	}
 	if a.ca == nil || !slices.Contains(a.files, corev1.ServiceAccountTokenKey) {
-		return account{}, fmt.Errorf("service account volume %s lacks a token or %s", name, bridge.CAFile)
+		return account{}, fmt.Errorf("service account volume %s lacks a token or %s", name, bridgeconfig.CAFile)
 	}
 	return a, nil
 }
@@ -57,7 +57,7 @@ func accountVolume(c *corev1.Container) (name string, err error) {
 		switch {
 		case atAccount(mount) && mount.SubPath+mount.SubPathExpr == "":
 			name = mount.Name
-		case strings.HasPrefix(path.Clean(mount.MountPath)+"/", bridge.InPod.Account+"/"):
+		case strings.HasPrefix(path.Clean(mount.MountPath)+"/", bridgeconfig.InPod.Account+"/"):
 			return "", fmt.Errorf("volume %s replaces part of the service account", mount.Name)
 		}
 	}
@@ -68,7 +68,7 @@ func accountVolume(c *corev1.Container) (name string, err error) {
 }
 
 func atAccount(mount corev1.VolumeMount) bool {
-	return path.Clean(mount.MountPath) == bridge.InPod.Account
+	return path.Clean(mount.MountPath) == bridgeconfig.InPod.Account
 }
 
 func (a *account) add(source corev1.VolumeProjection) error {
@@ -78,7 +78,7 @@ func (a *account) add(source corev1.VolumeProjection) error {
 	}
 	for _, file := range paths {
 		top, _, _ := strings.Cut(path.Clean(file), "/")
-		if top == bridge.CAFile {
+		if top == bridgeconfig.CAFile {
 			a.ca = onlyCA(source)
 		} else if !slices.Contains(a.files, top) {
 			a.files = append(a.files, top)
@@ -119,7 +119,7 @@ func itemsOf(source corev1.VolumeProjection) *[]corev1.KeyToPath {
 func onlyCA(source corev1.VolumeProjection) *corev1.VolumeProjection {
 	ca := source.DeepCopy()
 	if items := itemsOf(*ca); items != nil {
-		*items = slices.DeleteFunc(*items, func(item corev1.KeyToPath) bool { return path.Clean(item.Path) != bridge.CAFile })
+		*items = slices.DeleteFunc(*items, func(item corev1.KeyToPath) bool { return path.Clean(item.Path) != bridgeconfig.CAFile })
 		for i := range *items {
 			// The controller's mode may not let the sidecar's UID read it.
 			(*items)[i].Mode = nil

@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"leaseguard.io/leaseguard/internal/bridge"
+	bridgeconfig "leaseguard.io/leaseguard/internal/bridge/config"
 	"leaseguard.io/leaseguard/internal/model/knob"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
@@ -54,7 +54,7 @@ func Into(pod *corev1.Pod, config Config) error {
 	if err != nil {
 		return err
 	}
-	options := bridge.Options{Listen: addressFor(pod, account, config), Leases: set(config.Leases), Duration: config.Duration, Files: account.files}
+	options := bridgeconfig.Options{Listen: addressFor(pod, account, config), Leases: set(config.Leases), Duration: config.Duration, Files: account.files}
 	if err := options.Validate(); err != nil {
 		return err
 	}
@@ -73,15 +73,15 @@ func Injected(pod *corev1.Pod, config Config) bool {
 	return bridged && options.Duration == config.Duration && slices.Equal(options.Leases, set(config.Leases))
 }
 
-func optionsOf(spec *corev1.PodSpec) (bridge.Options, bool) {
+func optionsOf(spec *corev1.PodSpec) (bridgeconfig.Options, bool) {
 	for _, c := range spec.InitContainers {
 		// A cluster without native sidecars drops the restart policy.
 		if c.Name == sidecarName && ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
-			options, err := bridge.ParseOptions(c.Args)
+			options, err := bridgeconfig.ParseOptions(c.Args)
 			return options, err == nil
 		}
 	}
-	return bridge.Options{}, false
+	return bridgeconfig.Options{}, false
 }
 
 func set(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
@@ -100,8 +100,8 @@ func addressFor(pod *corev1.Pod, account account, config Config) netip.AddrPort 
 // point moves the service account aside, and mounts the sidecar's view of it in its place.
 // A file mounted over ca.crt would vanish when the kubelet next rotates the token.
 func point(c *corev1.Container, address netip.AddrPort) {
-	c.VolumeMounts[slices.IndexFunc(c.VolumeMounts, atAccount)].MountPath = bridge.InPod.Original
-	c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: sharedVolume, SubPath: bridge.SharedSubPath, MountPath: bridge.InPod.Account, ReadOnly: true})
+	c.VolumeMounts[slices.IndexFunc(c.VolumeMounts, atAccount)].MountPath = bridgeconfig.InPod.Original
+	c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: sharedVolume, SubPath: bridgeconfig.SharedSubPath, MountPath: bridgeconfig.InPod.Account, ReadOnly: true})
 	// Only setting a flag can fail.
 	_ = knob.Set(c, hostVariable, address.Addr().String())
 	_ = knob.Set(c, portVariable, strconv.Itoa(int(address.Port())))

@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	"leaseguard.io/leaseguard/internal/bridge"
+	bridgeconfig "leaseguard.io/leaseguard/internal/bridge/config"
 	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
@@ -25,7 +25,7 @@ func fromConfigMap(name string, files ...string) corev1.VolumeProjection {
 // admitted is a pod as OpenShift's ServiceAccount admission leaves it, beside a mesh's sidecars.
 func admitted(tokenVolume string) *corev1.Pod {
 	container := func(name string) corev1.Container {
-		return corev1.Container{Name: name, VolumeMounts: []corev1.VolumeMount{{Name: tokenVolume, MountPath: bridge.InPod.Account, ReadOnly: true}}}
+		return corev1.Container{Name: name, VolumeMounts: []corev1.VolumeMount{{Name: tokenVolume, MountPath: bridgeconfig.InPod.Account, ReadOnly: true}}}
 	}
 	return &corev1.Pod{Spec: corev1.PodSpec{
 		InitContainers: []corev1.Container{container("mesh")},
@@ -52,8 +52,8 @@ func TestIntoPointsOnlyTheElectingContainerAtASidecarWithoutCredentials(t *testi
 	g.Expect(pod.Spec.Volumes[0]).To(Equal(before.Spec.Volumes[0]))
 	g.Expect(pod.Spec.Containers[0].Env).To(ConsistOf(corev1.EnvVar{Name: hostVariable, Value: "127.0.0.1"}, corev1.EnvVar{Name: portVariable, Value: "19743"}))
 	g.Expect(pod.Spec.Containers[0].VolumeMounts).To(ConsistOf(
-		corev1.VolumeMount{Name: "token", MountPath: bridge.InPod.Original, ReadOnly: true},
-		corev1.VolumeMount{Name: sharedVolume, SubPath: bridge.SharedSubPath, MountPath: bridge.InPod.Account, ReadOnly: true}))
+		corev1.VolumeMount{Name: "token", MountPath: bridgeconfig.InPod.Original, ReadOnly: true},
+		corev1.VolumeMount{Name: sharedVolume, SubPath: bridgeconfig.SharedSubPath, MountPath: bridgeconfig.InPod.Account, ReadOnly: true}))
 
 	options, _ := optionsOf(&pod.Spec)
 	g.Expect(options.Files).To(ConsistOf("token", "namespace", "service-ca.crt", "extra"))

@@ -5,7 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
 
-	"leaseguard.io/leaseguard/internal/bridge"
+	bridgeconfig "leaseguard.io/leaseguard/internal/bridge/config"
 	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
@@ -19,23 +19,23 @@ const (
 	imageUser = 65532
 )
 
-func sidecar(spec *corev1.PodSpec, config Config, options bridge.Options) corev1.Container {
+func sidecar(spec *corev1.PodSpec, config Config, options bridgeconfig.Options) corev1.Container {
 	controller := workload.Container(spec, config.Containers[0])
 	return corev1.Container{
 		Name:          sidecarName,
 		Image:         config.Image,
-		Command:       []string{bridge.Binary, bridge.CommandServe},
+		Command:       []string{bridgeconfig.Binary, bridgeconfig.CommandServe},
 		Args:          options.Args(),
 		RestartPolicy: ptr.To(corev1.ContainerRestartPolicyAlways),
 		// The kubelet starts the next container only after this hook, and a probe could not reach loopback.
 		Lifecycle: &corev1.Lifecycle{PostStart: &corev1.LifecycleHandler{
-			Exec: &corev1.ExecAction{Command: append([]string{bridge.Binary, bridge.CommandWait}, options.Args()...)},
+			Exec: &corev1.ExecAction{Command: append([]string{bridgeconfig.Binary, bridgeconfig.CommandWait}, options.Args()...)},
 		}},
 		VolumeMounts: []corev1.VolumeMount{
 			// A mount here also keeps the ServiceAccount admission plugin from adding a token.
-			{Name: clusterCAVolume, MountPath: bridge.InPod.Account, ReadOnly: true},
-			{Name: sharedVolume, MountPath: bridge.InPod.Shared},
-			{Name: privateVolume, MountPath: bridge.InPod.Private},
+			{Name: clusterCAVolume, MountPath: bridgeconfig.InPod.Account, ReadOnly: true},
+			{Name: sharedVolume, MountPath: bridgeconfig.InPod.Shared},
+			{Name: privateVolume, MountPath: bridgeconfig.InPod.Private},
 		},
 		Resources:                resources(controller),
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,

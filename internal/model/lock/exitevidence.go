@@ -76,26 +76,27 @@ func (h PodHistory) Next(pod *corev1.Pod, container string, now time.Time) PodHi
 	return h
 }
 
-func (t ExitEvidence) identity() Identity {
-	id := ParseIdentity(t.Lock.Record.Holder)
+// Identity is the holder's.
+func (e ExitEvidence) Identity() Identity {
+	id := ParseIdentity(e.Lock.Record.Holder)
 	// A pod's UID looks like a process's UUID, but every restart reuses it.
-	id.Unique = id.Unique && (t.LastSeen == nil || !strings.HasSuffix(t.Lock.Record.Holder, "_"+string(t.LastSeen.PodUID)))
+	id.Unique = id.Unique && (e.LastSeen == nil || !strings.HasSuffix(e.Lock.Record.Holder, "_"+string(e.LastSeen.PodUID)))
 	return id
 }
 
-// renewedAfter reports whether the holder was seen to send a renewal after a time on LeaseGuard's clock.
-func (t ExitEvidence) renewedAfter(at time.Time) bool {
-	return t.History.Renewing && t.History.RenewedAt.After(at)
+// RenewedAfter reports whether the holder was seen to send a renewal after a time on LeaseGuard's clock.
+func (e ExitEvidence) RenewedAfter(at time.Time) bool {
+	return e.History.Renewing && e.History.RenewedAt.After(at)
 }
 
 // Sight brings LastSeen up to date. It returns nil if the holder is not known to be in one of the pods that own accepts.
-func (t ExitEvidence) Sight(own func(*corev1.Pod) bool) *v1alpha1.Sighting {
-	previous := t.LastSeen
-	if seen := t.LastSeen; seen != nil && (seen.Holder != t.Lock.Record.Holder || seen.Container != t.Container) {
-		t.LastSeen = nil
+func (e ExitEvidence) Sight(own func(*corev1.Pod) bool) *v1alpha1.Sighting {
+	previous := e.LastSeen
+	if seen := e.LastSeen; seen != nil && (seen.Holder != e.Lock.Record.Holder || seen.Container != e.Container) {
+		e.LastSeen = nil
 	}
-	seen, id := t.LastSeen, t.identity()
-	bearers := id.Pods(t.Pods, t.Departed)
+	seen, id := e.LastSeen, e.Identity()
+	bearers := id.Pods(e.Pods, e.Departed)
 	var pod *corev1.Pod
 	switch {
 	case seen != nil:
@@ -103,20 +104,20 @@ func (t ExitEvidence) Sight(own func(*corev1.Pod) bool) *v1alpha1.Sighting {
 	case len(bearers) == 1 && (!id.Unique || id.NamesOnly(bearers[0])):
 		pod = bearers[0]
 	case id.Unique:
-		pod = WithUID(bearers, t.Watched.WriterPod)
+		pod = WithUID(bearers, e.Watched.WriterPod)
 	default:
 		pod = id.OnlyLivePod(bearers)
 	}
 	if pod != nil && seen == nil {
-		seen = t.firstSighting(pod, previous)
+		seen = e.firstSighting(pod, previous)
 	}
 	if pod != nil {
 		seen = seenIn(*seen, pod)
 	}
-	removed := slices.DeleteFunc(slices.Clone(t.Departed), func(gone *corev1.Pod) bool { return seen == nil || !seen.Stopped || gone.UID == seen.PodUID })
+	removed := slices.DeleteFunc(slices.Clone(e.Departed), func(gone *corev1.Pod) bool { return seen == nil || !seen.Stopped || gone.UID == seen.PodUID })
 	// An identity with no UUID passes to the next pod of its name.
-	for _, next := range []*corev1.Pod{id.OnlyLivePod(removed), id.OnlyLivePod(t.Pods)} {
-		if seen != nil && !id.Unique && next != nil && mayRun(next) && (seen.Stopped || WithUID(t.Pods, seen.PodUID) == nil) {
+	for _, next := range []*corev1.Pod{id.OnlyLivePod(removed), id.OnlyLivePod(e.Pods)} {
+		if seen != nil && !id.Unique && next != nil && MayRun(next) && (seen.Stopped || WithUID(e.Pods, seen.PodUID) == nil) {
 			pod, seen = next, seenIn(*seen, next)
 		}
 	}
@@ -124,55 +125,55 @@ func (t ExitEvidence) Sight(own func(*corev1.Pod) bool) *v1alpha1.Sighting {
 		return nil
 	}
 	seen = seen.DeepCopy()
-	if history := t.Watched.Pods[seen.PodUID]; t.renewedAfter(history.ExitSeen) {
+	if history := e.Watched.Pods[seen.PodUID]; e.RenewedAfter(history.ExitSeen) {
 		seen.OutlivedExits = max(seen.OutlivedExits, history.Exits)
 	}
-	seen.LoggedAcquisition = seen.LoggedAcquisition || t.Watched.Log == LoggedAcquisition && t.Watched.WriterPod == seen.PodUID
+	seen.LoggedAcquisition = seen.LoggedAcquisition || e.Watched.Log == LoggedAcquisition && e.Watched.WriterPod == seen.PodUID
 	return seen
 }
 
 // firstSighting starts a term. previous is the sighting of the term before, if there is one.
-func (t ExitEvidence) firstSighting(pod *corev1.Pod, previous *v1alpha1.Sighting) *v1alpha1.Sighting {
-	id := t.identity()
-	seen := &v1alpha1.Sighting{LockUID: t.Lock.UID, Holder: t.Lock.Record.Holder, Container: t.Container, PodUID: pod.UID, RandomName: id.NamesOnly(pod)}
+func (e ExitEvidence) firstSighting(pod *corev1.Pod, previous *v1alpha1.Sighting) *v1alpha1.Sighting {
+	id := e.Identity()
+	seen := &v1alpha1.Sighting{LockUID: e.Lock.UID, Holder: e.Lock.Record.Holder, Container: e.Container, PodUID: pod.UID, RandomName: id.NamesOnly(pod)}
 	switch started := pod.Status.StartTime; {
-	case id.Unique && previous != nil && previous.PodUID == pod.UID && previous.Container == t.Container:
+	case id.Unique && previous != nil && previous.PodUID == pod.UID && previous.Container == e.Container:
 		// A new UUID is a new process, although the kubelet may not have reported the old one's exit yet.
 		seen.OutlivedExits = previous.OutlivedExits + 1
-	case !id.Unique && !seen.RandomName && started != nil && t.Lock.Record.Acquired.Before(started.Time):
+	case !id.Unique && !seen.RandomName && started != nil && e.Lock.Record.Acquired.Before(started.Time):
 		seen.EarlierNode = AnyNode
 	}
 	return seen
 }
 
-// mayRun is false for a pod that has stopped, or still waits for a node.
-func mayRun(pod *corev1.Pod) bool {
+// MayRun is false for a pod that has stopped, or still waits for a node.
+func MayRun(pod *corev1.Pod) bool {
 	return !workload.Stopped(pod) && (pod.Spec.NodeName != "" || pod.Status.Phase != corev1.PodPending)
 }
 
 // NodeInDoubt reports whether only a node can say what became of the holder. The node controller marks a lost node's pods unready.
-func (t ExitEvidence) NodeInDoubt() bool {
-	if t.Pod == nil || workload.Terminal(t.Pod) {
-		return len(t.Unreported()) > 0
+func (e ExitEvidence) NodeInDoubt() bool {
+	if e.Pod == nil || workload.Terminal(e.Pod) {
+		return len(e.Unreported()) > 0
 	}
-	_, running := workload.CurrentRun(t.Pod, t.Container)
-	return running && !workload.Ready(t.Pod)
+	_, running := workload.CurrentRun(e.Pod, e.Container)
+	return running && !workload.Ready(e.Pod)
 }
 
 // Outlived reports whether the holder has been seen to renew since the pod's latest exit was reported. Then that exit
 // was another process's, whatever the timestamps say.
-func (t ExitEvidence) Outlived(pod *corev1.Pod) bool {
-	run, exited := workload.LastExit(pod, t.Container)
-	if history := t.Watched.Pods[pod.UID]; exited && run.Index < history.Exits && t.renewedAfter(history.ExitSeen) {
+func (e ExitEvidence) Outlived(pod *corev1.Pod) bool {
+	run, exited := workload.LastExit(pod, e.Container)
+	if history := e.Watched.Pods[pod.UID]; exited && run.Index < history.Exits && e.RenewedAfter(history.ExitSeen) {
 		return true
 	}
-	return exited && t.LastSeen != nil && t.LastSeen.PodUID == pod.UID && run.Index < t.LastSeen.OutlivedExits
+	return exited && e.LastSeen != nil && e.LastSeen.PodUID == pod.UID && run.Index < e.LastSeen.OutlivedExits
 }
 
-// lastReport is the holder's pod as last reported, or nil if it went before this process of LeaseGuard saw it.
-func (t ExitEvidence) lastReport() *corev1.Pod {
-	if pod := WithUID(slices.Concat(t.Pods, t.Departed), t.LastSeen.PodUID); pod != nil {
+// LastReport is the holder's pod as last reported, or nil if it went before this process of LeaseGuard saw it.
+func (e ExitEvidence) LastReport() *corev1.Pod {
+	if pod := WithUID(slices.Concat(e.Pods, e.Departed), e.LastSeen.PodUID); pod != nil {
 		return pod
 	}
-	return t.Watched.Pods[t.LastSeen.PodUID].Last
+	return e.Watched.Pods[e.LastSeen.PodUID].Last
 }

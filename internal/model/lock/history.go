@@ -23,6 +23,8 @@ type History struct {
 	RenewedAt time.Time
 	// Renewing means that the current holder has been seen to write.
 	Renewing bool
+	// Dated means that Changed is when the record was written, although that was not seen.
+	Dated bool
 	// Period is the usual time between two renewals: the holder's retry period, or a little more.
 	Period time.Duration
 	gaps   []time.Duration

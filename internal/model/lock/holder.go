@@ -92,7 +92,7 @@ func (h Holder) fateOn(kubelet Kubelet) Verdict {
 	if !own {
 		grace = max(grace, h.TemplateGracePeriod)
 	}
-	needed := kubeletDelay + min(time.Duration(grace), maxDuration/time.Second)*time.Second
+	needed := kubeletDelay + seconds(grace)
 
 	mayRun, whose := ", but its process may still run on node "+kubelet.Name, "the kubelet of node "+kubelet.Name
 	if slices.Contains(h.Unreported(), AnyNode) {

@@ -3,6 +3,7 @@
 package lock
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"slices"
@@ -13,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/utils/ptr"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
@@ -90,6 +90,8 @@ type Lock struct {
 	Owners          []metav1.OwnerReference
 	Labels          map[string]string
 	Record          Record
+	// WrittenBy is when the record was last written at the latest, on the API server's clock. It is zero if that is not recorded.
+	WrittenBy time.Time
 	// Coordinated marks a Lease whose holder the control plane picks.
 	Coordinated bool
 	// Fabric8 marks a Lease that fabric8's client has written under its default user agent.
@@ -112,7 +114,12 @@ func fromMeta(kind v1alpha1.LockKind, meta *metav1.ObjectMeta) Lock {
 func FromLease(lease *coordinationv1.Lease) Lock {
 	l := fromMeta(v1alpha1.KindLease, &lease.ObjectMeta)
 	l.Shape = Expiring
-	l.Record = recordOf(resourcelock.LeaseSpecToLeaderElectionRecord(&lease.Spec))
+	spec := &lease.Spec
+	l.Record = Record{
+		Holder: ptr.Deref(spec.HolderIdentity, ""), Duration: seconds(int64(ptr.Deref(spec.LeaseDurationSeconds, 0))), Transitions: ptr.Deref(spec.LeaseTransitions, 0),
+		Acquired: ptr.Deref(spec.AcquireTime, metav1.MicroTime{}).Time, Renewed: ptr.Deref(spec.RenewTime, metav1.MicroTime{}).Time,
+	}
+	l.WrittenBy = lastWrite(lease.ManagedFields, "renewTime")
 	l.Coordinated = ptr.Deref(lease.Spec.Strategy, "") != ""
 	l.Fabric8 = slices.ContainsFunc(lease.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 		return strings.HasPrefix(entry.Manager, "fabric8")
@@ -129,14 +136,24 @@ func Released(record Record, now time.Time) coordinationv1.LeaseSpec {
 	}
 }
 
+// leaderAnnotation holds the record of a ConfigMap lock that expires.
+const leaderAnnotation = "control-plane.alpha.kubernetes.io/leader"
+
 // FromConfigMap views a ConfigMap, telling the two schemes apart by shape.
 func FromConfigMap(configMap *corev1.ConfigMap) Lock {
 	l := fromMeta(v1alpha1.KindConfigMap, &configMap.ObjectMeta)
-	annotation, annotated := configMap.Annotations[resourcelock.LeaderElectionRecordAnnotationKey]
-	var record resourcelock.LeaderElectionRecord
+	annotation, annotated := configMap.Annotations[leaderAnnotation]
+	var record struct {
+		HolderIdentity                          string
+		LeaseDurationSeconds, LeaderTransitions int64
+		AcquireTime, RenewTime                  metav1.Time
+	}
 	switch {
 	case annotated && json.Unmarshal([]byte(annotation), &record) == nil:
-		l.Shape, l.Record = Expiring, recordOf(&record)
+		l.Shape, l.WrittenBy, l.Record = Expiring, lastWrite(configMap.ManagedFields, leaderAnnotation), Record{
+			Holder: record.HolderIdentity, Duration: seconds(record.LeaseDurationSeconds), Acquired: record.AcquireTime.Time, Renewed: record.RenewTime.Time,
+			Transitions: int32(record.LeaderTransitions), //nolint:gosec // Only displayed.
+		}
 	case annotated || len(configMap.Data)+len(configMap.BinaryData) > 0:
 		l.Shape = Unrecognized
 	default:
@@ -148,14 +165,18 @@ func FromConfigMap(configMap *corev1.ConfigMap) Lock {
 // maxDuration keeps a malformed record from overflowing the arithmetic on it.
 const maxDuration = 365 * 24 * time.Hour
 
-func recordOf(record *resourcelock.LeaderElectionRecord) Record {
-	return Record{
-		Holder:      record.HolderIdentity,
-		Duration:    time.Duration(min(max(record.LeaseDurationSeconds, 0), int(maxDuration.Seconds()))) * time.Second,
-		Acquired:    record.AcquireTime.Time,
-		Renewed:     record.RenewTime.Time,
-		Transitions: int32(record.LeaderTransitions), //nolint:gosec // Only displayed.
+func seconds(count int64) time.Duration {
+	return time.Duration(min(max(count, 0), int64(maxDuration/time.Second))) * time.Second
+}
+
+// lastWrite ignores the managers of other fields: adding a label renews nothing.
+func lastWrite(managers []metav1.ManagedFieldsEntry, field string) (by time.Time) {
+	for _, manager := range managers {
+		if manager.Time != nil && !manager.Time.Time.Before(by) && manager.FieldsV1 != nil && bytes.Contains(manager.FieldsV1.GetRawBytes(), []byte(`"f:`+field+`"`)) {
+			by = manager.Time.Add(time.Second)
+		}
 	}
+	return by
 }
 
 // OwnerPod returns the owner of a lock that has exactly one, a Pod.

@@ -13,7 +13,7 @@ type Clock struct {
 	next time.Time
 }
 
-// ReachedOrRequeue reports whether t has come.
+// ReachedOrRequeue reports whether t has come. If not, it asks for another pass at t.
 func (c *Clock) ReachedOrRequeue(t time.Time) bool {
 	if !c.Now.Before(t) {
 		return true
@@ -24,7 +24,7 @@ func (c *Clock) ReachedOrRequeue(t time.Time) bool {
 	return false
 }
 
-// ElapsedOrRequeue reports whether d has passed since t.
+// ElapsedOrRequeue reports whether d has passed since t. If not, it asks for another pass at that time.
 func (c *Clock) ElapsedOrRequeue(t time.Time, d time.Duration) bool {
 	return c.ReachedOrRequeue(t.Add(d))
 }

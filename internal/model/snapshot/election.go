@@ -112,9 +112,20 @@ func (s *Snapshot) holderPod(e *Election) *corev1.Pod {
 	return matches[0]
 }
 
+// RecordState judges an expiring lock by its record alone, without its holder's pod.
+func RecordState(l lock.Lock, history lock.History, now time.Time) State {
+	switch {
+	case l.Record.Holder == "" || !now.Before(history.Expiry(l)):
+		return Vacant
+	case history.Renewing || history.Dated:
+		return Led
+	}
+	return Undecided
+}
+
 func (s *Snapshot) expiringState(e *Election) State {
 	// The lock's own timer announces expiry, so that routine renewals need no recheck.
-	if e.Record.Holder == "" || !s.Clock.Now.Before(e.History.Expiry(e.Lock)) {
+	if RecordState(e.Lock, e.History, s.Clock.Now) == Vacant {
 		return Vacant
 	}
 	if e.HolderPod != nil {

@@ -7,9 +7,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/electionlog"
 	"leaseguard.io/leaseguard/internal/model/knob"
 	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/machine"
 )
 
 // Evidence is what is fetched only after a symptom. Whatever could not be read is absent.
@@ -27,9 +29,10 @@ type Evidence struct {
 	Account  *Account
 	// ProbeKills holds the kubelet's word that it killed a container over a failed probe.
 	ProbeKills map[ContainerID]string
-	// Neighbours are other targets' elections, to compare over the same minutes. They are worked out only
-	// when a loss is judged. Nil is none.
-	Neighbours func() []Neighbour
+	// Neighbours are the elections of all targets, to compare over the same minutes.
+	Neighbours []Neighbour
+	// Bootstrap is nil unless the target is a kubeadm bootstrap controller whose Machines could be read.
+	Bootstrap *Bootstrap
 	// Refused lists what LeaseGuard was not permitted to read.
 	Refused []error
 	// Failed lists the reads that were given up for another reason.
@@ -105,18 +108,30 @@ type Webhook struct {
 // Blocks reports whether no write to the lock can succeed.
 func (w Webhook) Blocks() bool { return w.Down && w.FailsClosed && !w.Conditional }
 
-// Neighbour is another target's election.
-type Neighbour struct {
-	Target string
-	// Stalls are the times when its leader did not renew.
-	Stalls []NeighbourStall
-	// Renewing is when it is known to have been watched, with a leader on Node.
-	Renewing Interval
-	Node     string
+// Bootstrap is what waits for a kubeadm bootstrap controller.
+type Bootstrap struct {
+	Joining []machine.Machine
+	Lost    machine.Lost
 }
 
-// NeighbourStall is a time in which a leader on a node did not renew.
-type NeighbourStall struct {
-	Interval
-	Node string
+// ExpiredToken returns what the status already says of a Machine's token, or nil.
+func (s *Snapshot) ExpiredToken(m machine.Machine) *v1alpha1.ExpiredToken {
+	stored := s.Guard.Status.BootstrapTokens.Expired
+	if i := slices.IndexFunc(stored, func(expired v1alpha1.ExpiredToken) bool { return expired.UID == m.UID }); i >= 0 {
+		return &stored[i]
+	}
+	return nil
+}
+
+// InReach reports whether the guard may write a lock: one in its own namespace, or a Lease that the target may update.
+func (s *Snapshot) InReach(e *Election) bool {
+	if e.Namespace == s.Guard.Namespace || e.Kind != v1alpha1.KindLease {
+		return e.Namespace == s.Guard.Namespace
+	}
+	if access, checked := s.Evidence.Access[e.Key]; checked {
+		return !slices.Contains(access.Missing, "update")
+	}
+	return slices.ContainsFunc(s.Guard.Status.Locks, func(stored v1alpha1.LockStatus) bool {
+		return stored.InReach && stored.Kind == e.Kind && stored.Namespace == e.Namespace && stored.Name == e.Name
+	})
 }

@@ -85,3 +85,16 @@ func TokenTTL(spec *corev1.PodSpec, bootstrapper profile.Match) (ttl time.Durati
 	}
 	return cmp.Or(max(ttl, 0), defaultTokenTTL), err
 }
+
+// RenewDeadline reads the leader's own pod, since a stretch shows there and not in the template. It is zero if it is not known.
+func (s *Snapshot) RenewDeadline(e *Election) time.Duration {
+	if e.HolderPod == nil {
+		return 0
+	}
+	// Timings that disagree with the record are not those in force, as behind the bridge.
+	timings, err := s.TimingsIn(&e.HolderPod.Spec, e.Container)
+	if err != nil || timings.Lease != 0 && timings.Lease.Truncate(time.Second) != e.Record.Duration {
+		return 0
+	}
+	return timings.Renew
+}

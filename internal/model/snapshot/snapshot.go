@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/profile"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
@@ -29,6 +30,10 @@ type Snapshot struct {
 	Elections []*Election
 	API       APIHealth
 	Evidence  Evidence
+	// Rival is the older guard that acts instead of this one, if there is one.
+	Rival *Rival
+	// Actions are LeaseGuard's latest on this target, stored or not.
+	Actions []v1alpha1.Action
 }
 
 // Problem is a reason for Ready to be False.
@@ -51,6 +56,11 @@ func (h APIHealth) StalledDuring(during Interval) bool {
 	})
 }
 
+// StalledWithin reports whether a stall is going on, or ended less than d ago.
+func (h APIHealth) StalledWithin(now time.Time, d time.Duration) bool {
+	return len(h.Stalls) > 0 && now.Sub(h.Stalls[len(h.Stalls)-1].To) < d
+}
+
 // APIHealthyFor reports whether LeaseGuard's own calls have been healthy for d.
 func (s *Snapshot) APIHealthyFor(d time.Duration) bool {
 	switch {
@@ -64,12 +74,7 @@ func (s *Snapshot) APIHealthyFor(d time.Duration) bool {
 }
 
 // Pod returns the target's pod with this UID, or nil.
-func (s *Snapshot) Pod(uid types.UID) *corev1.Pod {
-	if i := slices.IndexFunc(s.Pods, func(pod *corev1.Pod) bool { return pod.UID == uid }); i >= 0 {
-		return s.Pods[i]
-	}
-	return nil
-}
+func (s *Snapshot) Pod(uid types.UID) *corev1.Pod { return lock.WithUID(s.Pods, uid) }
 
 // ActivePods are the target's pods that are meant to go on running.
 func (s *Snapshot) ActivePods() []*corev1.Pod {
@@ -134,4 +139,14 @@ func (s *Snapshot) ProfileOf(container string) profile.Match {
 		return s.Profiles[i]
 	}
 	return profile.Match{}
+}
+
+// LastSeen returns the stored sighting of a lock's holder, or nil.
+func (s *Snapshot) LastSeen(lockUID types.UID) *v1alpha1.Sighting {
+	for _, stored := range s.Guard.Status.Locks {
+		if stored.LastSeen != nil && stored.LastSeen.LockUID == lockUID {
+			return stored.LastSeen
+		}
+	}
+	return nil
 }

@@ -60,14 +60,22 @@ var retry = wait.Backoff{Duration: 500 * time.Millisecond, Factor: 2, Jitter: 0.
 
 // Start mirrors until ctx ends. Only what view returns is kept.
 func Start[T Object, V any](ctx context.Context, query Query, view func(T) V, changed func(Change[V]), healthChanged func()) *Mirror[T, V] {
+	return StartFrom(ctx, cache.NewFilteredListWatchFromClient(query.Client, query.Resource, query.Namespace, func(options *metav1.ListOptions) {
+		options.LabelSelector = query.Labels
+		if query.Name != "" {
+			options.FieldSelector = metav1.ObjectNameField + "=" + query.Name
+		}
+	}), view, changed, healthChanged)
+}
+
+// StartFrom is Start for objects that no Query can select.
+func StartFrom[T Object, V any](ctx context.Context, source *cache.ListWatch, view func(T) V, changed func(Change[V]), healthChanged func()) *Mirror[T, V] {
 	m := &Mirror[T, V]{view: view, changed: changed, healthChanged: healthChanged, answered: make(chan struct{})}
 	m.answer = sync.OnceFunc(func() { close(m.answered) })
 
 	// Failures are reported by Views, once, rather than logged at every retry.
 	silent, backoff := logr.Discard(), retry
-	var expected T
-	reflector := cache.NewReflectorWithOptions(m.listWatch(query), expected, store[T, V]{m},
-		cache.ReflectorOptions{Name: query.Resource, Logger: &silent, Backoff: &backoff})
+	reflector := cache.NewReflectorWithOptions(m.withHealth(source), nil, store[T, V]{m}, cache.ReflectorOptions{Name: "mirror", Logger: &silent, Backoff: &backoff})
 	go reflector.RunWithContext(logr.NewContext(ctx, silent))
 	return m
 }
@@ -93,13 +101,7 @@ type plainList struct{ *cache.ListWatch }
 
 func (plainList) IsWatchListSemanticsUnSupported() bool { return true }
 
-func (m *Mirror[T, V]) listWatch(query Query) cache.ListerWatcher {
-	inner := cache.NewFilteredListWatchFromClient(query.Client, query.Resource, query.Namespace, func(options *metav1.ListOptions) {
-		options.LabelSelector = query.Labels
-		if query.Name != "" {
-			options.FieldSelector = metav1.ObjectNameField + "=" + query.Name
-		}
-	})
+func (m *Mirror[T, V]) withHealth(inner *cache.ListWatch) cache.ListerWatcher {
 	return plainList{&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			list, err := inner.ListWithContext(ctx, options)

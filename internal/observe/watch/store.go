@@ -1,6 +1,10 @@
 package watch
 
-import "fmt"
+import (
+	"fmt"
+
+	"k8s.io/client-go/tools/cache"
+)
 
 // store is the side of a Mirror that client-go's reflector writes to.
 type store[T Object, V any] struct{ *Mirror[T, V] }
@@ -15,7 +19,7 @@ func (s store[T, V]) viewOf(object any) (name string, view V, err error) {
 	if err != nil {
 		return "", view, err
 	}
-	return typed.GetName(), s.view(typed), nil
+	return cache.MetaObjectToName(typed).String(), s.view(typed), nil
 }
 
 func (s store[T, V]) put(object any, deleted bool) error {

@@ -99,9 +99,3 @@ func (m *Monitor) Report() snapshot.APIHealth {
 	}
 	return report
 }
-
-// StalledWithin reports whether a stall is going on, or ended less than d ago.
-func (m *Monitor) StalledWithin(d time.Duration) bool {
-	stalls := m.Report().Stalls
-	return len(stalls) > 0 && m.now().Sub(stalls[len(stalls)-1].To) < d
-}

@@ -25,38 +25,33 @@ const (
 	renewDeadline = 8 * time.Second
 )
 
-// Seat says whether this replica leads.
-type Seat struct {
-	// Taken receives a value each time that this replica begins to lead.
-	Taken chan struct{}
-
-	mu   sync.Mutex
-	term context.Context //nolint:containedctx // A term is a lifetime, handed on by Term.
+// Elector says whether this replica leads.
+type Elector struct {
+	mu      sync.Mutex
+	term    context.Context //nolint:containedctx // A term is a lifetime, handed on by Term.
+	elected func()
 }
 
-// NewSeat returns an empty seat.
-func NewSeat() *Seat { return &Seat{Taken: make(chan struct{}, 1)} }
+// OnElected sets what to call each time that this replica begins to lead. Call it before Campaign or Lead.
+func (e *Elector) OnElected(call func()) { e.elected = call }
 
-// Take leads until term ends.
-func (s *Seat) Take(term context.Context) {
-	s.mu.Lock()
-	s.term = term
-	s.mu.Unlock()
-	select {
-	case s.Taken <- struct{}{}:
-	default:
-	}
+// Lead leads until term ends.
+func (e *Elector) Lead(term context.Context) {
+	e.mu.Lock()
+	e.term = term
+	e.mu.Unlock()
+	e.elected()
 }
 
 // Term returns a context that ends with this replica's leadership, if it leads.
-func (s *Seat) Term() (context.Context, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.term, s.term != nil && s.term.Err() == nil
+func (e *Elector) Term() (context.Context, bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.term, e.term != nil && e.term.Err() == nil
 }
 
 // Campaign competes for the Lease again and again, until ctx ends.
-func (s *Seat) Campaign(ctx context.Context, config *rest.Config, lease types.NamespacedName, api *apihealth.Monitor) error {
+func (e *Elector) Campaign(ctx context.Context, config *rest.Config, lease types.NamespacedName, api *apihealth.Monitor) error {
 	host, err := os.Hostname()
 	if err != nil {
 		return fmt.Errorf("naming this replica: %w", err)
@@ -67,10 +62,10 @@ func (s *Seat) Campaign(ctx context.Context, config *rest.Config, lease types.Na
 		return fmt.Errorf("preparing Lease %s: %w", lease, err)
 	}
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock:          &courteous{Interface: lock, recovering: func() bool { return api.StalledWithin(headStart) }},
+		Lock:          &deferringLock{Interface: lock, recovering: func() bool { return api.Report().StalledWithin(time.Now(), headStart) }},
 		LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: apihealth.Heartbeat, ReleaseOnCancel: true,
 		Callbacks: leaderelection.LeaderCallbacks{
-			OnStartedLeading: s.Take,
+			OnStartedLeading: e.Lead,
 			OnStoppedLeading: func() { logr.FromContextOrDiscard(ctx).Info("Not leading") },
 		},
 	})

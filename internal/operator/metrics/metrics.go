@@ -2,29 +2,15 @@
 package metrics
 
 import (
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 )
-
-// Guard is a guard with its locks as last seen.
-type Guard struct {
-	*v1alpha1.LeaseGuard
-	Locks []Lock
-}
-
-// Lock is a lock with its history.
-type Lock struct {
-	lock.Lock
-	History lock.History
-}
 
 // The label is not "namespace", which Prometheus sets to the operator's own.
 func labels(more ...string) []string { return append([]string{"guard_namespace", "guard"}, more...) }
@@ -50,14 +36,11 @@ var (
 
 // Metrics is a Prometheus collector. Its gauges are worked out at each scrape, so they leave with their guard.
 type Metrics struct {
-	fleet   func() []Guard
+	fleet   func() []snapshot.TrackedGuard
 	api     func() snapshot.APIHealth
 	leading func() bool
 	losses  *prometheus.CounterVec
 	actions *prometheus.CounterVec
-
-	mu        sync.Mutex
-	deadlines map[types.NamespacedName]map[lock.Key]time.Duration
 }
 
 // New returns a collector with no guards.
@@ -66,23 +49,14 @@ func New(api func() snapshot.APIHealth, leading func() bool) *Metrics {
 		return prometheus.NewCounterVec(prometheus.CounterOpts{Namespace: "leaseguard", Name: name, Help: help}, labels(label))
 	}
 	return &Metrics{
-		fleet: func() []Guard { return nil }, api: api, leading: leading,
-		deadlines: map[types.NamespacedName]map[lock.Key]time.Duration{},
-		losses:    counter("losses_total", "Losses of leadership, by cause.", "cause"),
-		actions:   counter("actions_total", "Changes that LeaseGuard made, by action.", "action"),
+		fleet: func() []snapshot.TrackedGuard { return nil }, api: api, leading: leading,
+		losses:  counter("losses_total", "Losses of leadership, by cause.", "cause"),
+		actions: counter("actions_total", "Changes that LeaseGuard made, by action.", "action"),
 	}
 }
 
 // Follow says where the guards come from. Call it before the first scrape.
-func (m *Metrics) Follow(fleet func() []Guard) { m.fleet = fleet }
-
-// Observed notes what only a snapshot tells: each leader's renew deadline.
-func (m *Metrics) Observed(s *snapshot.Snapshot) {
-	deadlines := renewDeadlines(s)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.deadlines[client.ObjectKeyFromObject(s.Guard)] = deadlines
-}
+func (m *Metrics) Follow(fleet func() []snapshot.TrackedGuard) { m.fleet = fleet }
 
 // Lost counts a loss.
 func (m *Metrics) Lost(guard *v1alpha1.LeaseGuard, cause v1alpha1.LossCause) {
@@ -99,9 +73,6 @@ func (m *Metrics) Forget(guard types.NamespacedName) {
 	own := prometheus.Labels{"guard_namespace": guard.Namespace, "guard": guard.Name}
 	m.losses.DeletePartialMatch(own)
 	m.actions.DeletePartialMatch(own)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	delete(m.deadlines, guard)
 }
 
 // Describe implements prometheus.Collector.
@@ -117,11 +88,11 @@ func (m *Metrics) Describe(descriptions chan<- *prometheus.Desc) {
 func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	out <- truth(apiHealthy, !m.api().HealthySince.IsZero())
 	out <- truth(acting, m.leading())
-	for _, guard := range m.fleet() {
-		m.mu.Lock()
-		deadlines := m.deadlines[client.ObjectKeyFromObject(guard)]
-		m.mu.Unlock()
-		collectGuard(out, guard, deadlines)
+	// A standby's view is stale, and would contradict the leader's.
+	if m.leading() {
+		for _, guard := range m.fleet() {
+			collectGuard(out, guard)
+		}
 	}
 	m.losses.Collect(out)
 	m.actions.Collect(out)
@@ -135,7 +106,7 @@ func truth(description *prometheus.Desc, holds bool) prometheus.Metric {
 	return prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value)
 }
 
-func collectGuard(out chan<- prometheus.Metric, guard Guard, deadlines map[lock.Key]time.Duration) {
+func collectGuard(out chan<- prometheus.Metric, guard snapshot.TrackedGuard) {
 	emit := func(description *prometheus.Desc, kind prometheus.ValueType, value float64, more ...string) {
 		out <- prometheus.MustNewConstMetric(description, kind, value, append([]string{guard.Namespace, guard.Name}, more...)...)
 	}
@@ -163,10 +134,10 @@ func collectGuard(out chan<- prometheus.Metric, guard Guard, deadlines map[lock.
 		if l.Record.Holder != "" {
 			emit(silence, prometheus.GaugeValue, time.Since(l.History.Changed).Seconds(), name)
 			emit(duration, prometheus.GaugeValue, l.Record.Duration.Seconds(), name)
-			emit(longestGap, prometheus.GaugeValue, l.longestGap(time.Now()).Seconds(), name)
+			emit(longestGap, prometheus.GaugeValue, longestGapIn(l.History, time.Now()).Seconds(), name)
 		}
-		if known := deadlines[l.Key]; known > 0 {
-			emit(deadline, prometheus.GaugeValue, known.Seconds(), name)
+		if l.RenewDeadline > 0 {
+			emit(deadline, prometheus.GaugeValue, l.RenewDeadline.Seconds(), name)
 		}
 	}
 }

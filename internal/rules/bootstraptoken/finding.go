@@ -11,9 +11,8 @@ import (
 // handoverTime is how long a failover may take before waiting Machines are worth a warning.
 const handoverTime = 30 * time.Second
 
-// Finding explains a status that Judge returned. It is nil if no token has expired or is about to.
-func (c *Case) Finding(status v1alpha1.BootstrapTokenStatus) *v1alpha1.Finding {
-	finding := &v1alpha1.Finding{Reason: v1alpha1.ReasonBootstrapTokenExpired, Severity: v1alpha1.SeverityWarning}
+func (c *judge) findings(status v1alpha1.BootstrapTokenStatus) []v1alpha1.Finding {
+	finding := v1alpha1.Finding{Reason: v1alpha1.ReasonBootstrapTokenExpired, Severity: v1alpha1.SeverityWarning}
 	switch {
 	case len(status.Expired) > 0:
 		first := status.Expired[0]
@@ -34,7 +33,7 @@ func (c *Case) Finding(status v1alpha1.BootstrapTokenStatus) *v1alpha1.Finding {
 		return nil
 	}
 	finding.Evidence = finding.Evidence[:min(len(finding.Evidence), v1alpha1.MaxEvidence)]
-	return finding
+	return []v1alpha1.Finding{finding}
 }
 
 func andMore(count int) string {
@@ -44,10 +43,12 @@ func andMore(count int) string {
 	return fmt.Sprintf(", and of %d more,", count-1)
 }
 
-func (c *Case) aboutTTL(status v1alpha1.BootstrapTokenStatus) string {
+func (c *judge) aboutTTL(status v1alpha1.BootstrapTokenStatus) string {
 	switch ceiling := c.s.Guard.Spec.Stretch.MaxBootstrapTokenTTL.Or(0); {
 	case Wanted(status) > c.running:
 		return fmt.Sprintf("First let %s be raised to %s; the Stretched condition follows that.", c.controller.BootstrapTokenTTL, Wanted(status))
+	case ceiling == 0:
+		return fmt.Sprintf("New tokens last %s. A guard with spec.stretch.maxBootstrapTokenTTL would raise that.", c.running)
 	case c.running >= ceiling:
 		return fmt.Sprintf("New tokens last %s, and spec.stretch.maxBootstrapTokenTTL allows no more.", c.running)
 	}

@@ -1,7 +1,9 @@
+// Package bootstraptoken tells when a kubeadm bootstrap token of Cluster API has expired before its Machine joined.
 package bootstraptoken
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -10,15 +12,43 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/machine"
 	"leaseguard.io/leaseguard/internal/model/profile"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 )
 
-// Case is one look at a kubeadm bootstrap controller and the Machines that wait on it.
-type Case struct {
+// Judge returns the status to store, and the finding if a token has expired or is about to.
+func Judge(s *snapshot.Snapshot) (v1alpha1.BootstrapTokenStatus, []v1alpha1.Finding) {
+	controller, bootstraps := s.Bootstrapper()
+	switch {
+	case !bootstraps:
+		return v1alpha1.BootstrapTokenStatus{}, nil
+	case s.Evidence.Bootstrap == nil:
+		// What was known stands while the Machines cannot be seen.
+		return s.Guard.Status.BootstrapTokens, slices.DeleteFunc(slices.Clone(s.Guard.Status.Findings), func(f v1alpha1.Finding) bool {
+			return f.Reason != v1alpha1.ReasonBootstrapTokenExpired
+		})
+	}
+	c := newJudge(s, controller)
+	status := c.status()
+	return status, c.findings(status)
+}
+
+// MisplacedCeiling reports a guard that sets maxBootstrapTokenTTL for another kind of controller.
+func MisplacedCeiling(s *snapshot.Snapshot) *snapshot.Problem {
+	if _, bootstraps := s.Bootstrapper(); bootstraps || s.Guard.Spec.Stretch.MaxBootstrapTokenTTL == "" {
+		return nil
+	}
+	return &snapshot.Problem{Reason: v1alpha1.ReadyInvalidSpec, Message: fmt.Sprintf(
+		"spec.stretch.maxBootstrapTokenTTL is for Cluster API's kubeadm bootstrap controller. If %s is one, set spec.profile to cluster-api-kubeadm-bootstrap.",
+		s.Guard.Spec.TargetRef)}
+}
+
+// judge is one look at a kubeadm bootstrap controller and the Machines that wait on it.
+type judge struct {
 	s          *snapshot.Snapshot
 	controller profile.Match
-	joining    []Machine
+	joining    []machine.Machine
 	stored     v1alpha1.BootstrapTokenStatus
 	// own is the TTL in the pod template, and running the longest that a pod has.
 	own, running time.Duration
@@ -26,9 +56,8 @@ type Case struct {
 	leaderless time.Time
 }
 
-// NewCase takes all the Machines that the controller serves.
-func NewCase(s *snapshot.Snapshot, controller profile.Match, machines []Machine) *Case {
-	c := &Case{s: s, controller: controller, joining: Joining(machines), stored: s.Guard.Status.BootstrapTokens}
+func newJudge(s *snapshot.Snapshot, controller profile.Match) *judge {
+	c := &judge{s: s, controller: controller, joining: s.Evidence.Bootstrap.Joining, stored: s.Guard.Status.BootstrapTokens}
 	c.own, _ = snapshot.TokenTTL(&s.Workload.Template.Spec, controller)
 	c.running = c.own
 	for _, pod := range s.Pods {
@@ -39,7 +68,7 @@ func NewCase(s *snapshot.Snapshot, controller profile.Match, machines []Machine)
 	return c
 }
 
-func (c *Case) leaderlessSince() time.Time {
+func (c *judge) leaderlessSince() time.Time {
 	i := slices.IndexFunc(c.s.Elections, func(e *snapshot.Election) bool { return e.Container == c.controller.Container })
 	if i < 0 || c.controller.NeedsNoLeader || c.s.Elections[i].State == snapshot.Led || c.s.Elections[i].State == snapshot.Undecided {
 		return time.Time{}
@@ -55,7 +84,7 @@ func (c *Case) leaderlessSince() time.Time {
 }
 
 // ttlAt is the TTL of a token that was written at t.
-func (c *Case) ttlAt(t time.Time) time.Duration {
+func (c *judge) ttlAt(t time.Time) time.Duration {
 	if raise := c.stored.Raise; raise != nil && t.Before(raise.Time.Time) {
 		return raise.From.Duration
 	}
@@ -63,37 +92,24 @@ func (c *Case) ttlAt(t time.Time) time.Duration {
 }
 
 // outlasted reports whether a token that was last written at t has expired.
-func (c *Case) outlasted(t time.Time) bool { return c.s.Clock.ElapsedOrRequeue(t, c.ttlAt(t)) }
-
-func (c *Case) known(m Machine) (v1alpha1.ExpiredToken, bool) {
-	if i := slices.IndexFunc(c.stored.Expired, func(expired v1alpha1.ExpiredToken) bool { return expired.UID == m.UID }); i >= 0 {
-		return c.stored.Expired[i], true
-	}
-	return v1alpha1.ExpiredToken{}, false
-}
-
-// WantsLog reports whether a Machine is so late that the controller's log may tell of its token.
-func (c *Case) WantsLog() bool {
-	return slices.ContainsFunc(c.joining, func(m Machine) bool { _, known := c.known(m); return !known && c.outlasted(m.Issued) })
-}
+func (c *judge) outlasted(t time.Time) bool { return c.s.Clock.ElapsedOrRequeue(t, c.ttlAt(t)) }
 
 // expiry says how it is known that a Machine's token has expired, and when that token was last written at the latest.
 // Lateness alone proves nothing: a token that is refreshed lasts for as long as its Machine takes.
-func (c *Case) expiry(m Machine, lost Lost) (why string, written time.Time) {
+func (c *judge) expiry(m machine.Machine) (why string, written time.Time) {
 	if written = snapshot.Latest(m.Issued, m.Provisioned); !c.controller.RefreshesTokens && !m.Provisioned.IsZero() && c.outlasted(written) {
 		return "this release of Cluster API stops refreshing a token once the infrastructure is ready", written
 	}
 	if written = snapshot.Latest(m.Issued, c.leaderless); !c.leaderless.IsZero() && c.outlasted(written) {
 		return "the controller had no leader to refresh it", written
 	}
-	if lost[types.NamespacedName{Namespace: m.Namespace, Name: m.Config}].After(m.Issued) && c.outlasted(m.Issued) {
+	if c.s.Evidence.Bootstrap.Lost[types.NamespacedName{Namespace: m.Namespace, Name: m.Config}].After(m.Issued) && c.outlasted(m.Issued) {
 		return "the controller logged that it was gone when it came to refresh it", m.Issued
 	}
 	return "", time.Time{}
 }
 
-// Judge returns the status to store.
-func (c *Case) Judge(lost Lost) v1alpha1.BootstrapTokenStatus {
+func (c *judge) status() v1alpha1.BootstrapTokenStatus {
 	status := v1alpha1.BootstrapTokenStatus{Raise: c.stored.Raise.DeepCopy()}
 	ceiling := c.s.Guard.Spec.Stretch.MaxBootstrapTokenTTL.Or(0)
 	var lastNeeded time.Time
@@ -102,11 +118,11 @@ func (c *Case) Judge(lost Lost) v1alpha1.BootstrapTokenStatus {
 		if c.s.Clock.ElapsedOrRequeue(m.Issued, c.own) {
 			lastNeeded = snapshot.Latest(lastNeeded, m.Issued.Add(c.own))
 		}
-		if expired, known := c.known(m); known {
-			status.Expired = append(status.Expired, expired)
+		if expired := c.s.ExpiredToken(m); expired != nil {
+			status.Expired = append(status.Expired, *expired)
 			continue
 		}
-		why, written := c.expiry(m, lost)
+		why, written := c.expiry(m)
 		if why == "" {
 			continue
 		}

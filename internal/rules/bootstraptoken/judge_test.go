@@ -1,7 +1,6 @@
 package bootstraptoken
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/machine"
 	"leaseguard.io/leaseguard/internal/model/profile"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/model/workload"
@@ -22,8 +22,8 @@ type fleet struct {
 	*WithT
 	s          *snapshot.Snapshot
 	controller profile.Match
-	machines   []Machine
-	lost       Lost
+	machines   []machine.Machine
+	lost       machine.Lost
 }
 
 func newFleet(t *testing.T) *fleet {
@@ -43,8 +43,8 @@ func newFleet(t *testing.T) *fleet {
 func (f *fleet) ago(d time.Duration) time.Time { return f.s.Clock.Now.Add(-d) }
 func (f *fleet) wait(d time.Duration)          { f.s.Clock.Now = f.s.Clock.Now.Add(d) }
 
-func (f *fleet) add(name string, age time.Duration) *Machine {
-	f.machines = append(f.machines, Machine{
+func (f *fleet) add(name string, age time.Duration) *machine.Machine {
+	f.machines = append(f.machines, machine.Machine{
 		NamespacedName: types.NamespacedName{Namespace: "ns", Name: name}, UID: types.UID(name), Cluster: "cluster", Config: name + "-config",
 		ControlPlane: true, Issued: f.ago(age), Provisioned: f.ago(age),
 	})
@@ -56,10 +56,12 @@ func (f *fleet) run(ttl string) {
 }
 
 func (f *fleet) judge() (finding *v1alpha1.Finding, wanted time.Duration) {
-	c := NewCase(f.s, f.controller, f.machines)
-	status := c.Judge(f.lost)
-	f.s.Guard.Status.BootstrapTokens = status
-	return c.Finding(status), Wanted(status)
+	f.s.Profiles, f.s.Evidence.Bootstrap = []profile.Match{f.controller}, &snapshot.Bootstrap{Joining: machine.Joining(f.machines), Lost: f.lost}
+	status, findings := Judge(f.s)
+	if f.s.Guard.Status.BootstrapTokens = status; len(findings) > 0 {
+		finding = &findings[0]
+	}
+	return finding, Wanted(status)
 }
 
 func (f *fleet) wanted() time.Duration {
@@ -76,7 +78,7 @@ func leaderlessFor(d time.Duration) func(*fleet) {
 }
 
 func loggedAgo(d time.Duration) func(*fleet) {
-	return func(f *fleet) { f.lost = Lost{{Namespace: "ns", Name: "second-config"}: f.ago(d)} }
+	return func(f *fleet) { f.lost = machine.Lost{{Namespace: "ns", Name: "second-config"}: f.ago(d)} }
 }
 
 func leaderlessBeforeARestart(f *fleet) {
@@ -181,19 +183,4 @@ func TestTheTTLRelaxesOnlyOnceNoMachineNeedsIt(t *testing.T) {
 	f.Expect(f.wanted()).To(Equal(30 * time.Minute))
 	f.wait(day)
 	f.Expect(f.wanted()).To(BeZero())
-}
-
-func TestTheLogNamesTheConfigsWhoseTokenIsGone(t *testing.T) {
-	const gone = `failed to get bootstrap token secret in order to refresh it: secrets \"bootstrap-token-abcdef\" not found`
-	const stamp = "2030-01-01T00:00:00.5Z "
-	lost, err := ReadLog(strings.NewReader(stamp + strings.Join([]string{
-		`E0101 00:00:00.500000       1 controller.go:474] "Reconciler error" err="` + gone + `" controllerKind="KubeadmConfig" KubeadmConfig="a/text" namespace="a" name="text"`,
-		`{"msg":"Reconciler error","KubeadmConfig":{"name":"json","namespace":"b"},"namespace":"b","name":"json","err":"` + gone + `"}`,
-		`E0101 00:00:00.500000       1 controller.go:317] controller/kubeadmconfig "msg"="Reconciler error" "error"="` + gone + `" "name"="klogr" "namespace"="c"`,
-		`"Reconciler error" err="failed to get bootstrap token secret in order to refresh it: i/o timeout" namespace="d" name="unreachable"`,
-		`"Reconciler error" err="cluster not found" namespace="e" name="other"`,
-	}, "\n"+stamp)))
-	g, written := NewWithT(t), time.Date(2030, time.January, 1, 0, 0, 0, 5e8, time.UTC)
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(lost).To(Equal(Lost{{Namespace: "a", Name: "text"}: written, {Namespace: "b", Name: "json"}: written, {Namespace: "c", Name: "klogr"}: written}))
 }

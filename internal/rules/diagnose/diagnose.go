@@ -34,8 +34,8 @@ type Diagnosis struct {
 	recent  []v1alpha1.Loss
 }
 
-// Diagnose applies every rule.
-func Diagnose(s *snapshot.Snapshot, ledger *loss.Ledger) Diagnosis {
+// Diagnose applies every rule. others are findings about the target as a whole.
+func Diagnose(s *snapshot.Snapshot, ledger *loss.Ledger, others ...v1alpha1.Finding) Diagnosis {
 	d := Diagnosis{recent: ledger.Within(s, s.Guard.Spec.StabilityWindowOrDefault())}
 	for _, e := range s.Elections {
 		if e.State == snapshot.Idle {
@@ -53,12 +53,12 @@ func Diagnose(s *snapshot.Snapshot, ledger *loss.Ledger) Diagnosis {
 			d.vacancy = &findings[0]
 		}
 	}
-	for _, finding := range fromLosses(s, d.recent) {
+	for _, finding := range append(fromLosses(s, d.recent), others...) {
 		if !d.Has(finding.Reason) {
 			d.Findings = append(d.Findings, finding)
 		}
 	}
-	SortFindings(d.Findings)
+	sortFindings(d.Findings)
 	d.Findings = d.Findings[:min(len(d.Findings), v1alpha1.MaxFindings)]
 	return d
 }
@@ -82,7 +82,7 @@ func diagnoseElection(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Fin
 	case !slices.ContainsFunc(findings, func(f v1alpha1.Finding) bool { return f.Severity != v1alpha1.SeverityInfo }):
 		add(leaderless(s, e))
 	}
-	SortFindings(findings)
+	sortFindings(findings)
 	return findings
 }
 
@@ -101,8 +101,8 @@ func standsMeanwhile(s *snapshot.Snapshot, e *snapshot.Election, stored v1alpha1
 	}
 }
 
-// SortFindings puts the worst first.
-func SortFindings(findings []v1alpha1.Finding) {
+// sortFindings puts the worst first.
+func sortFindings(findings []v1alpha1.Finding) {
 	slices.SortStableFunc(findings, func(a, b v1alpha1.Finding) int { return cmp.Compare(b.Severity.Rank(), a.Severity.Rank()) })
 }
 

@@ -21,7 +21,7 @@ func FromLog(summary electionlog.Summary) []v1alpha1.Finding {
 	if summary.WaitingForLife && len(findings) == 0 {
 		findings = append(findings, waitingForLife())
 	}
-	SortFindings(findings)
+	sortFindings(findings)
 	return findings
 }
 

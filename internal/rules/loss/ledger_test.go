@@ -296,7 +296,7 @@ func TestOtherGuardsTellHowFarAStallReached(t *testing.T) {
 		during := snapshot.Interval{From: w.Clock.Now, To: w.Clock.Now.Add(deadline)}
 		w.API.WatchingSince = during.To
 		var neighbours []snapshot.Neighbour
-		w.Evidence.Neighbours = func() []snapshot.Neighbour { return neighbours }
+		w.Evidence.Neighbours = neighbours
 		for _, node := range nodes.stalled {
 			neighbours = append(neighbours, snapshot.Neighbour{Stalls: []snapshot.NeighbourStall{{Interval: during, Node: node}}})
 		}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 )
 
@@ -19,17 +18,14 @@ func scopeOf(s *snapshot.Snapshot, node string, window snapshot.Interval) (scope
 	if s.API.StalledDuring(window) {
 		return v1alpha1.ScopeControlPlane, "LeaseGuard's own calls to the API server stalled at the same time."
 	}
-	var neighbours []snapshot.Neighbour
-	if s.Evidence.Neighbours != nil {
-		neighbours = s.Evidence.Neighbours()
-	}
 	var here, elsewhere []string
 	var healthy, healthyHere int
-	for _, neighbour := range neighbours {
+	for _, neighbour := range s.Evidence.Neighbours {
 		i := slices.IndexFunc(neighbour.Stalls, func(stall snapshot.NeighbourStall) bool {
 			return window.Overlap(stall.Interval) > window.Length()/2 && window.From.Sub(stall.From) < together
 		})
 		switch {
+		case neighbour.Target == snapshot.TargetName(s.Guard):
 		case i >= 0 && neighbour.Stalls[i].Node == node:
 			here = append(here, neighbour.Target)
 		case i >= 0:
@@ -62,29 +58,4 @@ func few(names []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 	}
 	return strings.Join(names, ", ")
-}
-
-// AsNeighbour describes one of a target's locks to other guards. The terms say where each holder ran.
-func AsNeighbour(target string, current lock.Lock, history lock.History, terms []v1alpha1.Term, now time.Time) snapshot.Neighbour {
-	nodeOf := func(holder string) string {
-		text := snapshot.HolderText(holder)
-		if i := slices.IndexFunc(terms, func(term v1alpha1.Term) bool { return term.Holder == text }); i >= 0 {
-			return terms[i].Node
-		}
-		return ""
-	}
-	neighbour := snapshot.Neighbour{Target: target, Node: nodeOf(current.Record.Holder)}
-	if history.Renewing {
-		neighbour.Renewing = snapshot.Interval{From: history.Began, To: history.RenewedAt}
-	}
-	for _, silence := range history.AllSilences(current) {
-		gap := snapshot.Interval{From: silence.From, To: earlier(silence.To, now)}
-		if !silence.Timed || silence.Unwatched || gap.Length() < history.SilenceThreshold() {
-			continue
-		}
-		if node := nodeOf(silence.Holder); node != "" {
-			neighbour.Stalls = append(neighbour.Stalls, snapshot.NeighbourStall{Interval: gap, Node: node})
-		}
-	}
-	return neighbour
 }

@@ -1,0 +1,77 @@
+package act
+
+import (
+	"maps"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+)
+
+// slotLifetime keeps a rollout that is blocked, by a pause or a budget, from holding its slot for ever.
+const slotLifetime = 5 * time.Minute
+
+// RolloutLimiter limits how many targets roll at once, so that one stall does not restart every controller together.
+type RolloutLimiter struct {
+	Limit int
+	// Guards lists every guard. Their stored phases carry the count across a restart.
+	Guards func() []*v1alpha1.LeaseGuard
+	// Wake asks for a pass over a guard, after a delay.
+	Wake func(guard types.NamespacedName, after time.Duration)
+
+	mu sync.Mutex
+	// taken holds when each slot was taken. It covers the time before a status shows the rollout.
+	taken map[types.NamespacedName]time.Time
+	// waiting were turned away because of holders, and are woken when one of those is done.
+	waiting map[types.NamespacedName]bool
+	holders map[types.NamespacedName]time.Time
+}
+
+func rolling(status *v1alpha1.StretchStatus) bool {
+	return status.Phase == v1alpha1.PhaseApplying || status.Phase == v1alpha1.PhaseUndoing
+}
+
+// take reports whether the guard has a slot. If not, it is woken when one may be free.
+func (l *RolloutLimiter) take(key types.NamespacedName) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.taken == nil {
+		l.taken, l.waiting = map[types.NamespacedName]time.Time{}, map[types.NamespacedName]bool{}
+	}
+	l.holders = map[types.NamespacedName]time.Time{}
+	for _, guard := range l.Guards() {
+		if status := &guard.Status.Stretch; rolling(status) {
+			l.holders[client.ObjectKeyFromObject(guard)] = status.Since.Time
+		}
+	}
+	maps.Copy(l.holders, l.taken)
+	maps.DeleteFunc(l.holders, func(_ types.NamespacedName, since time.Time) bool { return time.Since(since) >= slotLifetime })
+	if _, holds := l.holders[key]; holds || len(l.holders) < l.Limit {
+		l.taken[key], l.holders[key] = time.Now(), time.Now()
+		return true
+	}
+	l.waiting[key] = true
+	expiry := slotLifetime
+	for _, since := range l.holders {
+		expiry = min(expiry, slotLifetime-time.Since(since))
+	}
+	l.Wake(key, expiry)
+	return false
+}
+
+// Release frees the guard's slot, if it has one.
+func (l *RolloutLimiter) Release(key types.NamespacedName) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.taken, key)
+	if _, held := l.holders[key]; held {
+		delete(l.holders, key)
+		for waiter := range l.waiting {
+			l.Wake(waiter, 0)
+		}
+		clear(l.waiting)
+	}
+}

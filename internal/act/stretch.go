@@ -1,0 +1,66 @@
+package act
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/rules/stretch"
+)
+
+// advanceStretch takes at most one step. The status that it leaves is saved before the next.
+func (w Writer) advanceStretch(ctx context.Context, a *attempts, plan stretch.Plan) stretch.Plan {
+	guard := client.ObjectKeyFromObject(a.s.Guard)
+	// Label needs a slot too: a pause may have come between the intent and this step.
+	needsSlot := plan.Step == stretch.Reserve || plan.Step == stretch.ReserveUndo || plan.Step == stretch.Label
+	waiting, failed := false, false
+	if plan.Step != stretch.Nothing {
+		err := a.try(fmt.Sprint(plan.Step, plan.Setting.Encode()), func() error {
+			if waiting = needsSlot && !w.Rollouts.take(guard); waiting {
+				return nil
+			}
+			return w.takeStep(ctx, a, &plan)
+		})
+		switch failed = err != nil; {
+		case waiting:
+			plan.Condition.Message += fmt.Sprintf(" Waiting for its turn: at most %d targets roll at once.", w.Rollouts.Limit)
+			return plan
+		case !failed:
+			plan.Status = plan.Done
+		case !errors.Is(err, ErrStale):
+			plan.Condition.Reason, plan.Condition.Message = v1alpha1.StretchedBlocked, fmt.Sprintf("%s Blocked: %s.", plan.Condition.Message, err)
+		}
+	}
+	// Or else each retry of a write that is refused would renew the slot.
+	if !rolling(&plan.Status) || failed && plan.Step == stretch.Label {
+		w.Rollouts.Release(guard)
+	}
+	return plan
+}
+
+func (w Writer) takeStep(ctx context.Context, a *attempts, plan *stretch.Plan) (err error) {
+	target, object := a.s.Workload, a.s.Workload.String()
+	if plan.Pod != nil {
+		object = podName(plan.Pod)
+	}
+	switch plan.Step {
+	case stretch.Reserve:
+		return w.proveWebhook(ctx, target, plan.Setting)
+	case stretch.ReserveUndo, stretch.Nothing:
+		return nil
+	case stretch.Label:
+		plan.Done.Written, err = w.setTemplate(ctx, target, plan.Setting.Encode())
+	case stretch.Unlabel:
+		plan.Done.Written, err = w.setTemplate(ctx, target, "")
+	case stretch.ReplaceMissed:
+		if err = w.proveWebhook(ctx, target, plan.Setting); err == nil {
+			err = w.evict(ctx, plan.Pod)
+		}
+	case stretch.DeleteStuck:
+		err = w.deleteUnready(ctx, plan.Pod)
+	}
+	return a.record(plan.Action, object, plan.Why, err)
+}

@@ -1,0 +1,179 @@
+package repair
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/workload"
+)
+
+// Elector is what a restarted process does when it finds its own identity on the Lease.
+type Elector int
+
+// The kinds of elector.
+const (
+	UnknownElector Elector = iota
+	// WritesFirst leads only once it has renewed, as client-go does. That write makes a release fail.
+	WritesFirst
+	// LeadsOnRead leads at once, as fabric8 does. Nothing then keeps a release from landing.
+	LeadsOnRead
+)
+
+type evidence struct{ lock.ExitEvidence }
+
+// Exit is the evidence that the process that holds a Lease is gone.
+type Exit struct {
+	Why string
+	// Doubtful means that a wrong clock or a namesake could forge it. The holder must then also stay silent for a while, from Seen on.
+	Doubtful bool
+	Seen     time.Time
+	// NotBefore is when an earlier pod of the holder's name, which was removed while it ran, must have given up.
+	NotBefore time.Time
+	// Recent means that LeaseGuard saw it happen, to a holder that has no namesake. Otherwise it may be hours old.
+	Recent bool
+}
+
+const (
+	// clockTolerance is how far the clocks of a holder, its kubelet and LeaseGuard may differ and still count as right.
+	clockTolerance = time.Second
+	// promptReport is how long a healthy kubelet may take to report an exit, whose time is cut to whole seconds.
+	promptReport = 4 * time.Second
+	// tokenCache is how long the API server goes on accepting the token of a pod that is gone.
+	tokenCache = 10 * time.Second
+)
+
+// proveExit returns the evidence that the holder of a Lease has exited, with its pod or alone.
+func (e evidence) proveExit(elector Elector) (Exit, bool) {
+	record := e.Lock.Record
+	if e.Lock.Kind != v1alpha1.KindLease || e.Lock.Coordinated || e.Lock.Deleting || record.Acquired.IsZero() || record.Renewed.IsZero() || e.LastSeen == nil {
+		return Exit{}, false
+	}
+	id, pod := e.Identity(), e.LastReport()
+	private := e.LastSeen.RandomName
+	if e.rivalMayHold(id, private) {
+		return Exit{}, false
+	}
+	exit, proven := e.podIsDead(id, private)
+	switch {
+	case proven:
+		proven = id.Unique || private || e.successorIsHarmless(id, elector)
+	// A bridge outlives its process, and would take the restarted one for the leader.
+	case pod != nil && (id.Unique || !lock.Bridged(pod) && e.successorIsHarmless(id, elector)):
+		exit, proven = e.containerExited(pod, id, private)
+	}
+	if e.LastSeen.EarlierNode != "" {
+		exit.NotBefore = e.Watched.Pods[e.LastSeen.PodUID].FirstSeen.Add(tokenCache + record.Duration)
+	}
+	return exit, proven
+}
+
+// rivalMayHold reports whether another of the target's pods could have the identity. One that came
+// after the holder was tied to its pod cannot produce its UUID, and one that has stopped holds nothing.
+func (e evidence) rivalMayHold(id lock.Identity, private bool) bool {
+	return (!id.Unique || private) && slices.ContainsFunc(id.Pods(e.Pods), func(pod *corev1.Pod) bool {
+		return pod.UID != e.LastSeen.PodUID && lock.MayRun(pod)
+	})
+}
+
+// successorIsHarmless is for an identity that the next process reuses: a release must not land once that one leads.
+func (e evidence) successorIsHarmless(id lock.Identity, elector Elector) bool {
+	running := func(pod *corev1.Pod) bool { _, running := workload.CurrentRun(pod, e.Container); return running }
+	return elector == WritesFirst || elector == UnknownElector && !slices.ContainsFunc(id.Pods(e.Pods), running)
+}
+
+// podIsDead applies Fate, once it is certain that the holder was in that pod.
+func (e evidence) podIsDead(id lock.Identity, private bool) (Exit, bool) {
+	seen, stopSeen := e.LastSeen, e.Watched.Pods[e.LastSeen.PodUID].StopSeen
+	fate := e.Fate()
+	switch pod := e.LastReport(); {
+	case fate.Standing != lock.Dead, !seen.Stopped && seen.Node == "":
+		return Exit{}, false
+	case seen.Stopped && e.RenewedAfter(stopSeen):
+		return Exit{}, false
+	case id.Unique && !private && !seen.LoggedAcquisition:
+		// The holder may be a namesake in another namespace or cluster.
+		return Exit{}, false
+	case !id.Unique && !private && (pod == nil || predates(e.Lock.Record, pod) || seen.Stopped && postdates(e.Lock.Record, pod, e.Container)):
+		// Another pod of this name may have written the record.
+		return Exit{}, false
+	}
+	return Exit{Why: "its holder, pod " + seen.Pod + ", " + fate.Why, Doubtful: !private || !seen.Stopped, Seen: stopSeen}, true
+}
+
+// predates reports whether the last renewal is from before the pod, and so an earlier pod's.
+func predates(record lock.Record, pod *corev1.Pod) bool {
+	return pod.Status.StartTime != nil && record.Renewed.Before(pod.Status.StartTime.Time)
+}
+
+// postdates reports whether the last renewal is from after the container's exit, and so a later pod's.
+func postdates(record lock.Record, pod *corev1.Pod, container string) bool {
+	run, exited := workload.LastExit(pod, container)
+	return !exited || !record.Renewed.Before(run.EndedBy())
+}
+
+// containerExited needs both the order in which LeaseGuard saw things and the node's timestamps to say that the exit was the holder's.
+func (e evidence) containerExited(pod *corev1.Pod, id lock.Identity, private bool) (Exit, bool) {
+	record, history := e.Lock.Record, e.Watched.Pods[pod.UID]
+	run, exited := workload.LastExit(pod, e.Container)
+	if !exited || run.Index+1 != history.Exits || e.Outlived(pod) {
+		return Exit{}, false
+	}
+	// ahead is how far the holder's clock is ahead of LeaseGuard's, as its renewals show.
+	var ahead time.Duration
+	if e.History.Renewing {
+		ahead = record.Renewed.Sub(e.History.RenewedAt)
+	}
+	finished := run.Exit.FinishedAt.Time
+	reportTook := history.ExitSeen.Add(ahead).Sub(finished)
+	// An exit from the future was stamped before the node's clock was stepped back.
+	if reportTook < -clockTolerance || clockSteppedBack(pod, e.Container, run) || !timesFit(record, pod, run, id, private) {
+		return Exit{}, false
+	}
+	// A namesake that is cut off looks the same, and only the log tells. Where no log can be read, the holder must have fallen silent just as this process was stopped.
+	if id.Unique && !private && !e.LastSeen.LoggedAcquisition &&
+		(e.Watched.Log != lock.LogUnread || record.Renewed.Before(toldToStop(pod, run).Add(-e.History.SilenceThreshold()))) {
+		return Exit{}, false
+	}
+	plain := id.Unique && private && history.ExitWatched && ahead.Abs() <= clockTolerance && reportTook <= promptReport &&
+		finished.Sub(record.Acquired) > clockTolerance
+	return Exit{Doubtful: !plain, Seen: history.ExitSeen, Recent: history.ExitWatched && (private || !id.Unique), Why: fmt.Sprintf(
+		"the kubelet reported that its holder, container %s of pod %s, exited with code %d at %s",
+		e.Container, pod.Name, run.Exit.ExitCode, finished.UTC().Format(time.RFC3339))}, true
+}
+
+// toldToStop is when an exited process may have stopped renewing of its own accord: at its pod's deletion, or else at its exit.
+func toldToStop(pod *corev1.Pod, run workload.Run) time.Time {
+	at := run.Exit.FinishedAt.Time
+	if pod.DeletionTimestamp != nil && pod.DeletionGracePeriodSeconds != nil {
+		if deleted := pod.DeletionTimestamp.Add(-time.Duration(*pod.DeletionGracePeriodSeconds) * time.Second); deleted.Before(at) {
+			return deleted
+		}
+	}
+	return at
+}
+
+// clockSteppedBack reports whether the next run began before this one ended, by the node's clock. Then the exit's time orders nothing.
+func clockSteppedBack(pod *corev1.Pod, container string, exited workload.Run) bool {
+	next, running := workload.CurrentRun(pod, container)
+	return running && next.Started.Before(exited.Exit.FinishedAt.Time)
+}
+
+// timesFit reports whether, by the node's clock, the record was written by the run that exited or an earlier one.
+func timesFit(record lock.Record, pod *corev1.Pod, run workload.Run, id lock.Identity, private bool) bool {
+	finished := run.Exit.FinishedAt.Time
+	switch {
+	case !record.Renewed.Before(run.EndedBy()) || predates(record, pod):
+		return false
+	case !id.Unique:
+		return record.Renewed.Before(finished)
+	case !private && (run.Started.Unix() <= 0 || record.Acquired.Before(run.Started)):
+		// Another process with this hostname acquired it before this run began.
+		return false
+	}
+	return record.Acquired.Before(finished)
+}
