@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,6 +31,9 @@ func untruth(guard *v1alpha1.LeaseGuard, term witness.Term) string {
 	case term.Over && elected.Reason == v1alpha1.ElectionHeld:
 		return "nobody leads, and it says: " + elected.Message
 	case term.Over:
+		return ""
+	// These say that a holder for life may still lead, which is all that can be known of it.
+	case elected.Reason == string(v1alpha1.ReasonHolderUnverifiable), elected.Reason == string(v1alpha1.ReasonOrphanedLock) && strings.Contains(elected.Message, "may run on"):
 		return ""
 	case elected.Status != metav1.ConditionTrue:
 		return fmt.Sprintf("%s leads, and it says %s: %s", term.Identity, elected.Reason, elected.Message)

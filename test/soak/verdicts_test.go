@@ -98,6 +98,7 @@ func TestAStatusIsTrueOnlyIfItAgreesWithTheLatestTerm(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(untruth(held, leads)).To(BeEmpty())
 	g.Expect(untruth(vacant, over)).To(BeEmpty())
+	g.Expect(untruth(saying(metav1.ConditionFalse, string(v1alpha1.ReasonOrphanedLock), "a"), leads)).To(ContainSubstring("it says OrphanedLock"))
 	g.Expect(untruth(held, over)).To(ContainSubstring("nobody leads"))
 	g.Expect(untruth(vacant, leads)).To(ContainSubstring("it says Electing"))
 	g.Expect(untruth(held, witness.Term{Identity: "b"})).To(ContainSubstring("it names a"))

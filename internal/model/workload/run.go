@@ -25,6 +25,9 @@ func (r Run) EndedBy() time.Time { return r.Exit.FinishedAt.Add(time.Second) }
 // Killed reports whether SIGKILL or SIGTERM ended an exited run.
 func (r Run) Killed() bool { return r.Exit.ExitCode == 128+9 || r.Exit.ExitCode == 128+15 }
 
+// FoundGone reports whether the runtime only found the process gone, as after a reboot. The exit is then dated by that discovery.
+func (r Run) FoundGone() bool { return r.Exit.Reason == "Unknown" }
+
 // ContainerStatus returns the status of the named container, which is empty until the kubelet reports one.
 func ContainerStatus(pod *corev1.Pod, container string) corev1.ContainerStatus {
 	for _, statuses := range [][]corev1.ContainerStatus{pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses} {

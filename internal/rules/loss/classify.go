@@ -49,6 +49,8 @@ func causeOf(s *snapshot.Snapshot, end ending, scope v1alpha1.StallScope) (cause
 	switch {
 	case end.kind == exited && end.Exit.Reason == "OOMKilled":
 		return v1alpha1.CauseOOMKilled, "The kubelet reported an OOM kill."
+	case end.kind == exited && end.FoundGone():
+		return v1alpha1.CauseUnexplained, "Its process was gone when its node came back, as after a reboot or a loss of power."
 	case end.lockStolen():
 		return v1alpha1.LossCause(v1alpha1.ReasonForeignHolder), "Someone else rewrote the lock while its lease was still valid."
 	case logDecides && (log.Lost && !log.ShuttingDown || stalled):
@@ -73,7 +75,7 @@ func causeOf(s *snapshot.Snapshot, end ending, scope v1alpha1.StallScope) (cause
 func lastExitFitsOutage(s *snapshot.Snapshot, end ending) bool {
 	run, exited := workload.LastExit(end.Pod, end.Container)
 	log := s.Evidence.Logs[snapshot.Process{Pod: end.Pod, Container: end.Container, Run: run}.ID()]
-	return exited && !run.Killed() && (log.Lines == 0 || log.Lost || len(log.Failures) > 0)
+	return exited && !run.Killed() && !run.FoundGone() && (log.Lines == 0 || log.Lost || len(log.Failures) > 0)
 }
 
 // causeOfSilence explains renewals that stopped, from the cluster's state alone.

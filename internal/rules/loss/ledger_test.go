@@ -344,3 +344,11 @@ func TestACrashLoopNeitherGrowsTheStatusNorPushesOutTheTimeouts(t *testing.T) {
 		t.Errorf("%d terms are kept, want %d", len(w.ledger.Terms), v1alpha1.MaxTerms)
 	}
 }
+
+func TestALossOfPowerIsNoTimeout(t *testing.T) {
+	w := newWorld(t)
+	w.exit(w.pod, 40*time.Second, 255, "Unknown", acquiredLog+`error retrieving resource lock ns/lock: Get "https://192.0.2.1/lock": context deadline exceeded`+"\n")
+	if w.account(); len(w.ledger.Losses) != 1 || w.ledger.Losses[0].Cause != v1alpha1.CauseUnexplained || len(w.ledger.Timeouts(w.Snapshot)) > 0 {
+		t.Errorf("got %+v, want one loss that does not count toward a stretch", w.ledger.Losses)
+	}
+}
