@@ -33,7 +33,7 @@ linters:
     depguard:
       rules:
         pure:
-          files: ["**/internal/model/**", "**/internal/rules/**", "**/internal/bridge/config/**", "**/internal/bridge/inject/**", "!**/gendocs/**", "!$test"]
+          files: ["**/internal/model/**", "**/internal/rules/**", "**/internal/bridge/bridgeconfig/**", "**/internal/bridge/inject/**", "!**/gendocs/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
@@ -43,7 +43,7 @@ linters:
             - k8s.io/utils/
             - sigs.k8s.io/yaml
             - leaseguard.io/leaseguard/api/
-            - leaseguard.io/leaseguard/internal/bridge/config
+            - leaseguard.io/leaseguard/internal/bridge/bridgeconfig
             - leaseguard.io/leaseguard/internal/bridge/inject
             - leaseguard.io/leaseguard/internal/model/
             - leaseguard.io/leaseguard/internal/rules/

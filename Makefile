@@ -32,7 +32,7 @@ build: ## Build the operator and the commands into bin/
 
 .PHONY: generate
 generate: ## Generate code and config/ from the Go sources, then the manifests
-	$(TOOL) controller-gen object crd rbac:roleName=leaseguard 'paths=./api/...;./internal/controller/...;./internal/operator/...' \
+	$(TOOL) controller-gen object crd rbac:roleName=leaseguard 'paths=./api/...;./internal/controller/...;./internal/operator' \
 		output:crd:dir=config/crd/bases output:rbac:dir=config/rbac
 	$(TOOL) controller-gen rbac:roleName=leaseguard-certificate webhook paths=./internal/operator/podwebhook/... \
 		output:rbac:dir=config/certificate output:webhook:dir=config/webhook

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"leaseguard.io/leaseguard/internal/bridge"
-	bridgeconfig "leaseguard.io/leaseguard/internal/bridge/config"
+	"leaseguard.io/leaseguard/internal/bridge/bridgeconfig"
 )
 
 const (

@@ -44,6 +44,17 @@ type Content struct {
 	Programs, Files map[string][]byte
 }
 
+// Of is an image of programs, which starts the first. compile returns a program's binary.
+func Of(programs []Program, compile func(Program) ([]byte, error)) (content Content, err error) {
+	content = Content{Entrypoint: []string{programs[0].Entrypoint}, Programs: map[string][]byte{}}
+	for _, program := range programs {
+		if content.Programs[program.Entrypoint], err = compile(program); err != nil {
+			break
+		}
+	}
+	return content, err
+}
+
 // Compressed is the image for a registry.
 func (c Content) Compressed() (v1.Image, error) {
 	return c.image(func(archive []byte) (v1.Layer, error) {

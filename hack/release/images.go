@@ -42,14 +42,13 @@ func pushImages(ctx context.Context, release packaging.Release, architectures []
 
 func operatorContent(ctx context.Context, architecture string) (ociimage.Content, error) {
 	license, err := os.ReadFile("LICENSE")
-	content := ociimage.Content{
-		Entrypoint: []string{ociimage.Operator[0].Entrypoint}, Programs: map[string][]byte{}, Files: map[string][]byte{"/licenses/LICENSE": license},
+	if err != nil {
+		return ociimage.Content{}, err
 	}
-	for _, program := range ociimage.Operator {
-		if err == nil {
-			content.Programs[program.Entrypoint], err = compile(ctx, program.Package, "linux", architecture)
-		}
-	}
+	content, err := ociimage.Of(ociimage.Operator, func(program ociimage.Program) ([]byte, error) {
+		return compile(ctx, program.Package, "linux", architecture)
+	})
+	content.Files = map[string][]byte{"/licenses/LICENSE": license}
 	return content, err
 }
 

@@ -19,7 +19,7 @@ import (
 )
 
 // secondLook repeats the observation of one lock with live reads. The guard, its workload and
-// the lock are read at once. Pods are read after the lock, so that they are never older news.
+// the lock are read at once. Pods are read after the lock, so that their status is at least as recent.
 type secondLook struct {
 	observe.Live
 	cached  *snapshot.Snapshot
@@ -92,7 +92,7 @@ func (l *secondLook) Kubelets(ctx context.Context, node string, gone types.UID) 
 	if l.decided.Shape == lock.ForLife {
 		before = l.decided.OwnerEvidence.Holder
 	}
-	if before.LastSeen != nil && before.LastSeen.PodUID != gone || before.LastSeen == nil && l.decided.UID != gone || !slices.Contains(before.Unreported(), node) {
+	if before.LastSeen != nil && before.LastSeen.PodUID != gone || before.LastSeen == nil && l.decided.UID != gone || !slices.Contains(before.NodesInDoubt(), node) {
 		return nil, ErrStale
 	}
 	if node == lock.AnyNode {

@@ -8,12 +8,12 @@ import (
 	"path/filepath"
 	"slices"
 
-	"leaseguard.io/leaseguard/internal/bridge/config"
+	"leaseguard.io/leaseguard/internal/bridge/bridgeconfig"
 )
 
 // publishAccount fills the controller's view. Its files are links to a volume that only the
 // controller mounts, so a token rotates without the bridge ever being able to read it.
-func publishAccount(d config.Directories, files []string, podCA []byte) error {
+func publishAccount(d bridgeconfig.Directories, files []string, podCA []byte) error {
 	if err := os.MkdirAll(d.View(), 0o755); err != nil {
 		return err
 	}
@@ -22,12 +22,12 @@ func publishAccount(d config.Directories, files []string, podCA []byte) error {
 			return err
 		}
 	}
-	clusterCA, err := os.ReadFile(filepath.Join(d.Account, config.CAFile))
+	clusterCA, err := os.ReadFile(filepath.Join(d.Account, bridgeconfig.CAFile))
 	if err != nil {
 		return err
 	}
 	// The cluster's CA stays, for a controller that also calls kubelets or hands the file to others.
-	file, bundle := filepath.Join(d.View(), config.CAFile), slices.Concat(podCA, clusterCA)
+	file, bundle := filepath.Join(d.View(), bridgeconfig.CAFile), slices.Concat(podCA, clusterCA)
 	if published, err := os.ReadFile(file); err == nil && bytes.Equal(published, bundle) {
 		return nil
 	}

@@ -20,7 +20,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"leaseguard.io/leaseguard/internal/bridge/config"
+	"leaseguard.io/leaseguard/internal/bridge/bridgeconfig"
 )
 
 // BenchmarkCost compares the real binary, in front of a real API server, with a direct connection.
@@ -82,10 +82,10 @@ func BenchmarkCost(b *testing.B) {
 }
 
 func (p *pod) startBinary(apiServer *url.URL) *os.Process {
-	binary := filepath.Join(p.tb.TempDir(), config.Binary)
-	output, err := exec.CommandContext(p.tb.Context(), "go", "build", "-ldflags=-s -w", "-o", binary, "../../cmd"+config.Binary).CombinedOutput()
+	binary := filepath.Join(p.tb.TempDir(), bridgeconfig.Binary)
+	output, err := exec.CommandContext(p.tb.Context(), "go", "build", "-ldflags=-s -w", "-o", binary, "../../cmd"+bridgeconfig.Binary).CombinedOutput()
 	p.Expect(err).NotTo(HaveOccurred(), string(output))
-	command := exec.CommandContext(p.tb.Context(), binary, append([]string{config.CommandServe}, p.options.Args()...)...)
+	command := exec.CommandContext(p.tb.Context(), binary, append([]string{bridgeconfig.CommandServe}, p.options.Args()...)...)
 	command.Env = []string{"KUBERNETES_SERVICE_HOST=" + apiServer.Hostname(), "KUBERNETES_SERVICE_PORT=" + apiServer.Port()}
 	p.Expect(command.Start()).To(Succeed())
 	p.tb.Cleanup(func() { _ = command.Wait() })

@@ -17,14 +17,14 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/client-go/rest"
 
-	"leaseguard.io/leaseguard/internal/bridge/config"
+	"leaseguard.io/leaseguard/internal/bridge/bridgeconfig"
 )
 
 // pod is a bridge's volumes, in a temporary directory.
 type pod struct {
 	Gomega
 	tb        testing.TB
-	options   config.Options
+	options   bridgeconfig.Options
 	apiServer string
 }
 
@@ -33,7 +33,7 @@ func newPod(tb testing.TB, apiServer string, clusterCA []byte, token string) *po
 	free, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
 	p.Expect(err).NotTo(HaveOccurred())
 	p.Expect(free.Close()).To(Succeed())
-	p.options = config.Options{
+	p.options = bridgeconfig.Options{
 		Listen: netip.MustParseAddrPort(free.Addr().String()), Root: tb.TempDir(),
 		Leases: []string{"default/election"}, Duration: 137 * time.Second, Files: []string{"token", "service-ca.crt"},
 	}
@@ -41,7 +41,7 @@ func newPod(tb testing.TB, apiServer string, clusterCA []byte, token string) *po
 	for _, directory := range []string{d.Account, d.Original, d.Shared, d.Private} {
 		p.Expect(os.MkdirAll(directory, 0o755)).To(Succeed())
 	}
-	p.project(d.Account, config.CAFile, string(clusterCA))
+	p.project(d.Account, bridgeconfig.CAFile, string(clusterCA))
 	p.project(d.Original, "token", token)
 	p.project(d.Original, "service-ca.crt", "service CA")
 	return p
@@ -76,7 +76,7 @@ func (p *pod) awaitBridge() {
 func (p *pod) config() *rest.Config {
 	return &rest.Config{
 		Host: "https://" + p.options.Listen.String(), QPS: -1,
-		BearerTokenFile: p.inView("token"), TLSClientConfig: rest.TLSClientConfig{CAFile: p.inView(config.CAFile)},
+		BearerTokenFile: p.inView("token"), TLSClientConfig: rest.TLSClientConfig{CAFile: p.inView(bridgeconfig.CAFile)},
 	}
 }
 

@@ -17,14 +17,14 @@ import (
 	"path/filepath"
 	"time"
 
-	"leaseguard.io/leaseguard/internal/bridge/config"
+	"leaseguard.io/leaseguard/internal/bridge/bridgeconfig"
 )
 
 // caRefresh is how soon a rotated cluster CA reaches the controller's bundle. The kubelet itself takes up to a minute.
 const caRefresh = 5 * time.Second
 
 // Serve runs the bridge in front of the API server at host:port until the context ends.
-func Serve(ctx context.Context, options config.Options, apiServer string, log *slog.Logger) error {
+func Serve(ctx context.Context, options bridgeconfig.Options, apiServer string, log *slog.Logger) error {
 	directories := options.Directories()
 	certificate, restarted, err := loadCertificate(directories.Private, options.Listen.Addr())
 	if err != nil {
@@ -38,7 +38,7 @@ func Serve(ctx context.Context, options config.Options, apiServer string, log *s
 	if err != nil {
 		return err
 	}
-	transport := NewTransport(options, newUpstream(filepath.Join(directories.Account, config.CAFile)), restarted, log)
+	transport := NewTransport(options, newUpstream(filepath.Join(directories.Account, bridgeconfig.CAFile)), restarted, log)
 	server := &http.Server{
 		Handler:           newProxy(apiServer, transport),
 		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{certificate}},
@@ -86,9 +86,9 @@ func newProxy(apiServer string, transport http.RoundTripper) http.Handler {
 }
 
 // Wait returns once this pod's bridge serves. It does not depend on the API server.
-func Wait(ctx context.Context, options config.Options) error {
+func Wait(ctx context.Context, options bridgeconfig.Options) error {
 	for retry := time.Tick(10 * time.Millisecond); ; {
-		connection, err := dialTrusting(ctx, filepath.Join(options.Directories().View(), config.CAFile), options.Listen.String())
+		connection, err := dialTrusting(ctx, filepath.Join(options.Directories().View(), bridgeconfig.CAFile), options.Listen.String())
 		if err == nil {
 			return connection.Close()
 		}

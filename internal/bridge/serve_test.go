@@ -18,7 +18,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"leaseguard.io/leaseguard/internal/bridge/config"
+	"leaseguard.io/leaseguard/internal/bridge/bridgeconfig"
 )
 
 var echo = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -120,7 +120,7 @@ func TestControllerKeepsItsFilesAndSeesItsTokenRotate(t *testing.T) {
 	p.project(p.options.Directories().Original, "token", "second")
 	p.Expect(p.call(p.client(p.config()), http.MethodGet, "/", "")).To(ContainSubstring("[Bearer second]"))
 	p.Expect(os.ReadFile(p.inView("service-ca.crt"))).To(BeEquivalentTo("service CA"))
-	p.Expect(os.ReadFile(p.inView(config.CAFile))).NotTo(ContainSubstring("PRIVATE KEY"))
+	p.Expect(os.ReadFile(p.inView(bridgeconfig.CAFile))).NotTo(ContainSubstring("PRIVATE KEY"))
 	p.Expect(filepath.Glob(p.inView("*"))).To(HaveLen(3))
 
 	anonymous := p.config()
@@ -157,9 +157,9 @@ func TestTrustSurvivesARestartOfTheBridgeAndARotationOfTheClusterCA(t *testing.T
 	serving.Store(certificate)
 	server.CloseClientConnections()
 	p.Eventually(get).Should(And(HavePrefix("502"), ContainSubstring("unknown authority")))
-	p.project(p.options.Directories().Account, config.CAFile, string(ca))
+	p.project(p.options.Directories().Account, bridgeconfig.CAFile, string(ca))
 	p.Expect(get()).To(HavePrefix("200"))
-	p.Eventually(os.ReadFile, 4*caRefresh, 50*time.Millisecond).WithArguments(p.inView(config.CAFile)).Should(ContainSubstring(string(ca)))
+	p.Eventually(os.ReadFile, 4*caRefresh, 50*time.Millisecond).WithArguments(p.inView(bridgeconfig.CAFile)).Should(ContainSubstring(string(ca)))
 }
 
 func TestBridgeOfAnotherPodOnTheAddressIsNotTakenForThisOne(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"leaseguard.io/leaseguard/internal/bridge/config"
+	"leaseguard.io/leaseguard/internal/bridge/bridgeconfig"
 	"leaseguard.io/leaseguard/internal/bridge/ledger"
 )
 
@@ -27,7 +27,7 @@ type Upstream struct {
 }
 
 // NewTransport returns the bridge as a round tripper. Restarted says that an earlier process served the same controller.
-func NewTransport(options config.Options, upstream Upstream, restarted bool, log *slog.Logger) *Transport {
+func NewTransport(options bridgeconfig.Options, upstream Upstream, restarted bool, log *slog.Logger) *Transport {
 	t := &Transport{others: upstream.Others, keepers: map[string]*keeper{}}
 	for _, lease := range options.Leases {
 		path := leasesPrefix + strings.Replace(lease, "/", "/leases/", 1)

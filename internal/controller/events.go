@@ -53,7 +53,7 @@ func (r *reconciler) announceChanges(ctx context.Context, guard *v1alpha1.LeaseG
 		}
 	}
 	for _, condition := range status.Conditions {
-		// A new guard that finds all well has no news.
+		// A new guard that finds all well has nothing to announce.
 		before := meta.FindStatusCondition(stored.Conditions, condition.Type)
 		if before == nil && !troubling(condition) || before != nil && before.Status == condition.Status && before.Reason == condition.Reason {
 			continue

@@ -43,7 +43,7 @@ func readClaim(ctx context.Context, source Source, s *snapshot.Snapshot, c *lock
 			return err
 		}
 	}
-	c.LastSeen = c.Sight(s.Departed)
+	c.LastSeen = c.UpdatedSighting(s.Departed)
 	if err := readNode(ctx, source, &c.Holder); err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func readClaim(ctx context.Context, source Source, s *snapshot.Snapshot, c *lock
 // readTenure reads nothing while the holder's pod is well, or its kubelet reports on it.
 func readTenure(ctx context.Context, source Source, s *snapshot.Snapshot, t *lock.ExitEvidence) error {
 	// The selector may match another workload's pod, whose container of this name need not be the one that elects.
-	if t.LastSeen = t.Sight(s.Workload.Owns); t.LastSeen == nil {
+	if t.LastSeen = t.UpdatedSighting(s.Workload.Owns); t.LastSeen == nil {
 		return nil
 	}
 	if t.Pod = lock.WithUID(s.Selected, t.LastSeen.PodUID); t.Pod == nil && !t.LastSeen.Stopped {
@@ -97,7 +97,7 @@ func readKubelets(ctx context.Context, source Source, l lock.Lock, h *lock.Holde
 	if h.LastSeen != nil {
 		gone = h.LastSeen.PodUID
 	}
-	for _, node := range h.Unreported() {
+	for _, node := range h.NodesInDoubt() {
 		kubelets, err := source.Kubelets(ctx, node, gone)
 		if err != nil {
 			return err

@@ -62,7 +62,7 @@ func Take(ctx context.Context, source Source, guard *v1alpha1.LeaseGuard, now fu
 	if len(only) > 0 {
 		s.Elections = slices.DeleteFunc(s.Elections, func(e *snapshot.Election) bool { return !slices.Contains(only, e.Key) })
 	}
-	// Locks are read before pods, so that a pod is never older news than the lock that names it.
+	// Locks are read before pods, so that a pod's status is at least as recent as the lock that names it.
 	if err := readLocks(ctx, source, s); err != nil {
 		return nil, err
 	}

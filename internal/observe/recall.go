@@ -48,10 +48,10 @@ func (w *Watched) Recall(ctx context.Context, s *snapshot.Snapshot, e *snapshot.
 	if seen := s.LastSeen(e.UID); seen != nil {
 		watched.Pods[seen.PodUID] = *history(seen.PodUID)
 	}
-	bearers := id.Pods(s.Selected, s.Departed)
-	for _, pod := range bearers {
+	matches := id.Pods(s.Selected, s.Departed)
+	for _, pod := range matches {
 		known := history(pod.UID)
-		// A lagging watch must not deliver an exit from before the term as news.
+		// A lagging watch must not make an exit from before the term look recent.
 		if e.History.Renewing && s.StoredTerm(e) == nil && id.Unique && id.NamesOnly(pod) {
 			if live, _ := w.Live.Pod(ctx, pod.Namespace, pod.Name); live != nil {
 				*known = known.Next(live, e.Container, now)
@@ -60,7 +60,7 @@ func (w *Watched) Recall(ctx context.Context, s *snapshot.Snapshot, e *snapshot.
 		*known = known.Next(pod, e.Container, now)
 		watched.Pods[pod.UID] = *known
 	}
-	if id.Unique && !slices.ContainsFunc(bearers, id.NamesOnly) {
+	if id.Unique && !slices.ContainsFunc(matches, id.NamesOnly) {
 		watched.WriterPod = w.pinWriter(ctx, s, e, id)
 		watched.Log = w.writerLog(e, lock.WithUID(s.Selected, watched.WriterPod))
 	}

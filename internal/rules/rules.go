@@ -13,7 +13,7 @@ import (
 	"leaseguard.io/leaseguard/internal/rules/stretch"
 )
 
-// Options are the operator's settings that bear on a plan.
+// Options are the operator's settings that affect a plan.
 type Options struct {
 	Stretch stretch.Options
 	// ReadOnly makes every guard observe.

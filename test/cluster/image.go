@@ -53,12 +53,9 @@ func (c *Cluster) LoadImage(ctx context.Context, content ociimage.Content, repos
 
 // compile builds an image of the programs, which starts the first.
 func (s *state) compile(ctx context.Context, programs ...Program) (*image, error) {
-	content := ociimage.Content{Entrypoint: []string{programs[0].Entrypoint}, Programs: map[string][]byte{}}
-	for _, program := range programs {
-		var err error
-		if content.Programs[program.Entrypoint], err = s.binaryOf(ctx, program); err != nil {
-			return nil, err
-		}
+	content, err := ociimage.Of(programs, func(program Program) ([]byte, error) { return s.binaryOf(ctx, program) })
+	if err != nil {
+		return nil, err
 	}
 	return newImage(content)
 }

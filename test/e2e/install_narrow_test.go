@@ -35,7 +35,7 @@ func gitURLOfConfig(ctx context.Context) string {
 	return "file://" + repository + "//config"
 }
 
-var _ = Describe("A narrower install", Ordered, Label("install", "narrow"), func() {
+var _ = Describe("A narrower install", Serial, Ordered, Label("install", "narrow"), func() {
 	BeforeAll(useEmptyCluster)
 
 	It("only reports when it is read-only, until the full one is applied over it from the same git URL", func(ctx context.Context) {

@@ -86,7 +86,7 @@ func leftovers(ctx context.Context) string {
 	return kubectl(ctx, "get", "clusterroles,clusterrolebindings,mutatingwebhookconfigurations,priorityclasses,customresourcedefinitions", "--output=name")
 }
 
-var _ = Describe("install.yaml", Ordered, Label("install", "yaml"), func() {
+var _ = Describe("install.yaml", Serial, Ordered, Label("install", "yaml"), func() {
 	in := itInstallsAndUpgrades(useEmptyCluster, func(ctx context.Context, b build) { kubectl(ctx, "apply", "--filename", b.path("install.yaml")) })
 
 	It("shows no drift from the certificate that it issued itself", func(ctx context.Context) {
@@ -113,7 +113,7 @@ var _ = Describe("install.yaml", Ordered, Label("install", "yaml"), func() {
 	})
 })
 
-var _ = Describe("The packaged Helm chart", Ordered, Label("install", "helm"), func() {
+var _ = Describe("The packaged Helm chart", Serial, Ordered, Label("install", "helm"), func() {
 	in := itInstallsAndUpgrades(useEmptyCluster, func(ctx context.Context, b build) { b.helmUpgrade(ctx, cluster.OperatorNamespace) })
 
 	It("uninstalls after its guards, and leaves only the CRD", func(ctx context.Context) {

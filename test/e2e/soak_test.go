@@ -14,7 +14,7 @@ import (
 	"leaseguard.io/leaseguard/test/soak"
 )
 
-var _ = Describe("A short soak", Label("soak"), func() {
+var _ = Describe("A short soak", Serial, Label("soak"), func() {
 	It("ends with one leader at a time, no wrong write and true conditions", func(ctx context.Context) {
 		// Its faults hit a whole cluster, so it has its own.
 		own, err := cluster.Start(ctx, GinkgoWriter)

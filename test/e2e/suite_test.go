@@ -1,7 +1,8 @@
 //go:build e2e
 
 // Package e2e tests the operator against real pods. All specs share one cluster, so a spec that
-// freezes the API server, stops the kubelet or disables garbage collection must be Serial.
+// freezes the API server, stops the kubelet or disables garbage collection must be Serial. So must one that
+// boots a cluster of its own, which takes the cores from leaders whose losses other specs count.
 // The specs that need several nodes start a cluster of their own.
 package e2e
 

@@ -120,6 +120,10 @@ var _ = Describe("Cluster API's bootstrap controller", Label("stretch"), func() 
 				HaveField("Status.BootstrapTokens.Expired", HaveExactElements(HaveField("Why", ContainSubstring(why))))))
 			Expect(running.leader.Spec.Containers[0].Args).To(HaveExactElements("--leader-elect", "--bootstrap-token-ttl=1500s"))
 
+			By("telling the same through the plugin")
+			Expect((&relay{}).start().Elections(ctx, "--namespace", s.namespace)).To(ContainElement(HaveField("Findings", ContainElement(And(
+				HaveField("Reason", v1alpha1.ReasonBootstrapTokenExpired), HaveField("Message", ContainSubstring(elsewhere+"/late expired")))))))
+
 			Expect(k8s.Delete(ctx, late)).To(Succeed())
 			Eventually(ctx, s.playing(guard)).Should(And(noFinding, match.Stretched()))
 		},

@@ -7,7 +7,7 @@ import (
 	"syscall"
 
 	"leaseguard.io/leaseguard/internal/bridge"
-	"leaseguard.io/leaseguard/internal/bridge/config"
+	"leaseguard.io/leaseguard/internal/bridge/bridgeconfig"
 )
 
 // sidecar is one process of the real bridge.
@@ -19,7 +19,7 @@ type sidecar struct {
 
 func (p *pod) startBridge() {
 	alive, kill := context.WithCancel(p.w.ctx)
-	options, upstream := config.Options{Leases: []string{namespace + "/" + lockName}, Duration: p.w.fleet.Duration}, link{p.w, p.site(), alive}
+	options, upstream := bridgeconfig.Options{Leases: []string{namespace + "/" + lockName}, Duration: p.w.fleet.Duration}, link{p.w, p.site(), alive}
 	transport := bridge.NewTransport(options, bridge.Upstream{Leases: upstream, Others: upstream}, p.sidecar != nil, slog.New(slog.DiscardHandler))
 	p.sidecar = &sidecar{transport, alive, kill}
 }

@@ -23,7 +23,7 @@ var weakenings = map[string]weakening{
 		[]edit{noSilence, noOutliving, {"rules/repair/exit.go", "if id.Unique && !private && !e.LastSeen.LoggedAcquisition &&", "if false &&"}}, liveHolders[asNamesake], asNamesake,
 	},
 	"any exit of the container is proof": {
-		[]edit{noSilence, noOutliving, {"rules/repair/exit.go", " || !timesFit(record, pod, run, id, private)", ""}}, restartedAndCutOff, withNothingAmiss,
+		[]edit{noSilence, noOutliving, {"rules/repair/exit.go", " || !timestampsAgree(record, pod, run, id, private)", ""}}, restartedAndCutOff, withNothingAmiss,
 	},
 	"a missing pod is proof": {
 		[]edit{{"model/lock/holder.go", "range h.Kubelets {", "range h.Kubelets[:0] {"}}, removedAndCutOff, "",

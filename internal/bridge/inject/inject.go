@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	bridgeconfig "leaseguard.io/leaseguard/internal/bridge/config"
+	"leaseguard.io/leaseguard/internal/bridge/bridgeconfig"
 	"leaseguard.io/leaseguard/internal/model/knob"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )

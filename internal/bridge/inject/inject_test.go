@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	bridgeconfig "leaseguard.io/leaseguard/internal/bridge/config"
+	"leaseguard.io/leaseguard/internal/bridge/bridgeconfig"
 	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )

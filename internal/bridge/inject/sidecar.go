@@ -5,7 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
 
-	bridgeconfig "leaseguard.io/leaseguard/internal/bridge/config"
+	"leaseguard.io/leaseguard/internal/bridge/bridgeconfig"
 	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )

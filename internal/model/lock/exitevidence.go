@@ -12,7 +12,7 @@ import (
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
-// ExitEvidence is everything that bears on whether the holder of a Lease has exited.
+// ExitEvidence is everything that tells whether the holder of a Lease has exited.
 type ExitEvidence struct {
 	Lock    Lock
 	History History
@@ -89,24 +89,24 @@ func (e ExitEvidence) RenewedAfter(at time.Time) bool {
 	return e.History.Renewing && e.History.RenewedAt.After(at)
 }
 
-// Sight brings LastSeen up to date. It returns nil if the holder is not known to be in one of the pods that own accepts.
-func (e ExitEvidence) Sight(own func(*corev1.Pod) bool) *v1alpha1.Sighting {
+// UpdatedSighting brings LastSeen up to date. It returns nil if the holder is not known to be in one of the pods that own accepts.
+func (e ExitEvidence) UpdatedSighting(own func(*corev1.Pod) bool) *v1alpha1.Sighting {
 	previous := e.LastSeen
 	if seen := e.LastSeen; seen != nil && (seen.Holder != e.Lock.Record.Holder || seen.Container != e.Container) {
 		e.LastSeen = nil
 	}
 	seen, id := e.LastSeen, e.Identity()
-	bearers := id.Pods(e.Pods, e.Departed)
+	matches := id.Pods(e.Pods, e.Departed)
 	var pod *corev1.Pod
 	switch {
 	case seen != nil:
-		pod = WithUID(bearers, seen.PodUID)
-	case len(bearers) == 1 && (!id.Unique || id.NamesOnly(bearers[0])):
-		pod = bearers[0]
+		pod = WithUID(matches, seen.PodUID)
+	case len(matches) == 1 && (!id.Unique || id.NamesOnly(matches[0])):
+		pod = matches[0]
 	case id.Unique:
-		pod = WithUID(bearers, e.Watched.WriterPod)
+		pod = WithUID(matches, e.Watched.WriterPod)
 	default:
-		pod = id.OnlyLivePod(bearers)
+		pod = id.OnlyLivePod(matches)
 	}
 	if pod != nil && seen == nil {
 		seen = e.firstSighting(pod, previous)
@@ -154,7 +154,7 @@ func MayRun(pod *corev1.Pod) bool {
 // NodeInDoubt reports whether only a node can say what became of the holder. The node controller marks a lost node's pods unready.
 func (e ExitEvidence) NodeInDoubt() bool {
 	if e.Pod == nil || workload.Terminal(e.Pod) {
-		return len(e.Unreported()) > 0
+		return len(e.NodesInDoubt()) > 0
 	}
 	_, running := workload.CurrentRun(e.Pod, e.Container)
 	return running && !workload.Ready(e.Pod)

@@ -19,7 +19,7 @@ type History struct {
 	Began time.Time
 	// Changed is when the lock was last seen to change, or else when it was first seen.
 	Changed time.Time
-	// RenewedAt estimates when the holder sent its last renewal. It differs from Changed when a stall delayed the news.
+	// RenewedAt estimates when the holder sent its last renewal. It differs from Changed when a stall delayed the watch.
 	RenewedAt time.Time
 	// Renewing means that the current holder has been seen to write.
 	Renewing bool

@@ -20,7 +20,7 @@ const AnyNode = "*"
 // After an outage its watch of pods backs off for up to a minute, while its heartbeats resume at once.
 const kubeletDelay = 65 * time.Second
 
-// Holder is everything that bears on whether the pod that holds a lock is dead.
+// Holder is everything that tells whether the pod that holds a lock is dead.
 type Holder struct {
 	// LastSeen is nil for a holder that was gone before LeaseGuard first looked.
 	LastSeen *v1alpha1.Sighting
@@ -28,14 +28,14 @@ type Holder struct {
 	Pod *corev1.Pod
 	// Node is the node that LastSeen names.
 	Node workload.Node
-	// Kubelets are those of the nodes that Unreported lists.
+	// Kubelets are those of the nodes that NodesInDoubt lists.
 	Kubelets []Kubelet
 	// TemplateGracePeriod stands in for that of a pod that was not seen, in seconds.
 	TemplateGracePeriod int64
 }
 
-// Unreported lists the nodes on which the holder's process may run although no pod's status will tell of its end.
-func (h Holder) Unreported() (nodes []string) {
+// NodesInDoubt lists the nodes on which the holder's process may run although no pod's status will tell of its end.
+func (h Holder) NodesInDoubt() (nodes []string) {
 	if h.LastSeen == nil {
 		return []string{AnyNode}
 	}
@@ -95,7 +95,7 @@ func (h Holder) fateOn(kubelet Kubelet) Verdict {
 	needed := kubeletDelay + seconds(grace)
 
 	mayRun, whose := ", but its process may still run on node "+kubelet.Name, "the kubelet of node "+kubelet.Name
-	if slices.Contains(h.Unreported(), AnyNode) {
+	if slices.Contains(h.NodesInDoubt(), AnyNode) {
 		mayRun, whose = ", but LeaseGuard never saw where it ran, so its process may still run on node "+kubelet.Name, "every node's kubelet"
 	}
 	switch {

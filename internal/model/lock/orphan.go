@@ -10,10 +10,10 @@ import (
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
-// OwnerEvidence is everything that bears on whether the holder of a leader-for-life lock lives.
+// OwnerEvidence is everything that tells whether the holder of a leader-for-life lock lives.
 type OwnerEvidence struct {
 	Lock Lock
-	// Holder's Pod is the pod that now bears the holder's name. It adopts the lock, whatever its UID.
+	// Holder's Pod is the pod that now has the holder's name. It adopts the lock, whatever its UID.
 	Holder
 	// Ordinal means that a StatefulSet names its pods like the holder, and OrdinalWanted that it will make this one again.
 	Ordinal, OrdinalWanted bool
@@ -29,8 +29,8 @@ func (c OwnerEvidence) HolderName() string {
 	return c.Lock.Holder()
 }
 
-// Sight brings LastSeen up to date. Departed are the pods that were deleted a moment ago, as last reported.
-func (c OwnerEvidence) Sight(departed []*corev1.Pod) *v1alpha1.Sighting {
+// UpdatedSighting brings LastSeen up to date. Departed are the pods that were deleted a moment ago, as last reported.
+func (c OwnerEvidence) UpdatedSighting(departed []*corev1.Pod) *v1alpha1.Sighting {
 	seen := c.LastSeen
 	if owner, owned := c.Lock.OwnerPod(); seen == nil && owned && (c.Pod != nil || WithUID(departed, owner.UID) != nil) {
 		seen = &v1alpha1.Sighting{LockUID: c.Lock.UID, Pod: owner.Name, PodUID: owner.UID}

@@ -50,9 +50,9 @@ func ownedLock(holder *corev1.Pod) OwnerEvidence {
 
 // judge is Judge, given only the kubelets that would have been read.
 func judge(c OwnerEvidence) Verdict {
-	c.LastSeen = c.Sight(nil)
+	c.LastSeen = c.UpdatedSighting(nil)
 	c.Kubelets = slices.DeleteFunc(slices.Clone(c.Kubelets), func(k Kubelet) bool {
-		return !slices.Contains(c.Unreported(), k.Name) && !slices.Contains(c.Unreported(), AnyNode)
+		return !slices.Contains(c.NodesInDoubt(), k.Name) && !slices.Contains(c.NodesInDoubt(), AnyNode)
 	})
 	return Judge(c)
 }
@@ -190,13 +190,13 @@ func TestEachRefusalIsAllThatKeepsAnOrphanFromDeletion(t *testing.T) {
 
 func TestAPodThatItsKubeletStoppedStaysDeadOnceItIsRemoved(t *testing.T) {
 	c := holderGone()
-	c.LastSeen, c.Kubelets = c.Sight([]*corev1.Pod{claimant("holder", "first", corev1.PodSucceeded, time.Hour)}), nil
-	if c.LastSeen = c.Sight(nil); len(c.Unreported()) > 0 || Judge(c).Standing != Dead {
-		t.Errorf("got %+v, waiting for nodes %q", Judge(c), c.Unreported())
+	c.LastSeen, c.Kubelets = c.UpdatedSighting([]*corev1.Pod{claimant("holder", "first", corev1.PodSucceeded, time.Hour)}), nil
+	if c.LastSeen = c.UpdatedSighting(nil); len(c.NodesInDoubt()) > 0 || Judge(c).Standing != Dead {
+		t.Errorf("got %+v, waiting for nodes %q", Judge(c), c.NodesInDoubt())
 	}
 	c.Ordinal = true
-	if c.LastSeen = c.Sight(nil); !slices.Equal(c.Unreported(), []string{AnyNode}) {
-		t.Errorf("a StatefulSet's later pod may run on any node, but it waits for %q", c.Unreported())
+	if c.LastSeen = c.UpdatedSighting(nil); !slices.Equal(c.NodesInDoubt(), []string{AnyNode}) {
+		t.Errorf("a StatefulSet's later pod may run on any node, but it waits for %q", c.NodesInDoubt())
 	}
 }
 

@@ -29,7 +29,7 @@ func newSubject(w *workload.Workload, c *corev1.Container, r release) subject {
 	return subject{workload: w, container: &resolved, release: r}
 }
 
-// setting returns the value of the first knob that has one. It is not readable where one may be set out of sight.
+// setting returns the value of the first knob that has one. It is not readable where one may be set outside the pod spec.
 func (s subject) setting(names ...v1alpha1.KnobName) (value string, readable bool) {
 	for _, name := range names {
 		value, _, err := knob.Lookup(s.container, name)

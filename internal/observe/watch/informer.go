@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// NewInformer is client-go's informer, but that it comes back from an outage as soon as a Mirror does. The stock one
+// NewInformer is client-go's informer, but that it comes back from an outage as soon as a Mirror does. client-go's own
 // waits up to a minute, and has no setting for that. So it is fed by a second reflector, through a watch that never breaks.
 func NewInformer(source cache.ListerWatcher, example runtime.Object, resync time.Duration, indexers cache.Indexers) cache.SharedIndexInformer {
 	i := &informer{source: source, example: example, first: make(chan *metav1.List, 1), events: make(chan apiwatch.Event)}

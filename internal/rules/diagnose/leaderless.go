@@ -109,7 +109,7 @@ func stuck(s *snapshot.Snapshot, e *snapshot.Election, findings []v1alpha1.Findi
 	return processes
 }
 
-// ControlPlaneLock reports that the scheduler or the controller manager has no leader. It is for those whose pods are out of sight;
+// ControlPlaneLock reports that the scheduler or the controller manager has no leader. It is for those whose pods cannot be seen;
 // any other such lock may have been left by an uninstall.
 func ControlPlaneLock(l lock.Lock, history lock.History, now time.Time) []v1alpha1.Finding {
 	if l.Kind != v1alpha1.KindLease || l.Namespace != metav1.NamespaceSystem || l.Name != "kube-scheduler" && l.Name != "kube-controller-manager" ||

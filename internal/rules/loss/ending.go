@@ -90,7 +90,7 @@ func unseenEnding(s *snapshot.Snapshot, e *snapshot.Election, terms []v1alpha1.T
 		}
 		return end, true
 	}
-	// The same goes for a term from the future, which always seems to be the running process's.
+	// A term dated in the future would always match the running process, which would then be counted as deposed.
 	if term.Since.Sub(s.Clock.Now) > time.Minute {
 		return end, !current && len(runs) > 1
 	}

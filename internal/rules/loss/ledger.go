@@ -57,7 +57,7 @@ func (l *Ledger) trimLosses(s *snapshot.Snapshot) {
 	l.Losses = slices.DeleteFunc(l.Losses, func(loss v1alpha1.Loss) bool { return s.Clock.ElapsedOrRequeue(loss.Time.Time, s.LossRetention()) })
 	slices.SortStableFunc(l.Losses, func(a, b v1alpha1.Loss) int { return a.Time.Compare(b.Time.Time) })
 	for len(l.Losses) > v1alpha1.MaxLosses {
-		// A crash loop must not push out the timeouts, nor the timeouts the latest news.
+		// A crash loop must not push out the timeouts, nor the timeouts the latest loss.
 		i := max(0, slices.IndexFunc(l.Losses[:v1alpha1.MaxLosses/2], func(loss v1alpha1.Loss) bool { return !IsStall(loss) }))
 		l.Losses = slices.Delete(l.Losses, i, i+1)
 	}

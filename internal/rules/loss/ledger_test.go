@@ -295,14 +295,15 @@ func TestOtherGuardsTellHowFarAStallReached(t *testing.T) {
 		w := newWorld(t)
 		during := snapshot.Interval{From: w.Clock.Now, To: w.Clock.Now.Add(deadline)}
 		w.API.WatchingSince = during.To
-		var neighbours []snapshot.Neighbour
-		w.Evidence.Neighbours = neighbours
+		// Its own stall is no witness.
+		neighbours := []snapshot.Neighbour{{Target: snapshot.TargetName(w.Guard), Stalls: []snapshot.NeighbourStall{{Interval: during, Node: "other"}}}}
 		for _, node := range nodes.stalled {
 			neighbours = append(neighbours, snapshot.Neighbour{Stalls: []snapshot.NeighbourStall{{Interval: during, Node: node}}})
 		}
 		for _, node := range nodes.healthy {
 			neighbours = append(neighbours, snapshot.Neighbour{Renewing: during, Node: node})
 		}
+		w.Evidence.Neighbours = neighbours
 		w.exit(w.pod, deadline, 1, "", timeoutLog)
 		w.expect(want, 1)
 	}

@@ -54,8 +54,9 @@ func (e evidence) proveExit(elector Elector) (Exit, bool) {
 		return Exit{}, false
 	}
 	id, pod := e.Identity(), e.LastReport()
+	// private means that no process outside this pod can have the identity.
 	private := e.LastSeen.RandomName
-	if e.rivalMayHold(id, private) {
+	if e.otherPodMayHold(id, private) {
 		return Exit{}, false
 	}
 	exit, proven := e.podIsDead(id, private)
@@ -72,9 +73,9 @@ func (e evidence) proveExit(elector Elector) (Exit, bool) {
 	return exit, proven
 }
 
-// rivalMayHold reports whether another of the target's pods could have the identity. One that came
+// otherPodMayHold reports whether another of the target's pods could have the identity. One that came
 // after the holder was tied to its pod cannot produce its UUID, and one that has stopped holds nothing.
-func (e evidence) rivalMayHold(id lock.Identity, private bool) bool {
+func (e evidence) otherPodMayHold(id lock.Identity, private bool) bool {
 	return (!id.Unique || private) && slices.ContainsFunc(id.Pods(e.Pods), func(pod *corev1.Pod) bool {
 		return pod.UID != e.LastSeen.PodUID && lock.MayRun(pod)
 	})
@@ -131,10 +132,11 @@ func (e evidence) containerExited(pod *corev1.Pod, id lock.Identity, private boo
 	finished := run.Exit.FinishedAt.Time
 	reportTook := history.ExitSeen.Add(ahead).Sub(finished)
 	// An exit from the future was stamped before the node's clock was stepped back.
-	if reportTook < -clockTolerance || clockSteppedBack(pod, e.Container, run) || !timesFit(record, pod, run, id, private) {
+	if reportTook < -clockTolerance || clockSteppedBack(pod, e.Container, run) || !timestampsAgree(record, pod, run, id, private) {
 		return Exit{}, false
 	}
-	// A namesake that is cut off looks the same, and only the log tells. Where no log can be read, the holder must have fallen silent just as this process was stopped.
+	// A namesake that is cut off looks the same, and only the log tells.
+	// Where no log can be read, the holder must have fallen silent just as this process was stopped.
 	if id.Unique && !private && !e.LastSeen.LoggedAcquisition &&
 		(e.Watched.Log != lock.LogUnread || record.Renewed.Before(toldToStop(pod, run).Add(-e.History.SilenceThreshold()))) {
 		return Exit{}, false
@@ -163,8 +165,8 @@ func clockSteppedBack(pod *corev1.Pod, container string, exited workload.Run) bo
 	return running && next.Started.Before(exited.Exit.FinishedAt.Time)
 }
 
-// timesFit reports whether, by the node's clock, the record was written by the run that exited or an earlier one.
-func timesFit(record lock.Record, pod *corev1.Pod, run workload.Run, id lock.Identity, private bool) bool {
+// timestampsAgree reports whether, by the node's clock, the record was written by the run that exited or an earlier one.
+func timestampsAgree(record lock.Record, pod *corev1.Pod, run workload.Run, id lock.Identity, private bool) bool {
 	finished := run.Exit.FinishedAt.Time
 	switch {
 	case !record.Renewed.Before(run.EndedBy()) || predates(record, pod):

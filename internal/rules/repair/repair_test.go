@@ -75,7 +75,7 @@ func newCrash(changes ...change) *crash {
 	c.watched.Pods = map[types.UID]lock.PodHistory{c.pod.UID: history.Next(c.pod, "manager", c.reported)}
 	e := c.election
 	e.ExitEvidence = lock.ExitEvidence{Lock: e.Lock, History: e.History, Container: e.Container, Pods: c.Selected, Departed: c.Departed, Watched: c.watched, Holder: c.holder}
-	if e.ExitEvidence.LastSeen = e.ExitEvidence.Sight(c.Workload.Owns); e.ExitEvidence.LastSeen != nil {
+	if e.ExitEvidence.LastSeen = e.ExitEvidence.UpdatedSighting(c.Workload.Owns); e.ExitEvidence.LastSeen != nil {
 		e.ExitEvidence.Pod = lock.WithUID(c.Selected, e.ExitEvidence.LastSeen.PodUID)
 	}
 	return c

@@ -17,7 +17,7 @@ func (p *planner) applying() Plan {
 	}
 	setting, _ := Decode(p.status.Setting)
 	r := p.rollout(setting)
-	// A failure comes first: any other change would wait for a place and a quiet API server.
+	// A failure comes first: any other change would wait for a rollout slot and a quiet API server.
 	if why := r.failure(); why != "" && p.labelled {
 		return p.rollBack(setting, why)
 	}
@@ -73,7 +73,7 @@ func (p *planner) inForce() Plan {
 	if len(r.missed) == 0 {
 		return p.holding(setting)
 	}
-	// Replacing a pod is a rollout like any other, and needs a place.
+	// Replacing a pod is a rollout like any other, and needs a slot.
 	plan, due := p.missed(r)
 	if due {
 		plan.Step, plan.Setting, plan.Done = Reserve, setting, p.reentering(v1alpha1.PhaseApplying)
@@ -97,7 +97,7 @@ func (p *planner) review() (plan Plan, changed bool) {
 	setting, err := Decode(p.status.Setting)
 	lapse := p.lapse(setting)
 	switch {
-	case p.leaving():
+	case p.guardDeleted():
 		return p.beginUndo("the guard is being deleted"), true
 	case err != nil:
 		return p.beginUndo("its annotation cannot be read"), true

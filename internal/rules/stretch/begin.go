@@ -17,7 +17,7 @@ func (p *planner) idle() Plan {
 	switch {
 	case p.s.Problem != nil:
 		return p.withoutLocks()
-	case p.leaving():
+	case p.guardDeleted():
 		return p.report(v1alpha1.StretchedNotNeeded, "The guard is being deleted.")
 	case p.spec.Method == v1alpha1.MethodNone:
 		return p.report(v1alpha1.StretchedNotNeeded, "The guard's method is None.")

@@ -111,7 +111,7 @@ func (p *planner) throughKnobs(e *snapshot.Election) (ContainerSetting, error) {
 	} else if err != nil {
 		return setting, err
 	}
-	if renew < current.Lease && p.outOfSight(e) {
+	if renew < current.Lease && p.hasHiddenTimings(e) {
 		unreadable = fmt.Errorf("container %s gets timings from outside its pod spec, so its renew deadline may be longer already", e.Container)
 	}
 	if why := cmp.Or(unreadable, p.unsettable(setting)); why != nil {

@@ -15,16 +15,16 @@ import (
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 )
 
-// errUnmeasured passes once a stock leader has been seen to renew.
+// errUnmeasured passes once an unstretched leader has been seen to renew.
 var errUnmeasured = errors.New("its timings are not known until its lock has been seen to renew")
 
-// original returns a container's stock timings. Where those that it is given and those that it was
+// original returns a container's unstretched timings. Where those that it is given and those that it was
 // seen to use differ, the longer win: too short a figure would shorten a lease, or make the stretch unsafe.
 func (p *planner) original(e *snapshot.Election) (knob.Timings, error) {
 	timings, err := p.s.Timings(e.Container)
 	seen, _ := p.seen(e)
 	timings.Lease = max(timings.Lease, seen.LeaseDuration.Duration)
-	retryUnknown := seen.RetryPeriod.Duration == 0 && (timings.Retry == 0 || p.outOfSight(e))
+	retryUnknown := seen.RetryPeriod.Duration == 0 && (timings.Retry == 0 || p.hasHiddenTimings(e))
 	timings.Retry = max(timings.Retry, seen.RetryPeriod.Duration)
 	switch {
 	case err != nil:
@@ -42,8 +42,8 @@ func (p *planner) original(e *snapshot.Election) (knob.Timings, error) {
 	return timings, err
 }
 
-// outOfSight reports whether a container has, or may have, timings that its pod spec does not show.
-func (p *planner) outOfSight(e *snapshot.Election) bool {
+// hasHiddenTimings reports whether a container has, or may have, timings that its pod spec does not show.
+func (p *planner) hasHiddenTimings(e *snapshot.Election) bool {
 	given, _ := p.s.Timings(e.Container)
 	seen, _ := p.seen(e)
 	return p.s.TimingsHidden(e.Container) || given.Lease > 0 && seen.LeaseDuration.Duration > given.Lease
@@ -56,7 +56,7 @@ func (p *planner) seen(e *snapshot.Election) (v1alpha1.OriginalTimings, bool) {
 	return v1alpha1.OriginalTimings{}, false
 }
 
-// measure returns the stock timings of each lock, as now seen or else as remembered.
+// measure returns the unstretched timings of each lock, as now seen or else as remembered.
 func (p *planner) measure() []v1alpha1.OriginalTimings {
 	stock := !slices.ContainsFunc(p.s.Pods, isLabelled)
 	var measured []v1alpha1.OriginalTimings

@@ -13,7 +13,7 @@ import (
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 )
 
-// Options are the operator's settings that bear on a stretch.
+// Options are the operator's settings that affect a stretch.
 type Options struct {
 	// SettleTime is how long LeaseGuard's own API calls must have been healthy before a rollout starts.
 	SettleTime time.Duration
@@ -39,9 +39,9 @@ type Step int
 // The steps.
 const (
 	Nothing Step = iota
-	// Reserve proves that the webhook works and takes a place among the rollouts, before the intent is recorded.
+	// Reserve proves that the webhook works and takes a rollout slot, before the intent is recorded.
 	Reserve
-	// ReserveUndo takes a place among the rollouts, before the intent to undo is recorded.
+	// ReserveUndo takes a rollout slot, before the intent to undo is recorded.
 	ReserveUndo
 	// Label sets the label and the annotation.
 	Label
@@ -102,7 +102,7 @@ func Decide(s *snapshot.Snapshot, input Input, options Options) Plan {
 	p.followTemplate()
 	p.followRevision()
 	p.followBasis()
-	if p.leaving() && p.onlyObserved() {
+	if p.guardDeleted() && p.onlyObserved() {
 		// A guard that only ever observed leaves the stretch as it found it.
 		p.status = p.entering("")
 	}
@@ -150,7 +150,7 @@ func (p *planner) reentering(phase v1alpha1.StretchPhase) v1alpha1.StretchStatus
 	return status
 }
 
-func (p *planner) leaving() bool { return p.s.Guard.DeletionTimestamp != nil }
+func (p *planner) guardDeleted() bool { return p.s.Guard.DeletionTimestamp != nil }
 
 // rejection returns how a setting failed on this revision, if it did.
 func (p *planner) rejection(setting string) (why string, rejected bool) {

@@ -34,7 +34,7 @@ type ContainerSetting struct {
 	// LeaseSeconds is the duration that its locks will record.
 	LeaseSeconds int32   `json:"leaseSeconds,omitempty"`
 	Knobs        []Value `json:"knobs,omitempty"`
-	// MaxRetry is the longest retry period with which the knobs' values are safe. A pod that is given a longer one stays stock.
+	// MaxRetry is the longest retry period with which the knobs' values are safe. A pod that is given a longer one stays unstretched.
 	MaxRetry *Value `json:"maxRetry,omitempty"`
 	// Bridged are the Leases, as namespace/name, that the bridge guards.
 	Bridged []string `json:"bridged,omitempty"`

@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/bridge/config"
+	"leaseguard.io/leaseguard/internal/bridge/bridgeconfig"
 	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/profile"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
@@ -174,10 +174,10 @@ func (x *target) addPod(admitted bool) *corev1.Pod {
 
 // mountToken does what the bridge needs of the ServiceAccount admission plugin.
 func mountToken(spec *corev1.PodSpec) {
-	spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "token", MountPath: config.InPod.Account}}
+	spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "token", MountPath: bridgeconfig.InPod.Account}}
 	spec.Volumes = []corev1.Volume{{Name: "token", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
 		{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token"}},
-		{ConfigMap: &corev1.ConfigMapProjection{Items: []corev1.KeyToPath{{Path: config.CAFile}}}},
+		{ConfigMap: &corev1.ConfigMapProjection{Items: []corev1.KeyToPath{{Path: bridgeconfig.CAFile}}}},
 	}}}}}
 }
 

@@ -47,7 +47,7 @@ func (p *planner) followTemplate() {
 	}
 	if !p.labelled {
 		if status.Phase == v1alpha1.PhaseApplying && status.LastNeeded.Equal(&status.Since) {
-			// It was adopted and never took, perhaps because it was a stale sight of the template.
+			// An adopted stretch that never came into force may have been a lagging watch, so it does not count as needed.
 			status.LastNeeded.Reset()
 		}
 		p.status = p.entering("")

@@ -11,14 +11,14 @@ import (
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
-// beginUndo asks for a place among the rollouts, to end a stretch that has not failed.
+// beginUndo asks for a rollout slot, to end a stretch that has not failed.
 func (p *planner) beginUndo(why string) Plan {
 	obstacle := p.waitFor()
 	switch {
 	case !p.labelled && p.s.Workload.Owner.Manager != workload.OLM:
 		p.status = p.entering("")
 		return p.progress("Dropped a stretch that had not begun, as %s.", why)
-	case p.leaving():
+	case p.guardDeleted():
 	case p.status.Reverts >= maxReverts:
 		obstacle = "its label keeps being restored, and LeaseGuard does not fight the workload's owner"
 	case p.s.Workload.RollingOut && p.status.Phase == v1alpha1.PhaseInForce:
@@ -37,7 +37,7 @@ func (p *planner) beginUndo(why string) Plan {
 	return plan
 }
 
-// rollBack ends a stretch that failed. It needs no new place and no quiet API server: the target is down or stuck.
+// rollBack ends a stretch that failed. It needs no new rollout slot and no quiet API server: the target is down or stuck.
 func (p *planner) rollBack(setting Setting, why string) Plan {
 	switch {
 	case p.input.Frozen != "":

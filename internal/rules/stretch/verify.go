@@ -96,7 +96,7 @@ func (r rollout) containers() []string {
 }
 
 // ledByStretched reports whether the lock's record was certainly written by a stretched pod.
-// A StatefulSet's pod bears the name of its predecessor, whose record may still stand.
+// A StatefulSet's pod has the name of its predecessor, whose record may still stand.
 func (r rollout) ledByStretched(e *snapshot.Election) bool {
 	leader := e.Leader()
 	if !slices.Contains(r.stretched, leader) {

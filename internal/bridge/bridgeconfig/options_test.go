@@ -1,4 +1,4 @@
-package config
+package bridgeconfig
 
 import (
 	"net/netip"

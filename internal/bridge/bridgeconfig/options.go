@@ -1,5 +1,5 @@
-// Package config is what the webhook and the bridge agree on: its command line and its directories.
-package config
+// Package bridgeconfig is what the webhook and the bridge agree on: its command line and its directories.
+package bridgeconfig
 
 import (
 	"errors"
