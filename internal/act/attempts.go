@@ -44,6 +44,12 @@ func (a *attempts) try(action string, do func() error) error {
 		switch {
 		case err == nil:
 			return nil
+		case errors.Is(err, errNoSlot) && failure.Err == nil:
+			return err
+		case errors.Is(err, errNoSlot):
+			// The last failure stands, and a free slot brings the next try.
+			a.Failures = append(a.Failures, failure)
+			return failure.Err
 		case errors.Is(err, ErrStale):
 			// The watches will bring what changed, and the next pass decides anew.
 			a.retryAt(time.Now().Add(minBackoff))

@@ -37,7 +37,7 @@ func (w Writer) Repair(ctx context.Context, cached *snapshot.Snapshot, decided r
 		return "", ErrStale
 	}
 	// The proof about a UUID does not age: whoever leads next must first write the Lease, which fails the precondition.
-	if !lock.ParseIdentity(e.Record.Holder).Unique {
+	if !e.ExitEvidence.Identity().Unique {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, look.podsAsked.Add(proofLifetime))
 		defer cancel()

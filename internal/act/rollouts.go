@@ -51,6 +51,10 @@ func (l *RolloutLimiter) take(key types.NamespacedName) bool {
 	maps.DeleteFunc(l.holders, func(_ types.NamespacedName, since time.Time) bool { return time.Since(since) >= slotLifetime })
 	if _, holds := l.holders[key]; holds || len(l.holders) < l.Limit {
 		l.taken[key], l.holders[key] = time.Now(), time.Now()
+		// This count may be the first to show that several slots are free.
+		if delete(l.waiting, key); len(l.holders) < l.Limit {
+			l.wakeWaiting()
+		}
 		return true
 	}
 	l.waiting[key] = true
@@ -69,9 +73,13 @@ func (l *RolloutLimiter) Release(key types.NamespacedName) {
 	delete(l.taken, key)
 	if _, held := l.holders[key]; held {
 		delete(l.holders, key)
-		for waiter := range l.waiting {
-			l.Wake(waiter, 0)
-		}
-		clear(l.waiting)
+		l.wakeWaiting()
 	}
+}
+
+func (l *RolloutLimiter) wakeWaiting() {
+	for waiter := range l.waiting {
+		l.Wake(waiter, 0)
+	}
+	clear(l.waiting)
 }

@@ -32,7 +32,7 @@ type secondLook struct {
 	podsAsked time.Time
 }
 
-// ahead starts a read, and returns the wait for it.
+// ahead starts a read, and returns the wait for it. That is no mutex, which would stop the simulation's clock.
 func ahead[T any](read func() (T, error)) func() (T, error) {
 	var value T
 	var err error

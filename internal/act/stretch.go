@@ -11,30 +11,31 @@ import (
 	"leaseguard.io/leaseguard/internal/rules/stretch"
 )
 
+var errNoSlot = errors.New("no rollout slot is free")
+
 // advanceStretch takes at most one step. The status that it leaves is saved before the next.
 func (w Writer) advanceStretch(ctx context.Context, a *attempts, plan stretch.Plan) stretch.Plan {
 	guard := client.ObjectKeyFromObject(a.s.Guard)
 	// Label needs a slot too: a pause may have come between the intent and this step.
 	needsSlot := plan.Step == stretch.Reserve || plan.Step == stretch.ReserveUndo || plan.Step == stretch.Label
-	waiting, failed := false, false
+	failed := false
 	if plan.Step != stretch.Nothing {
 		err := a.try(fmt.Sprint(plan.Step, plan.Setting.Encode()), func() error {
-			if waiting = needsSlot && !w.Rollouts.take(guard); waiting {
-				return nil
+			if needsSlot && !w.Rollouts.take(guard) {
+				return errNoSlot
 			}
 			return w.takeStep(ctx, a, &plan)
 		})
 		switch failed = err != nil; {
-		case waiting:
-			plan.Condition.Message += fmt.Sprintf(" Waiting for its turn: at most %d targets roll at once.", w.Rollouts.Limit)
-			return plan
 		case !failed:
 			plan.Status = plan.Done
+		case errors.Is(err, errNoSlot):
+			plan.Condition.Message += fmt.Sprintf(" Waiting for its turn: at most %d targets roll at once.", w.Rollouts.Limit)
 		case !errors.Is(err, ErrStale):
 			plan.Condition.Reason, plan.Condition.Message = v1alpha1.StretchedBlocked, fmt.Sprintf("%s Blocked: %s.", plan.Condition.Message, err)
 		}
 	}
-	// Or else each retry of a write that is refused would renew the slot.
+	// A guard whose label is refused gives up its slot, which each retry would otherwise renew.
 	if !rolling(&plan.Status) || failed && plan.Step == stretch.Label {
 		w.Rollouts.Release(guard)
 	}

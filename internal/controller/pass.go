@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/act"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/rules"
 	"leaseguard.io/leaseguard/internal/rules/stretch"
@@ -35,9 +36,7 @@ func (r *reconciler) pass(ctx context.Context, state *guardState, guard *v1alpha
 
 	denied := state.permissions.problem(guard, r.fleet.APIHealth(), append(refusals(s, outcome), unreadable)...)
 	status := newStatus(s, report, plan, outcome, denied)
-	// A deleted guard sees its undo through, so that the last stretched leader's long lease is released rather than waited out.
-	lastRelease := guard.DeletionTimestamp != nil && !outcome.RetryAt.IsZero() && time.Since(status.Stretch.Since.Time) < refusalDelay
-	finalizer := !r.options.ReadOnly && stretch.Holds(&status.Stretch, s.Clock) || lastRelease
+	finalizer := !r.options.ReadOnly && stretch.Holds(&status.Stretch, s.Clock) || awaitsLastRelease(s, plan, outcome)
 	changed, err := state.status.write(ctx, guard, status, outcome.Actions, finalizer)
 	if changed {
 		r.announceChanges(ctx, guard, report, &status)
@@ -58,4 +57,12 @@ func (r *reconciler) pass(ctx context.Context, state *guardState, guard *v1alpha
 		requeue.RequeueAfter(refusalDelay)
 	}
 	return requeue.Next(), nil
+}
+
+// awaitsLastRelease keeps a deleted guard a little past its undo, so that the last stretched leader's long lease is released rather than waited out.
+func awaitsLastRelease(s *snapshot.Snapshot, plan rules.Plan, outcome act.Outcome) bool {
+	const forRetry, forSilence = 5 * time.Second, 70 * time.Second
+	undone := outcome.Stretch.Status.Since.Time
+	return s.Guard.DeletionTimestamp != nil &&
+		(!outcome.RetryAt.IsZero() && time.Since(undone) < forRetry || plan.ReleasePending && !s.Clock.ElapsedOrRequeue(undone, forSilence))
 }

@@ -55,9 +55,11 @@ func (w *statusWriter) write(ctx context.Context, guard *v1alpha1.LeaseGuard, st
 		err = w.changeFinalizer(ctx, guard, controllerutil.AddFinalizer)
 	}
 	if err == nil && !equality.Semantic.DeepEqual(guard.Status, status) {
+		before := guard.ResourceVersion
 		guard.Status = status
 		err = w.wrote(guard, w.client.Status().Update(ctx, guard))
-		changed = err == nil
+		// A CRD that is older than the operator drops the new fields, and may leave nothing to change.
+		changed = err == nil && guard.ResourceVersion != before
 	}
 	if err != nil {
 		return false, err

@@ -2,7 +2,6 @@ package observe
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -17,13 +16,12 @@ import (
 // heartbeatWatch follows the kubelets of one node or of all, from the moment that a pod is found to be gone.
 // So every heartbeat that it counts came after that, whatever any clock says.
 type heartbeatWatch struct {
-	node   string
 	nodes  *watch.Mirror[*corev1.Node, workload.Node]
 	leases func(context.Context) ([]lock.Lock, error)
 
 	mu       sync.Mutex
 	kubelets map[string]*heard
-	// suspects are the nodes that had a kubelet at the first look. A later one cannot have run the pod.
+	// suspects are the one node, or else all that had a kubelet at the first look. A later one cannot have run the pod.
 	suspects []string
 }
 
@@ -42,9 +40,11 @@ type heartbeatKey struct {
 // Kubelets implements Source.
 func (w *Watched) Kubelets(ctx context.Context, node string, gone types.UID) ([]lock.Kubelet, error) {
 	return retain(w.watches, heartbeatKey{node, gone}, func(life context.Context) *heartbeatWatch {
-		h := &heartbeatWatch{node: node, kubelets: map[string]*heard{}}
+		h := &heartbeatWatch{kubelets: map[string]*heard{}}
 		if node == lock.AnyNode {
 			node = ""
+		} else {
+			h.suspects = []string{node}
 		}
 		h.nodes = watch.Start(life, watch.Query{Client: w.Client.CoreV1().RESTClient(), Resource: "nodes", Name: node}, workload.FromNode,
 			func(change watch.Change[workload.Node]) {
@@ -102,21 +102,24 @@ func (h *heartbeatWatch) read(ctx context.Context) ([]lock.Kubelet, error) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.suspects == nil {
-		h.suspects = make([]string, len(leases))
-		for i := range leases {
-			h.suspects[i] = leases[i].Name
-		}
-	}
-	if h.node != lock.AnyNode && len(nodes) == 0 {
-		nodes = []workload.Node{{Name: h.node}}
-	}
-	var kubelets []lock.Kubelet
+	current := map[string]workload.Node{}
 	for _, node := range nodes {
-		if _, suspect := slices.BinarySearch(h.suspects, node.Name); suspect || h.node != lock.AnyNode {
-			heartbeats := h.of(node.Name).heartbeats
-			kubelets = append(kubelets, lock.Kubelet{Node: node, Heard: heartbeats.Last.Sub(heartbeats.First)})
+		current[node.Name] = node
+	}
+	if h.suspects == nil {
+		h.suspects = []string{}
+		for i := range leases {
+			if _, exists := current[leases[i].Name]; exists {
+				h.suspects = append(h.suspects, leases[i].Name)
+			}
 		}
+	}
+	kubelets := make([]lock.Kubelet, len(h.suspects))
+	for i, name := range h.suspects {
+		// A Node that has been deleted stays a suspect: its machine may still run.
+		heartbeats := h.of(name).heartbeats
+		kubelets[i] = lock.Kubelet{Node: current[name], Heard: heartbeats.Last.Sub(heartbeats.First)}
+		kubelets[i].Name = name
 	}
 	return kubelets, nil
 }

@@ -15,20 +15,20 @@ func readHolder(ctx context.Context, source Source, s *snapshot.Snapshot, e *sna
 	switch {
 	case e.Shape == lock.ForLife:
 		e.OwnerEvidence = lock.OwnerEvidence{Lock: e.Lock, Holder: holder, Candidates: s.Selected}
-		err = readClaim(ctx, source, s, &e.OwnerEvidence)
+		err = readOwnerEvidence(ctx, source, s, &e.OwnerEvidence)
 		e.LastSeen = e.OwnerEvidence.LastSeen
 	case e.Kind == v1alpha1.KindLease && e.Record.Holder != "":
 		e.ExitEvidence = lock.ExitEvidence{
 			Lock: e.Lock, History: e.History, Container: e.Container, Holder: holder,
 			Pods: s.Selected, Departed: s.Departed, Watched: source.Recall(ctx, s, e),
 		}
-		err = readTenure(ctx, source, s, &e.ExitEvidence)
+		err = readExitEvidence(ctx, source, s, &e.ExitEvidence)
 		e.LastSeen = e.ExitEvidence.LastSeen
 	}
 	return err
 }
 
-func readClaim(ctx context.Context, source Source, s *snapshot.Snapshot, c *lock.OwnerEvidence) (err error) {
+func readOwnerEvidence(ctx context.Context, source Source, s *snapshot.Snapshot, c *lock.OwnerEvidence) (err error) {
 	if name := c.HolderName(); name != "" {
 		// The StatefulSet is read before the pod: scaled down in between, it may have made the pod first.
 		if set, ordinal, ok := workload.SplitOrdinal(name); ok {
@@ -53,29 +53,30 @@ func readClaim(ctx context.Context, source Source, s *snapshot.Snapshot, c *lock
 	return readKubelets(ctx, source, c.Lock, &c.Holder)
 }
 
-// readTenure reads nothing while the holder's pod is well, or its kubelet reports on it.
-func readTenure(ctx context.Context, source Source, s *snapshot.Snapshot, t *lock.ExitEvidence) error {
+// readExitEvidence reads nothing while the holder's pod is well, or its kubelet reports on it.
+func readExitEvidence(ctx context.Context, source Source, s *snapshot.Snapshot, exit *lock.ExitEvidence) error {
 	// The selector may match another workload's pod, whose container of this name need not be the one that elects.
-	if t.LastSeen = t.UpdatedSighting(s.Workload.Owns); t.LastSeen == nil {
+	if exit.LastSeen = exit.UpdatedSighting(s.Workload.Owns); exit.LastSeen == nil {
 		return nil
 	}
-	if t.Pod = lock.WithUID(s.Selected, t.LastSeen.PodUID); t.Pod == nil && !t.LastSeen.Stopped {
+	if exit.Pod = lock.WithUID(s.Selected, exit.LastSeen.PodUID); exit.Pod == nil && !exit.LastSeen.Stopped {
 		// A pod whose labels were changed leaves the selector's list, and runs on.
-		pod, err := source.Pod(ctx, s.Workload.Namespace, t.LastSeen.Pod)
+		pod, err := source.Pod(ctx, s.Workload.Namespace, exit.LastSeen.Pod)
 		if err != nil {
 			return err
 		}
-		if pod != nil && pod.UID == t.LastSeen.PodUID {
-			t.Pod = pod
+		if pod != nil && pod.UID == exit.LastSeen.PodUID {
+			exit.Pod = pod
 		}
 	}
-	if !t.NodeInDoubt() {
+	// A single look hears no heartbeat, and releases nothing.
+	if exit.Watched.Pods == nil || !exit.NodeInDoubt() {
 		return nil
 	}
-	if err := readNode(ctx, source, &t.Holder); err != nil {
+	if err := readNode(ctx, source, &exit.Holder); err != nil {
 		return err
 	}
-	return readKubelets(ctx, source, t.Lock, &t.Holder)
+	return readKubelets(ctx, source, exit.Lock, &exit.Holder)
 }
 
 func readNode(ctx context.Context, source Source, h *lock.Holder) (err error) {

@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/utils/ptr"
 
 	"leaseguard.io/leaseguard/internal/model/electionlog"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
@@ -48,7 +47,6 @@ var (
 
 // Read summarises a process's log, or with since only the latest part. It returns nil if the kubelet no longer has it.
 func (r *LogReader) Read(ctx context.Context, process snapshot.Process, locks []string, since time.Duration) (*electionlog.Summary, error) {
-
 	// The kubelet calls an exited run current until the next one starts, which may happen at any moment.
 	choices := []bool{false}
 	if process.Exit != nil {
@@ -71,13 +69,7 @@ func (r *LogReader) Read(ctx context.Context, process snapshot.Process, locks []
 
 func (r *LogReader) readTail(ctx context.Context, process snapshot.Process, previous bool, locks []string, since time.Duration) (summary electionlog.Summary, err error) {
 	for _, lines := range logTails {
-		options := &corev1.PodLogOptions{
-			Container: process.Container, Previous: previous, Timestamps: true, TailLines: &lines, LimitBytes: ptr.To[int64](maxLogBytes),
-		}
-		if since > 0 {
-			options.SinceSeconds = new(int64(since.Seconds()))
-		}
-		if err = r.withLog(ctx, process.Pod, options, func(stream io.Reader) (err error) {
+		if err = r.withLog(ctx, process, corev1.PodLogOptions{Previous: previous, TailLines: &lines}, since, func(stream io.Reader) (err error) {
 			summary, err = summarize(stream, process, locks)
 			return err
 		}); !errors.Is(err, errTruncated) {
@@ -87,10 +79,24 @@ func (r *LogReader) readTail(ctx context.Context, process snapshot.Process, prev
 	return summary, err
 }
 
-// withLog hands read a pod's log, once it is that log's turn.
-func (r *LogReader) withLog(ctx context.Context, pod *corev1.Pod, options *corev1.PodLogOptions, read func(io.Reader) error) error {
+// readFrom summarises the start of what a running process has logged since a time on LeaseGuard's clock.
+func (r *LogReader) readFrom(ctx context.Context, process snapshot.Process, lock string, from time.Time) (summary electionlog.Summary, err error) {
+	err = r.withLog(ctx, process, corev1.PodLogOptions{}, max(time.Second, time.Since(from)), func(stream io.Reader) (err error) {
+		summary, err = electionlog.Read(io.LimitReader(stream, maxLogBytes), lock)
+		return err
+	})
+	return summary, err
+}
+
+// withLog hands read a process's log, once it is that log's turn. since counts back from the call, however long that takes.
+func (r *LogReader) withLog(ctx context.Context, process snapshot.Process, options corev1.PodLogOptions, since time.Duration, read func(io.Reader) error) error {
+	pod, from := process.Pod, time.Now().Add(-since)
+	options.Container, options.Timestamps, options.LimitBytes = process.Container, true, new(int64(maxLogBytes))
 	return r.kubelets.ask(ctx, pod.Spec.NodeName, r.rate.Wait, func(ctx context.Context) error {
-		stream, err := r.client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
+		if since > 0 {
+			options.SinceSeconds = new(int64(time.Since(from).Seconds()))
+		}
+		stream, err := r.client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &options).Stream(ctx)
 		if err != nil {
 			return err
 		}

@@ -56,6 +56,9 @@ func (w *Watched) Machines(ctx context.Context, guard *v1alpha1.LeaseGuard, scop
 	if guard.Spec.Stretch.MaxBootstrapTokenTTL == "" {
 		return nil, nil
 	}
+	// A repair does not wait for a long first list.
+	ctx, cancel := context.WithTimeout(ctx, 50*time.Millisecond)
+	defer cancel()
 	return retain(w.watches, scope, func(life context.Context) *watch.Mirror[*unstructured.Unstructured, machine.Machine] {
 		return watch.StartFrom(life, &cache.ListWatch{
 			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
@@ -95,6 +98,7 @@ func (in *Investigator) gatherBootstrap(ctx context.Context, s *snapshot.Snapsho
 		machines = nil
 	case err != nil:
 		s.Evidence.Failed = append(s.Evidence.Failed, err)
+		s.Clock.RequeueAfter(fetchRetryDelay)
 		return
 	}
 	s.Evidence.Bootstrap = &snapshot.Bootstrap{Joining: machine.Joining(machines), Lost: machine.Lost{}}
@@ -106,8 +110,7 @@ func (in *Investigator) gatherBootstrap(ctx context.Context, s *snapshot.Snapsho
 	}
 	for _, process := range s.Candidates(&snapshot.Election{Container: controller.Container}) {
 		lost, _ := fetch(in, s, tokenLog(process.ID()), tokenLogLifetime, func(ctx context.Context) (lost machine.Lost, err error) {
-			options := &corev1.PodLogOptions{Container: process.Container, Timestamps: true, TailLines: new(int64(2000)), LimitBytes: new(int64(maxLogBytes))}
-			err = in.reader.Logs.withLog(ctx, process.Pod, options, func(stream io.Reader) (err error) {
+			err = in.reader.Logs.withLog(ctx, process, corev1.PodLogOptions{TailLines: new(int64(2000))}, 0, func(stream io.Reader) (err error) {
 				lost, err = machine.ReadLog(stream)
 				return err
 			})

@@ -28,7 +28,8 @@ type Source interface {
 	Node(ctx context.Context, name string) (workload.Node, error)
 	// LiveNode is Node, never from a watch.
 	LiveNode(ctx context.Context, name string) (workload.Node, error)
-	// Kubelets returns the kubelet of a node, or of every node for lock.AnyNode, as heard since the object was found to be gone.
+	// Kubelets returns the kubelet of a node, or of every node for lock.AnyNode, as heard since the first call with this UID:
+	// that of the pod that is gone, or of its lock if the pod was never seen.
 	Kubelets(ctx context.Context, node string, gone types.UID) ([]lock.Kubelet, error)
 	// Recall returns what watching has shown of a Lease's holder.
 	Recall(ctx context.Context, s *snapshot.Snapshot, e *snapshot.Election) lock.Watched

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -17,10 +18,11 @@ import (
 )
 
 const (
-	// freshWrite is so short that a deleted pod that made the write, on its last ten seconds of a token, is still among the departed.
+	// freshWrite is how old a renewal may be when it is tied to a pod. A deleted pod's token works for ten more seconds,
+	// so a deleted pod that made the renewal is still among the departed.
 	freshWrite = DepartedFor / 3
 	pinRetry   = 5 * time.Second
-	// acquisitionSlack covers the wait for a turn at the kubelet, which counts back from when it is asked.
+	// acquisitionSlack is how far the estimated time of an acquisition may be off.
 	acquisitionSlack = 5 * time.Second
 )
 
@@ -46,7 +48,9 @@ func (w *Watched) Recall(ctx context.Context, s *snapshot.Snapshot, e *snapshot.
 	}
 	// The holder's pod is remembered for as long as the status names it.
 	if seen := s.LastSeen(e.UID); seen != nil {
-		watched.Pods[seen.PodUID] = *history(seen.PodUID)
+		known := history(seen.PodUID)
+		known.HolderSince = cmp.Or(known.HolderSince, now)
+		watched.Pods[seen.PodUID] = *known
 	}
 	matches := id.Pods(s.Selected, s.Departed)
 	for _, pod := range matches {
@@ -124,15 +128,15 @@ func (w *Watched) readLog(read *logRead, process snapshot.Process, path string, 
 	// A log that cannot be read says nothing, and a missing permission is reported with the next symptom.
 	_ = wait.ExponentialBackoffWithContext(read.life, logRetry, func(ctx context.Context) (bool, error) {
 		// An earlier acquisition may be that of a process that has exited since.
-		summary, _ := w.logs.Read(ctx, process, []string{path}, max(0, time.Since(acquired))+acquisitionSlack)
-		logged := lock.LoggedAcquisition
-		if summary != nil && (!summary.Acquired || summary.Lost) {
-			logged = lock.LoggedNothing
+		summary, err := w.logs.readFrom(ctx, process, path, acquired.Add(-acquisitionSlack))
+		logged := lock.LoggedNothing
+		if summary.Acquired && !summary.Lost {
+			logged = lock.LoggedAcquisition
 		}
-		if summary != nil {
+		if err == nil {
 			read.result.Store(&logged)
 			w.wake()
 		}
-		return summary != nil, nil
+		return err == nil, nil
 	})
 }

@@ -49,17 +49,23 @@ type Plan struct {
 	Repairs  []repair.Repair
 	Eviction *repair.Eviction
 	Stretch  stretch.Plan
+	// ReleasePending means that a release waits only for its holder's silence.
+	ReleasePending bool
 }
 
 // Decide says what to do about it.
 func Decide(s *snapshot.Snapshot, r Report, options Options) Plan {
 	plan := Plan{Frozen: frozen(s, options)}
 	if plan.Frozen == "" {
-		plan.Repairs, plan.Eviction = repair.Locks(s), repair.StuckPod(s, r.Diagnosis, options.Stretch.SettleTime)
+		plan.Repairs, plan.ReleasePending = repair.Locks(s)
+		plan.Eviction = repair.StuckPod(s, r.Diagnosis, options.Stretch.SettleTime)
 	}
 	input := stretch.Input{
 		Losses: r.Ledger.Losses, Timeouts: r.Timeouts, Frozen: plan.Frozen,
 		ProbeNeedsLeader: r.Has(v1alpha1.ReasonProbeKillsCandidate), TokenTTL: bootstraptoken.Wanted(r.Tokens),
+	}
+	if input.Frozen == "" && bootstraptoken.MisplacedCeiling(s) != nil {
+		input.Frozen = "the guard is not Ready"
 	}
 	// Deleting a guard undoes the stretch that it made, even if it has since stopped acting.
 	if s.Guard.DeletionTimestamp != nil && !s.Guard.Paused() && !options.ReadOnly {

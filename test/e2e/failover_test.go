@@ -139,6 +139,17 @@ var _ = Describe("A dead holder's Lease", Label("failover"), func() {
 		r.expectSuccession(ctx)
 	})
 
+	It("is released before a deleted guard goes, when a StatefulSet's last stretched pod held it", func(ctx context.Context) {
+		w := fixture.Elector{Election: quick}.Workload(namespace, "target")
+		guard := w.PinnedGuard()
+		guard.Spec.TargetRef.Kind = v1alpha1.KindStatefulSet
+		guardLeading(ctx, w, guard, w.StatefulSet(1))
+		Eventually(ctx, latest(guard)).WithTimeout(2 * time.Minute).Should(match.Stretched())
+		awaitRenewals(ctx, w)
+		Expect(k8s.Delete(ctx, guard)).To(Succeed())
+		Eventually(ctx, lockOf(w)).Should(HaveField("Record.Duration", quick.LeaseDuration))
+	})
+
 	DescribeTable("is released in a rollout when the identity is",
 		func(ctx context.Context, elector fixture.Elector, name, holder string) {
 			elector.Election, elector.BareIdentity = longLease, true

@@ -214,7 +214,7 @@ var _ = Describe("A leader-for-life lock", Label("orphan"), func() {
 		live := observe.Live{Client: kubernetes.NewForConfigOrDie(config)}
 		decided, err := observe.Take(ctx, live, s.guard, time.Now)
 		Expect(err).NotTo(HaveOccurred())
-		repairs := repair.Locks(decided)
+		repairs, _ := repair.Locks(decided)
 		Expect(repairs).To(HaveLen(1))
 
 		_, err = act.Writer{Live: live, Direct: k8s}.Repair(ctx, decided, repairs[0])

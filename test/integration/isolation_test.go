@@ -88,14 +88,15 @@ var _ = Describe("One guard's trouble", func() {
 		const troubled = 12
 		namespace, lost := newNamespace(ctx), newNode(ctx)
 		bystander := newLed(ctx, namespace, "bystander", newNode(ctx))
+		leader, lease := bystander.leader.Name, namespace+"/"+bystander.lease.Name
 		var hung atomic.Int32
 		hanging, end := context.WithCancel(ctx)
 		defer end()
 		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 			switch path := request.URL.Path; {
-			case strings.HasSuffix(path, "/"+bystander.leader.Name+"/log"):
+			case strings.HasSuffix(path, "/"+leader+"/log"):
 				stamp, answer := time.Now().Add(-10*time.Second).UTC().Format(time.RFC3339Nano), httptest.NewRecorder()
-				fmt.Fprintln(answer, stamp, "error retrieving resource lock", bystander.lease.Namespace+"/"+bystander.lease.Name+": etcdserver: request timed out")
+				fmt.Fprintln(answer, stamp, "error retrieving resource lock", lease+": etcdserver: request timed out")
 				fmt.Fprintln(answer, stamp, "leader election lost")
 				return answer.Result(), nil
 			case strings.HasSuffix(path, "/log"):

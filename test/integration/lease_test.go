@@ -167,12 +167,13 @@ var _ = Describe("An expiring lock", func() {
 	It("is not released when it is renewed between the decision and the write", func(ctx context.Context) {
 		lease := leaseFor(ctx, w, pod.Name, 137, time.Now().Add(-5*time.Second))
 		var answer atomic.Int32
+		renewed := lease.DeepCopy()
 		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 			defer GinkgoRecover()
 			if request.Method != http.MethodPatch || !strings.Contains(request.URL.Path, "/leases/") {
 				return next.RoundTrip(request)
 			}
-			change(ctx, lease, func() { lease.Spec.RenewTime = new(metav1.NewMicroTime(time.Now().Add(2 * time.Second))) })
+			change(ctx, renewed, func() { renewed.Spec.RenewTime = new(metav1.NewMicroTime(time.Now().Add(2 * time.Second))) })
 			response, err := next.RoundTrip(request)
 			Expect(err).NotTo(HaveOccurred())
 			answer.Store(int32(response.StatusCode))

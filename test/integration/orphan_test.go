@@ -9,7 +9,9 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
@@ -130,11 +132,12 @@ var _ = Describe("A leader-for-life lock", func() {
 
 	It("is kept when a pod of the holder's name appears after the watch showed its end", func(ctx context.Context) {
 		var raced atomic.Bool
+		first := holder.DeepCopy()
 		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 			defer GinkgoRecover()
 			if strings.HasSuffix(request.URL.Path, "/configmaps/"+held.Name) && raced.CompareAndSwap(false, true) {
-				forceDelete(ctx, holder)
-				runPod(ctx, w, holder.Name, node)
+				forceDelete(ctx, first)
+				runPod(ctx, w, first.Name, node)
 			}
 			return next.RoundTrip(request)
 		})
@@ -147,8 +150,9 @@ var _ = Describe("A leader-for-life lock", func() {
 	It("is kept when something other than the API server answers 404 for the holder", func(ctx context.Context) {
 		var lying, asked atomic.Bool
 		lying.Store(true)
+		holderPath := "/pods/" + holder.Name
 		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
-			if lying.Load() && strings.HasSuffix(request.URL.Path, "/pods/"+holder.Name) {
+			if lying.Load() && strings.HasSuffix(request.URL.Path, holderPath) {
 				asked.Store(true)
 				return &http.Response{
 					StatusCode: http.StatusNotFound, Header: http.Header{"Content-Type": {"text/plain"}}, Body: io.NopCloser(strings.NewReader("no such backend")),
@@ -161,5 +165,23 @@ var _ = Describe("A leader-for-life lock", func() {
 		Consistently(ctx, exists(held)).Should(BeTrue())
 		lying.Store(false)
 		Eventually(ctx, exists(held)).Should(BeFalse())
+	})
+})
+
+var _ = Describe("A leader-for-life lock whose holder was gone before the first look", func() {
+	It("is kept while any node may run it, also once that Node is deleted", func(ctx context.Context) {
+		w, lost := fixture.LeaderForLife{}.Workload(newNamespace(ctx), "app"), newNode(ctx)
+		setReady(ctx, lost, corev1.ConditionUnknown)
+		heartbeat := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: corev1.NamespaceNodeLease, Name: lost.Name}}
+		holder := runPod(ctx, w, "holder", lost)
+		held, guard := lockFor(ctx, w, holder), w.Guard()
+		forceDelete(ctx, holder)
+		Expect(w.Create(ctx, k8s, heartbeat, w.Deployment(1), guard)).To(Succeed())
+		Eventually(ctx, latest(guard)).Should(match.NotLed(v1alpha1.ReasonHolderUnverifiable, "never saw", lost.Name+", which is not Ready"))
+
+		Expect(k8s.Delete(ctx, lost)).To(Succeed())
+		Expect(k8s.Delete(ctx, heartbeat)).To(Succeed())
+		Eventually(ctx, latest(guard)).Should(match.NotLed(v1alpha1.ReasonHolderUnverifiable, "Node object was deleted"))
+		Consistently(ctx, exists(held)).Should(BeTrue())
 	})
 })

@@ -101,7 +101,8 @@ func (o *operator) pass(alive context.Context) (time.Duration, error) {
 	for _, e := range s.Elections {
 		updated.Status.Locks = append(updated.Status.Locks, v1alpha1.LockStatus{Kind: e.Kind, Namespace: e.Namespace, Name: e.Name, LastSeen: e.LastSeen})
 	}
-	outcome := o.writer.Apply(ctx, s, rules.Plan{Repairs: repair.Locks(s)}, o.failures)
+	repairs, _ := repair.Locks(s)
+	outcome := o.writer.Apply(ctx, s, rules.Plan{Repairs: repairs}, o.failures)
 	o.failures = outcome.Failures
 	s.Clock.ReachedOrRequeue(outcome.RetryAt)
 	o.trace(outcome)

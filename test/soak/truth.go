@@ -32,8 +32,8 @@ func untruth(guard *v1alpha1.LeaseGuard, term witness.Term) string {
 		return "nobody leads, and it says: " + elected.Message
 	case term.Over:
 		return ""
-	// These say that a holder for life may still lead, which is all that can be known of it.
-	case elected.Reason == string(v1alpha1.ReasonHolderUnverifiable), elected.Reason == string(v1alpha1.ReasonOrphanedLock) && strings.Contains(elected.Message, "may run on"):
+	// These say that the holder may still lead, which is all that can be known of it.
+	case elected.Reason == string(v1alpha1.ReasonHolderUnverifiable), strings.Contains(elected.Message, "may run on"):
 		return ""
 	case elected.Status != metav1.ConditionTrue:
 		return fmt.Sprintf("%s leads, and it says %s: %s", term.Identity, elected.Reason, elected.Message)

@@ -51,8 +51,9 @@ const (
 // PodHistory is when LeaseGuard learned what a pod's status says, on its own clock.
 type PodHistory struct {
 	// Last is the pod as last reported.
-	Last      *corev1.Pod
-	FirstSeen time.Time
+	Last *corev1.Pod
+	// HolderSince is since when the guard's status has named it as the holder's pod.
+	HolderSince time.Time
 	// Exits counts the container's exits. The latest was first seen at ExitSeen.
 	Exits    int32
 	ExitSeen time.Time
@@ -68,9 +69,6 @@ func (h PodHistory) Next(pod *corev1.Pod, container string, now time.Time) PodHi
 	}
 	if workload.Stopped(pod) && h.StopSeen.IsZero() {
 		h.StopSeen = now
-	}
-	if h.FirstSeen.IsZero() {
-		h.FirstSeen = now
 	}
 	h.Last = pod
 	return h
@@ -148,7 +146,7 @@ func (e ExitEvidence) firstSighting(pod *corev1.Pod, previous *v1alpha1.Sighting
 
 // MayRun is false for a pod that has stopped, or still waits for a node.
 func MayRun(pod *corev1.Pod) bool {
-	return !workload.Stopped(pod) && (pod.Spec.NodeName != "" || pod.Status.Phase != corev1.PodPending)
+	return !ended(pod) && (pod.Spec.NodeName != "" || pod.Status.Phase != corev1.PodPending)
 }
 
 // NodeInDoubt reports whether only a node can say what became of the holder. The node controller marks a lost node's pods unready.

@@ -118,11 +118,14 @@ func (h Holder) fateOn(kubelet Kubelet) Verdict {
 // seenIn returns a sighting after a look at its pod, or at a later one that has taken over its name and its lock.
 func seenIn(seen v1alpha1.Sighting, pod *corev1.Pod) *v1alpha1.Sighting {
 	if pod.UID != seen.PodUID {
+		// The pod that is replaced may run on. One field holds one node, so a second node makes it AnyNode.
 		earlier := seen.EarlierNode
-		if left := cmp.Or(seen.Node, AnyNode); !seen.Stopped && left != earlier {
-			if earlier = left; seen.EarlierNode != "" {
-				earlier = AnyNode
-			}
+		switch left := cmp.Or(seen.Node, AnyNode); {
+		case seen.Stopped:
+		case earlier == "":
+			earlier = left
+		case earlier != left:
+			earlier = AnyNode
 		}
 		seen = v1alpha1.Sighting{LockUID: seen.LockUID, Holder: seen.Holder, Container: seen.Container, EarlierNode: earlier}
 	}
@@ -135,7 +138,8 @@ func seenIn(seen v1alpha1.Sighting, pod *corev1.Pod) *v1alpha1.Sighting {
 	return &seen
 }
 
-// NeedsBootID reports whether it is time to note the node's boot ID. Until the pod has vanished, a reboot starts the process again.
+// NeedsBootID reports whether it is time to note the node's boot ID. An ID from while the pod existed proves nothing,
+// since the kubelet starts the pod again after a reboot.
 func (h Holder) NeedsBootID() bool {
 	return h.vanished() && h.LastSeen.BootID == "" && h.Node.BootID != ""
 }

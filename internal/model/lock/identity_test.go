@@ -69,6 +69,7 @@ func TestOnlyLivePodIsTheOnlyNamesakeThatCanStillRun(t *testing.T) {
 		"it is listed twice":         {pods{current}, pods{pod("new", corev1.PodPending)}, current},
 		"its predecessor ended":      {pods{current}, pods{pod("old", corev1.PodSucceeded)}, current},
 		"its predecessor may run on": {pods{current}, pods{pod("old", corev1.PodRunning)}, nil},
+		"another was not admitted":   {pods{current, {ObjectMeta: metav1.ObjectMeta{Name: "web-0"}, Status: corev1.PodStatus{Phase: corev1.PodFailed, Reason: "NodePorts"}}}, nil, current},
 		"it has ended since":         {pods{pod("new", corev1.PodFailed)}, pods{current}, nil},
 	} {
 		if got := id.OnlyLivePod(c.newer, c.older); got != c.want {

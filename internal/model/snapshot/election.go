@@ -77,8 +77,8 @@ func (s *Snapshot) Assess() {
 			e.State = s.expiringState(e)
 		case lock.Absent, lock.Unrecognized:
 		}
-		if slices.ContainsFunc(slices.Concat(e.OwnerEvidence.Kubelets, e.ExitEvidence.Kubelets), func(k lock.Kubelet) bool { return k.State == workload.NodeReady }) {
-			// Heartbeats are counted, and not announced.
+		if e.Verdict.Standing == lock.Stopping || len(e.ExitEvidence.Kubelets) > 0 && e.ExitEvidence.Fate().Standing == lock.Stopping {
+			// A heartbeat wakes no pass, so the count is polled.
 			s.Clock.RequeueAfter(2 * time.Second)
 		}
 		needsNone := s.Workload.Replicas == 0 && len(s.ActivePods()) == 0 || s.ProfileOf(e.Container).NeedsNoLeader

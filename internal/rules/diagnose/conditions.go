@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
@@ -30,6 +31,9 @@ func (d *Diagnosis) LeaderElected(s *snapshot.Snapshot) metav1.Condition {
 	switch {
 	case d.vacancy != nil && (vacant != nil || d.vacancy.Severity == v1alpha1.SeverityCritical):
 		return condition(metav1.ConditionFalse, string(d.vacancy.Reason), d.vacancy.Message)
+	case vacant != nil && mayRunOn(s, vacant):
+		return condition(metav1.ConditionFalse, v1alpha1.ElectionElecting, fmt.Sprintf("%s is no longer renewed, and the pod of its holder, %s, is gone. "+
+			"No kubelet has reported that it stopped, so it may run on until its renew deadline.", vacant.Key, snapshot.HolderText(vacant.Holder())))
 	case vacant != nil && len(s.Candidates(vacant)) == 0 && !awaitsPod(s, vacant):
 		return condition(metav1.ConditionFalse, v1alpha1.ElectionNoCandidates,
 			fmt.Sprintf("%s has no live holder, and no pod of %s is running.", vacant.Key, s.Workload.Ref))
@@ -46,6 +50,13 @@ func (d *Diagnosis) LeaderElected(s *snapshot.Snapshot) metav1.Condition {
 		return condition(metav1.ConditionTrue, v1alpha1.ElectionHeld, "Every lock has a live holder.")
 	}
 	return condition(metav1.ConditionTrue, v1alpha1.ElectionHeld, fmt.Sprintf("%s is held by %s.", led.Key, snapshot.HolderText(led.Holder())))
+}
+
+// mayRunOn reports whether the holder of a lock that has not expired lost its pod while it ran, as by a force delete.
+func mayRunOn(s *snapshot.Snapshot, e *snapshot.Election) bool {
+	holder := e.ExitEvidence.Holder
+	return holder.LastSeen != nil && holder.Pod == nil && holder.Fate().Standing != lock.Dead &&
+		snapshot.RecordState(e.Lock, e.History, s.Clock.Now) != snapshot.Vacant
 }
 
 // awaitsPod reports whether a first candidate is still on its way, as at a first start or in a Recreate rollout.

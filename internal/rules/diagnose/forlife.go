@@ -84,7 +84,7 @@ func proofRemedy(s *snapshot.Snapshot, e *snapshot.Election) v1alpha1.Remedy {
 	case lock.ProofRestart:
 		var older []*corev1.Pod
 		for _, pod := range s.Selected {
-			if !pod.CreationTimestamp.After(e.Created) && !workload.Stopped(pod) {
+			if !pod.CreationTimestamp.After(e.Created) && !workload.Stopped(pod) && !workload.NeverRan(pod) {
 				older = append(older, pod)
 			}
 		}

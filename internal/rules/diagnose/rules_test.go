@@ -12,6 +12,7 @@ import (
 	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/profile"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
 const (
@@ -318,6 +319,32 @@ func TestLeaderElectedSaysWhyNobodyLeads(t *testing.T) {
 		d := s.diagnose(scene)
 		if got := d.LeaderElected(s.Snapshot).Reason; got != want {
 			t.Errorf("reason = %s, want %s", got, want)
+		}
+	}
+}
+
+func TestLeaderElectedDoesNotCallAForceDeletedHolderDead(t *testing.T) {
+	forceDeleted := func(s *scene) {
+		s.Pods = s.Pods[1:]
+		s.Guard.Status.Terms = []v1alpha1.Term{{Lock: s.e.Key.String(), Holder: s.e.Record.Holder, Candidate: v1alpha1.Candidate{PodUID: s.leader.UID}}}
+		s.e.ExitEvidence.Holder = lock.Holder{
+			LastSeen: &v1alpha1.Sighting{PodUID: s.leader.UID, Node: "node-1"},
+			Kubelets: []lock.Kubelet{{Node: workload.Node{Name: "node-1"}}},
+		}
+	}
+	stopped := func(s *scene) { s.e.ExitEvidence.LastSeen.Stopped, s.e.ExitEvidence.Kubelets = true, nil }
+	for name, c := range map[string]struct {
+		scene edit
+		want  string
+	}{
+		"silent":  {all(forceDeleted, unrenewedFor(10*time.Second)), "may run on"},
+		"expired": {all(forceDeleted, unrenewedFor(16*time.Second)), "no live holder"},
+		"stopped": {all(forceDeleted, unrenewedFor(10*time.Second), stopped), "no live holder"},
+	} {
+		s := newScene(t)
+		d := s.diagnose(c.scene)
+		if got := d.LeaderElected(s.Snapshot).Message; !strings.Contains(got, c.want) {
+			t.Errorf("%s: message = %q, want %q in it", name, got, c.want)
 		}
 	}
 }

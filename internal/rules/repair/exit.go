@@ -54,29 +54,30 @@ func (e evidence) proveExit(elector Elector) (Exit, bool) {
 		return Exit{}, false
 	}
 	id, pod := e.Identity(), e.LastReport()
-	// private means that no process outside this pod can have the identity.
-	private := e.LastSeen.RandomName
-	if e.otherPodMayHold(id, private) {
+	// With a random name, no process outside this pod can have the identity.
+	randomName := e.LastSeen.RandomName
+	if e.otherPodMayHold(id, randomName) {
 		return Exit{}, false
 	}
-	exit, proven := e.podIsDead(id, private)
+	exit, proven := e.podIsDead(id, randomName)
 	switch {
 	case proven:
-		proven = id.Unique || private || e.successorIsHarmless(id, elector)
+		proven = id.Unique || randomName || e.successorIsHarmless(id, elector)
 	// A bridge outlives its process, and would take the restarted one for the leader.
 	case pod != nil && (id.Unique || !lock.Bridged(pod) && e.successorIsHarmless(id, elector)):
-		exit, proven = e.containerExited(pod, id, private)
+		exit, proven = e.containerExited(pod, id, randomName)
 	}
 	if e.LastSeen.EarlierNode != "" {
-		exit.NotBefore = e.Watched.Pods[e.LastSeen.PodUID].FirstSeen.Add(tokenCache + record.Duration)
+		since := e.Watched.Pods[e.LastSeen.PodUID].HolderSince
+		exit.NotBefore, proven = since.Add(tokenCache+record.Duration), proven && !since.IsZero()
 	}
 	return exit, proven
 }
 
 // otherPodMayHold reports whether another of the target's pods could have the identity. One that came
 // after the holder was tied to its pod cannot produce its UUID, and one that has stopped holds nothing.
-func (e evidence) otherPodMayHold(id lock.Identity, private bool) bool {
-	return (!id.Unique || private) && slices.ContainsFunc(id.Pods(e.Pods), func(pod *corev1.Pod) bool {
+func (e evidence) otherPodMayHold(id lock.Identity, randomName bool) bool {
+	return (!id.Unique || randomName) && slices.ContainsFunc(id.Pods(e.Pods), func(pod *corev1.Pod) bool {
 		return pod.UID != e.LastSeen.PodUID && lock.MayRun(pod)
 	})
 }
@@ -88,7 +89,7 @@ func (e evidence) successorIsHarmless(id lock.Identity, elector Elector) bool {
 }
 
 // podIsDead applies Fate, once it is certain that the holder was in that pod.
-func (e evidence) podIsDead(id lock.Identity, private bool) (Exit, bool) {
+func (e evidence) podIsDead(id lock.Identity, randomName bool) (Exit, bool) {
 	seen, stopSeen := e.LastSeen, e.Watched.Pods[e.LastSeen.PodUID].StopSeen
 	fate := e.Fate()
 	switch pod := e.LastReport(); {
@@ -96,14 +97,14 @@ func (e evidence) podIsDead(id lock.Identity, private bool) (Exit, bool) {
 		return Exit{}, false
 	case seen.Stopped && e.RenewedAfter(stopSeen):
 		return Exit{}, false
-	case id.Unique && !private && !seen.LoggedAcquisition:
+	case id.Unique && !randomName && !seen.LoggedAcquisition:
 		// The holder may be a namesake in another namespace or cluster.
 		return Exit{}, false
-	case !id.Unique && !private && (pod == nil || predates(e.Lock.Record, pod) || seen.Stopped && postdates(e.Lock.Record, pod, e.Container)):
+	case !id.Unique && !randomName && (pod == nil || predates(e.Lock.Record, pod) || seen.Stopped && postdates(e.Lock.Record, pod, e.Container)):
 		// Another pod of this name may have written the record.
 		return Exit{}, false
 	}
-	return Exit{Why: "its holder, pod " + seen.Pod + ", " + fate.Why, Doubtful: !private || !seen.Stopped, Seen: stopSeen}, true
+	return Exit{Why: "its holder, pod " + seen.Pod + ", " + fate.Why, Doubtful: !randomName || !seen.Stopped, Seen: stopSeen}, true
 }
 
 // predates reports whether the last renewal is from before the pod, and so an earlier pod's.
@@ -118,7 +119,7 @@ func postdates(record lock.Record, pod *corev1.Pod, container string) bool {
 }
 
 // containerExited needs both the order in which LeaseGuard saw things and the node's timestamps to say that the exit was the holder's.
-func (e evidence) containerExited(pod *corev1.Pod, id lock.Identity, private bool) (Exit, bool) {
+func (e evidence) containerExited(pod *corev1.Pod, id lock.Identity, randomName bool) (Exit, bool) {
 	record, history := e.Lock.Record, e.Watched.Pods[pod.UID]
 	run, exited := workload.LastExit(pod, e.Container)
 	if !exited || run.Index+1 != history.Exits || e.Outlived(pod) {
@@ -132,18 +133,19 @@ func (e evidence) containerExited(pod *corev1.Pod, id lock.Identity, private boo
 	finished := run.Exit.FinishedAt.Time
 	reportTook := history.ExitSeen.Add(ahead).Sub(finished)
 	// An exit from the future was stamped before the node's clock was stepped back.
-	if reportTook < -clockTolerance || clockSteppedBack(pod, e.Container, run) || !timestampsAgree(record, pod, run, id, private) {
+	if reportTook < -clockTolerance || clockSteppedBack(pod, e.Container, run) || !timestampsAgree(record, pod, run, id, randomName) {
 		return Exit{}, false
 	}
 	// A namesake that is cut off looks the same, and only the log tells.
 	// Where no log can be read, the holder must have fallen silent just as this process was stopped.
-	if id.Unique && !private && !e.LastSeen.LoggedAcquisition &&
+	if id.Unique && !randomName && !e.LastSeen.LoggedAcquisition &&
 		(e.Watched.Log != lock.LogUnread || record.Renewed.Before(toldToStop(pod, run).Add(-e.History.SilenceThreshold()))) {
 		return Exit{}, false
 	}
-	plain := id.Unique && private && history.ExitWatched && ahead.Abs() <= clockTolerance && reportTook <= promptReport &&
+	// Every clock agrees, so a renewal by a live holder could not have been dated before this exit.
+	certain := id.Unique && randomName && history.ExitWatched && ahead.Abs() <= clockTolerance && reportTook <= promptReport &&
 		finished.Sub(record.Acquired) > clockTolerance
-	return Exit{Doubtful: !plain, Seen: history.ExitSeen, Recent: history.ExitWatched && (private || !id.Unique), Why: fmt.Sprintf(
+	return Exit{Doubtful: !certain, Seen: history.ExitSeen, Recent: history.ExitWatched && (randomName || !id.Unique), Why: fmt.Sprintf(
 		"the kubelet reported that its holder, container %s of pod %s, exited with code %d at %s",
 		e.Container, pod.Name, run.Exit.ExitCode, finished.UTC().Format(time.RFC3339))}, true
 }
@@ -166,14 +168,14 @@ func clockSteppedBack(pod *corev1.Pod, container string, exited workload.Run) bo
 }
 
 // timestampsAgree reports whether, by the node's clock, the record was written by the run that exited or an earlier one.
-func timestampsAgree(record lock.Record, pod *corev1.Pod, run workload.Run, id lock.Identity, private bool) bool {
+func timestampsAgree(record lock.Record, pod *corev1.Pod, run workload.Run, id lock.Identity, randomName bool) bool {
 	finished := run.Exit.FinishedAt.Time
 	switch {
 	case !record.Renewed.Before(run.EndedBy()) || predates(record, pod):
 		return false
 	case !id.Unique:
 		return record.Renewed.Before(finished)
-	case !private && (run.Started.Unix() <= 0 || record.Acquired.Before(run.Started)):
+	case !randomName && (run.Started.Unix() <= 0 || record.Acquired.Before(run.Started)):
 		// Another process with this hostname acquired it before this run began.
 		return false
 	}

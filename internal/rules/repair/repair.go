@@ -20,13 +20,19 @@ type Repair struct {
 }
 
 // Locks returns the repairs that are proven, of the locks that the guard may write.
-func Locks(s *snapshot.Snapshot) (repairs []Repair) {
+// pending means that another release waits only for its holder's silence.
+func Locks(s *snapshot.Snapshot) (repairs []Repair, pending bool) {
 	for _, e := range s.Elections {
-		if repair, proven := Prove(s, e); proven && s.InReach(e) {
+		if !s.InReach(e) {
+			continue
+		}
+		if repair, proven := Prove(s, e); proven {
 			repairs = append(repairs, repair)
+		} else if _, exited := holderExit(s, e); exited {
+			pending = true
 		}
 	}
-	return repairs
+	return repairs, pending
 }
 
 // Prove returns the repair of a lock whose holder is proven dead.
@@ -34,22 +40,21 @@ func Prove(s *snapshot.Snapshot, e *snapshot.Election) (Repair, bool) {
 	if e.Shape == lock.ForLife {
 		return Repair{e, v1alpha1.ActionLockDeleted, "Deleted, as " + e.Verdict.Why + "."}, e.Verdict.Standing == lock.Dead && e.Namespace == s.Guard.Namespace
 	}
-	why, proven := releasable(s, e)
-	return Repair{e, v1alpha1.ActionLeaseReleased, "Released, as " + why + "."}, proven
-}
-
-func releasable(s *snapshot.Snapshot, e *snapshot.Election) (why string, proven bool) {
-	// The exit of some other container would prove nothing.
-	if !ptr.Deref(s.Guard.Spec.ReleaseLeases, true) || e.Certainty != snapshot.Known || s.ProfileOf(e.Container).KeepsLeading {
-		return "", false
-	}
-	exit, proven := evidence{e.ExitEvidence}.proveExit(electorOf(s, e))
+	exit, proven := holderExit(s, e)
 	if proven && exit.Doubtful {
 		// In an outage every holder is silent, and afterwards it needs a moment to be heard.
 		silence := silenceNeeded(s, e, exit)
 		proven = s.Clock.ElapsedOrRequeue(snapshot.Latest(e.History.Changed, exit.Seen), silence) && s.APIHealthyFor(silence)
 	}
-	return exit.Why, proven && s.Clock.ReachedOrRequeue(exit.NotBefore)
+	return Repair{e, v1alpha1.ActionLeaseReleased, "Released, as " + exit.Why + "."}, proven && s.Clock.ReachedOrRequeue(exit.NotBefore)
+}
+
+func holderExit(s *snapshot.Snapshot, e *snapshot.Election) (Exit, bool) {
+	// The exit of some other container would prove nothing.
+	if !ptr.Deref(s.Guard.Spec.ReleaseLeases, true) || e.Certainty != snapshot.Known || s.ProfileOf(e.Container).KeepsLeading {
+		return Exit{}, false
+	}
+	return evidence{e.ExitEvidence}.proveExit(electorOf(s, e))
 }
 
 func electorOf(s *snapshot.Snapshot, e *snapshot.Election) Elector {

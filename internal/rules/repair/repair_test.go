@@ -68,7 +68,7 @@ func newCrash(changes ...change) *crash {
 	for _, change := range changes {
 		change(c)
 	}
-	var history lock.PodHistory
+	history := lock.PodHistory{HolderSince: c.reported}
 	if !c.found {
 		history.Last = c.pod
 	}
@@ -271,6 +271,20 @@ func TestOnlyAPlainCaseIsReleasedWithoutWaitingForSilence(t *testing.T) {
 				t.Errorf("releasable: %t after %s, want true after %s", crash.proven(), waited, c.wait)
 			}
 		})
+	}
+}
+
+func TestAReleaseThatWaitsOnlyForSilenceIsPending(t *testing.T) {
+	for name, c := range map[string]struct {
+		given   given
+		repairs int
+		pending bool
+	}{"proven": {nil, 1, false}, "doubtful": {given{bare}, 0, true}, "alive": {given{running}, 0, false}} {
+		crash := newCrash(c.given...)
+		crash.Elections = []*snapshot.Election{crash.election}
+		if repairs, pending := repair.Locks(crash.Snapshot); len(repairs) != c.repairs || pending != c.pending {
+			t.Errorf("%s: %d repairs, pending %t", name, len(repairs), pending)
+		}
 	}
 }
 
