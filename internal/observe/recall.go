@@ -66,7 +66,7 @@ func (w *Watched) Recall(ctx context.Context, s *snapshot.Snapshot, e *snapshot.
 	}
 	if id.Unique && !slices.ContainsFunc(matches, id.NamesOnly) {
 		watched.WriterPod = w.pinWriter(ctx, s, e, id)
-		watched.Log = w.writerLog(e, lock.WithUID(s.Selected, watched.WriterPod))
+		watched.LoggedAcquisition = w.loggedAcquisition(e, lock.WithUID(s.Selected, watched.WriterPod))
 	}
 	return watched
 }
@@ -99,28 +99,25 @@ func (w *Watched) onlyLivePod(ctx context.Context, s *snapshot.Snapshot, id lock
 }
 
 type logRead struct {
-	life    context.Context //nolint:containedctx // The read outlives the pass that starts it.
-	started bool
-	result  atomic.Pointer[lock.Logged]
+	life     context.Context //nolint:containedctx // The read outlives the pass that starts it.
+	started  bool
+	acquired atomic.Bool
 }
 
-// writerLog reads the pod's log once in each term, in the background. A namesake in another namespace or cluster
+// loggedAcquisition reads the pod's log once in each term, in the background. A namesake in another namespace or cluster
 // shows in no list of pods, but only the leader logs an acquisition.
-func (w *Watched) writerLog(e *snapshot.Election, pod *corev1.Pod) lock.Logged {
+func (w *Watched) loggedAcquisition(e *snapshot.Election, pod *corev1.Pod) bool {
 	read := retain(w.watches, holderKey{e.Key, e.Record.Holder}, func(life context.Context) *logRead { return &logRead{life: life} })
-	if result := read.result.Load(); result != nil {
-		return *result
-	}
 	// A holder that has renewed has had the time to log its acquisition.
 	if read.started || pod == nil || !e.Record.Renewed.After(e.Record.Acquired) {
-		return lock.LogUnread
+		return read.acquired.Load()
 	}
 	var run workload.Run
 	if run, read.started = workload.CurrentRun(pod, e.Container); read.started {
 		acquired := e.History.RenewedAt.Add(e.Record.Acquired.Sub(e.Record.Renewed))
 		go w.readLog(read, snapshot.Process{Pod: pod, Container: e.Container, Run: run}, e.Path(), acquired)
 	}
-	return lock.LogUnread
+	return false
 }
 
 // readLog takes the time of the acquisition on LeaseGuard's clock.
@@ -129,12 +126,8 @@ func (w *Watched) readLog(read *logRead, process snapshot.Process, path string, 
 	_ = wait.ExponentialBackoffWithContext(read.life, logRetry, func(ctx context.Context) (bool, error) {
 		// An earlier acquisition may be that of a process that has exited since.
 		summary, err := w.logs.readFrom(ctx, process, path, acquired.Add(-acquisitionSlack))
-		logged := lock.LoggedNothing
-		if summary.Acquired && !summary.Lost {
-			logged = lock.LoggedAcquisition
-		}
-		if err == nil {
-			read.result.Store(&logged)
+		if err == nil && summary.Acquired && !summary.Lost {
+			read.acquired.Store(true)
 			w.wake()
 		}
 		return err == nil, nil

@@ -46,6 +46,14 @@ func (r *reign) noteLeader(ctx context.Context) {
 	current, err := r.CurrentLock(ctx, k8s)
 	Expect(err).NotTo(HaveOccurred())
 	r.leader, r.record = leaderOf(ctx, r.Workload), current.Record
+	if r.guard.Spec.TargetRef.Kind != v1alpha1.KindDeployment && lock.ParseIdentity(r.record.Holder).Unique {
+		Eventually(ctx, latest(r.guard)).Should(loggedAcquisition(r.record.Holder))
+	}
+}
+
+// loggedAcquisition matches a guard that has read in a pod's log that it is this holder.
+func loggedAcquisition(holder string) OmegaMatcher {
+	return HaveField("Status.Locks", ConsistOf(HaveField("LastSeen", HaveValue(And(HaveField("Holder", holder), HaveField("LoggedAcquisition", true))))))
 }
 
 func (r *reign) crash(ctx context.Context) {
@@ -145,7 +153,7 @@ var _ = Describe("A dead holder's Lease", Label("failover"), func() {
 		guard.Spec.TargetRef.Kind = v1alpha1.KindStatefulSet
 		guardLeading(ctx, w, guard, w.StatefulSet(1))
 		Eventually(ctx, latest(guard)).WithTimeout(2 * time.Minute).Should(match.Stretched())
-		awaitRenewals(ctx, w)
+		(&reign{Workload: w, guard: guard}).noteLeader(ctx)
 		Expect(k8s.Delete(ctx, guard)).To(Succeed())
 		Eventually(ctx, lockOf(w)).Should(HaveField("Record.Duration", quick.LeaseDuration))
 	})

@@ -71,6 +71,7 @@ func (n *threeNodes) liveLeaseSpecs() {
 		w.awaitLeader(ctx, w.Namespace)
 		w.awaitRunningPods(ctx, 2)
 		w.startGuard(ctx, v1alpha1.KindStatefulSet)
+		Eventually(ctx, latest(w.Guard())).Should(loggedAcquisition(w.term.Identity))
 		w.killHolder(ctx)
 		w.expectHandover(ctx, promptly)
 	})

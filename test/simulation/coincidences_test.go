@@ -64,6 +64,9 @@ var coincidences = map[string]story{
 	"a standby that logs nothing exits as its namesake is cut off": {func(f *fleet) { withNamesake(f); f.QuietLog = true }, []fault{
 		at(onset+time.Minute, cut, theNamesake, time.Minute), at(onset+61*time.Second, killController, aReplica, 0),
 	}},
+	"a standby whose log cannot be read exits as its namesake is cut off": {func(f *fleet) { withNamesake(f); f.NoLogs = true }, []fault{
+		at(onset+time.Minute, cut, theNamesake, time.Minute), at(onset+61*time.Second, killController, aReplica, 0),
+	}},
 }
 
 // Two pods of one name overlap in some of these without LeaseGuard, so only its own faults count.

@@ -36,7 +36,7 @@ func (c apiCall) log() (*http.Response, error) {
 	case n.off || time.Now().Before(n.cutUntil):
 		c.w.sleep(dialTimeout)
 		return nil, apierrors.NewInternalError(errors.New("dial tcp: i/o timeout"))
-	case !n.kubeletRuns():
+	case !n.kubeletRuns() || c.w.fleet.NoLogs:
 		return nil, apierrors.NewInternalError(errors.New("dial tcp: connect: connection refused"))
 	}
 	// The kubelet is asked by name, and may not have heard yet that another pod bears it now.

@@ -49,6 +49,8 @@ type fleet struct {
 	JSON          bool
 	// QuietLog drops client-go's lines.
 	QuietLog bool
+	// NoLogs means that the API server cannot reach any kubelet.
+	NoLogs bool
 	// Recognised means that the guard has already told client-go by its log.
 	Recognised bool
 	Bridged    bool

@@ -31,22 +31,11 @@ type Watched struct {
 	// WriterPod is the only pod that could have made a write of this holder that was seen to happen.
 	// A record that was merely found may be that of a pod that is gone.
 	WriterPod types.UID
-	// Log is what the container in that pod had logged by then.
-	Log Logged
+	// LoggedAcquisition means that the container in that pod had logged this term's start.
+	LoggedAcquisition bool
 	// Pods has each pod that could be the holder's.
 	Pods map[types.UID]PodHistory
 }
-
-// Logged is what a candidate's log says of an election.
-type Logged int
-
-// What a log can say.
-const (
-	LogUnread Logged = iota
-	// LoggedNothing was read, and has no acquisition in this term.
-	LoggedNothing
-	LoggedAcquisition
-)
 
 // PodHistory is when LeaseGuard learned what a pod's status says, on its own clock.
 type PodHistory struct {
@@ -126,7 +115,7 @@ func (e ExitEvidence) UpdatedSighting(own func(*corev1.Pod) bool) *v1alpha1.Sigh
 	if history := e.Watched.Pods[seen.PodUID]; e.RenewedAfter(history.ExitSeen) {
 		seen.OutlivedExits = max(seen.OutlivedExits, history.Exits)
 	}
-	seen.LoggedAcquisition = seen.LoggedAcquisition || e.Watched.Log == LoggedAcquisition && e.Watched.WriterPod == seen.PodUID
+	seen.LoggedAcquisition = seen.LoggedAcquisition || e.Watched.LoggedAcquisition && e.Watched.WriterPod == seen.PodUID
 	return seen
 }
 

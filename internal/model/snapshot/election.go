@@ -106,7 +106,8 @@ func (s *Snapshot) holderPod(e *Election) *corev1.Pod {
 			return !ran
 		})
 	}
-	if len(matches) != 1 {
+	// A force-deleted holder renews on for some seconds after a new pod has taken its name.
+	if len(matches) != 1 || e.LastSeen != nil && !e.LastSeen.Stopped && e.LastSeen.PodUID != matches[0].UID {
 		return nil
 	}
 	return matches[0]

@@ -332,14 +332,16 @@ func TestLeaderElectedDoesNotCallAForceDeletedHolderDead(t *testing.T) {
 			Kubelets: []lock.Kubelet{{Node: workload.Node{Name: "node-1"}}},
 		}
 	}
+	replaced := func(s *scene) { s.standby.Name, s.e.LastSeen = s.leader.Name, s.e.ExitEvidence.LastSeen }
 	stopped := func(s *scene) { s.e.ExitEvidence.LastSeen.Stopped, s.e.ExitEvidence.Kubelets = true, nil }
 	for name, c := range map[string]struct {
 		scene edit
 		want  string
 	}{
-		"silent":  {all(forceDeleted, unrenewedFor(10*time.Second)), "may run on"},
-		"expired": {all(forceDeleted, unrenewedFor(16*time.Second)), "no live holder"},
-		"stopped": {all(forceDeleted, unrenewedFor(10*time.Second), stopped), "no live holder"},
+		"silent":   {all(forceDeleted, unrenewedFor(10*time.Second)), "may run on"},
+		"replaced": {all(forceDeleted, replaced, unrenewedFor(10*time.Second)), "may run on"},
+		"expired":  {all(forceDeleted, unrenewedFor(16*time.Second)), "no live holder"},
+		"stopped":  {all(forceDeleted, unrenewedFor(10*time.Second), stopped), "no live holder"},
 	} {
 		s := newScene(t)
 		d := s.diagnose(c.scene)

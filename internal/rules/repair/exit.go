@@ -59,6 +59,10 @@ func (e evidence) proveExit(elector Elector) (Exit, bool) {
 	if e.otherPodMayHold(id, randomName) {
 		return Exit{}, false
 	}
+	// The holder may be a namesake in another namespace or cluster. Once that is cut off, only the log tells.
+	if id.Unique && !randomName && !e.LastSeen.LoggedAcquisition {
+		return Exit{}, false
+	}
 	exit, proven := e.podIsDead(id, randomName)
 	switch {
 	case proven:
@@ -97,9 +101,6 @@ func (e evidence) podIsDead(id lock.Identity, randomName bool) (Exit, bool) {
 		return Exit{}, false
 	case seen.Stopped && e.RenewedAfter(stopSeen):
 		return Exit{}, false
-	case id.Unique && !randomName && !seen.LoggedAcquisition:
-		// The holder may be a namesake in another namespace or cluster.
-		return Exit{}, false
 	case !id.Unique && !randomName && (pod == nil || predates(e.Lock.Record, pod) || seen.Stopped && postdates(e.Lock.Record, pod, e.Container)):
 		// Another pod of this name may have written the record.
 		return Exit{}, false
@@ -136,29 +137,12 @@ func (e evidence) containerExited(pod *corev1.Pod, id lock.Identity, randomName 
 	if reportTook < -clockTolerance || clockSteppedBack(pod, e.Container, run) || !timestampsAgree(record, pod, run, id, randomName) {
 		return Exit{}, false
 	}
-	// A namesake that is cut off looks the same, and only the log tells.
-	// Where no log can be read, the holder must have fallen silent just as this process was stopped.
-	if id.Unique && !randomName && !e.LastSeen.LoggedAcquisition &&
-		(e.Watched.Log != lock.LogUnread || record.Renewed.Before(toldToStop(pod, run).Add(-e.History.SilenceThreshold()))) {
-		return Exit{}, false
-	}
 	// Every clock agrees, so a renewal by a live holder could not have been dated before this exit.
 	certain := id.Unique && randomName && history.ExitWatched && ahead.Abs() <= clockTolerance && reportTook <= promptReport &&
 		finished.Sub(record.Acquired) > clockTolerance
 	return Exit{Doubtful: !certain, Seen: history.ExitSeen, Recent: history.ExitWatched && (randomName || !id.Unique), Why: fmt.Sprintf(
 		"the kubelet reported that its holder, container %s of pod %s, exited with code %d at %s",
 		e.Container, pod.Name, run.Exit.ExitCode, finished.UTC().Format(time.RFC3339))}, true
-}
-
-// toldToStop is when an exited process may have stopped renewing of its own accord: at its pod's deletion, or else at its exit.
-func toldToStop(pod *corev1.Pod, run workload.Run) time.Time {
-	at := run.Exit.FinishedAt.Time
-	if pod.DeletionTimestamp != nil && pod.DeletionGracePeriodSeconds != nil {
-		if deleted := pod.DeletionTimestamp.Add(-time.Duration(*pod.DeletionGracePeriodSeconds) * time.Second); deleted.Before(at) {
-			return deleted
-		}
-	}
-	return at
 }
 
 // clockSteppedBack reports whether the next run began before this one ended, by the node's clock. Then the exit's time orders nothing.

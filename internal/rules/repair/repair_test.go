@@ -91,7 +91,8 @@ func found(c *crash)    { c.found = true }
 func bare(c *crash)     { c.record.Holder = c.pod.Name }
 func stopped(c *crash)  { c.pod.Status.Phase = corev1.PodFailed }
 func departed(c *crash) { c.Selected, c.Departed = nil, c.Selected }
-func logged(c *crash)   { c.watched.Log = lock.LoggedAcquisition }
+func logged(c *crash)   { c.watched.LoggedAcquisition = true }
+func unlogged(c *crash) { c.watched.LoggedAcquisition = false }
 func ordinal(c *crash)  { c.pod.Labels = map[string]string{appsv1.StatefulSetPodNameLabel: c.pod.Name} }
 func profiled(c *crash) { c.Profiles = []profile.Match{{Name: "known", Container: "manager"}} }
 func running(c *crash) {
@@ -205,20 +206,16 @@ func TestEachGateOfAReleaseHoldsItBackAlone(t *testing.T) {
 		"the term began in an earlier pod":                     {given{bare, ordinal}, acquired(-1)},
 		"the term before was this pod's, with no exit between": {nil, stored(func(s *v1alpha1.Sighting) { s.Holder = "web-x_earlier" })},
 
-		"a found term may be a namesake's":      {given{ordinal}, func(c *crash) { c.watched.WriterPod = "" }},
-		"another pod began the term":            {given{ordinal}, func(c *crash) { c.watched.WriterPod = "other" }},
-		"a namesake may have acquired":          {given{acquired(5)}, ordinal},
+		"a found term may be a namesake's":      {given{ordinal, logged}, func(c *crash) { c.watched.WriterPod = "" }},
+		"another pod began the term":            {given{ordinal, logged}, func(c *crash) { c.watched.WriterPod = "other" }},
+		"a namesake may have acquired":          {given{logged, acquired(5)}, ordinal},
 		"a namesake may acquire next":           {given{stopped, renewed(100.5), acquired(100.2)}, ordinal},
-		"the run never started":                 {given{ordinal}, func(c *crash) { c.exit.StartedAt = metav1.Unix(0, 0) }},
-		"the log does not say that it acquired": {given{ordinal}, func(c *crash) { c.watched.Log = lock.LoggedNothing }},
-		"it fell silent long before the exit":   {given{ordinal, logged, renewed(80)}, func(c *crash) { c.watched.Log = lock.LogUnread }},
-		"it fell silent before its pod's delete": {given{ordinal, renewed(70), func(c *crash) {
-			c.pod.DeletionTimestamp, c.pod.DeletionGracePeriodSeconds = new(metav1.NewTime(at(101))), new(int64(30))
-		}}, renewed(60)},
+		"the run never started":                 {given{ordinal, logged}, func(c *crash) { c.exit.StartedAt = metav1.Unix(0, 0) }},
+		"the log does not say that it acquired": {given{ordinal, logged}, unlogged},
 
 		"the node is lost and not out of service":    {given{running, onNode(workload.NodeOutOfService)}, onNode(workload.NodeLost)},
 		"the kubelet has not had the time":           {given{running, departed, heard(95 * time.Second)}, heard(94 * time.Second)},
-		"a namesake may lead, whatever the node did": {given{running, ordinal, logged, onNode(workload.NodeOutOfService)}, func(c *crash) { c.watched.Log = lock.LogUnread }},
+		"a namesake may lead, whatever the node did": {given{running, ordinal, logged, onNode(workload.NodeOutOfService)}, unlogged},
 		"a static pod runs on without its object": {given{running, departed, heard(95 * time.Second)}, func(c *crash) {
 			c.pod.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: "hash"}
 		}},
