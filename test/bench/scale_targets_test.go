@@ -71,6 +71,7 @@ func (c *scaleCluster) runPod(ctx context.Context, target *scaleTarget) (*corev1
 	if err := c.client.Create(ctx, pod); err != nil {
 		return nil, err
 	}
+	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 	pod.Status.Phase, pod.Status.ContainerStatuses = corev1.PodRunning, []corev1.ContainerStatus{{
 		Name: fixture.ContainerName, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(time.Now().Add(-time.Minute))}},
 	}}
