@@ -30,7 +30,9 @@ func (r *reconciler) pass(ctx context.Context, state *guardState, guard *v1alpha
 
 	report := rules.Diagnose(s)
 	plan := rules.Decide(s, report, r.options)
+	r.repairs.Add(int32(len(plan.Repairs)))
 	outcome := r.writer.Apply(ctx, s, plan, state.failures)
+	r.repairs.Add(-int32(len(plan.Repairs)))
 	state.failures = outcome.Failures
 	r.announceOutcome(ctx, guard, outcome)
 

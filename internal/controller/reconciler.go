@@ -3,6 +3,7 @@ package controller
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -41,6 +42,7 @@ type reconciler struct {
 	// statuses writes guards, a few at a time.
 	statuses client.Client
 	events   events.EventRecorder
+	repairs  atomic.Int32
 	enqueue  func(key types.NamespacedName, priority int, after time.Duration)
 }
 

@@ -98,7 +98,7 @@ func (r *reconciler) connect(ctx context.Context, mgr manager.Manager) (err erro
 	if r.writer.Direct, err = client.New(config, options); err != nil {
 		return err
 	}
-	options.HTTPClient = throttled(mgr.GetHTTPClient())
+	options.HTTPClient = throttled(mgr.GetHTTPClient(), &r.repairs)
 	if r.statuses, err = client.New(config, options); err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (r *reconciler) connect(ctx context.Context, mgr manager.Manager) (err erro
 	if r.writer.Live.Dynamic, err = dynamic.NewForConfigAndClient(config, mgr.GetHTTPClient()); err != nil {
 		return err
 	}
-	background, err := kubernetes.NewForConfigAndClient(config, throttled(mgr.GetHTTPClient()))
+	background, err := kubernetes.NewForConfigAndClient(config, throttled(mgr.GetHTTPClient(), &r.repairs))
 	if err != nil {
 		return err
 	}
