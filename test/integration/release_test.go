@@ -2,6 +2,10 @@ package integration
 
 import (
 	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -42,9 +46,18 @@ var _ = Describe("A Lease", func() {
 	lastSeen := func(matcher OmegaMatcher) OmegaMatcher {
 		return HaveField("Status.Locks", ConsistOf(HaveField("LastSeen", And(Not(BeNil()), matcher))))
 	}
-	// lead has a process with the pod's hostname renew, until stop.
+	// lead has a process with the pod's hostname renew, until stop. The pod's log says that it acquired the Lease.
 	lead := func(ctx context.Context, pod *corev1.Pod) (stop func()) {
 		GinkgoHelper()
+		path, acquired := "/pods/"+pod.Name+"/log", "successfully acquired lease "+w.Lock.String()
+		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+			if !strings.HasSuffix(request.URL.Path, path) {
+				return next.RoundTrip(request)
+			}
+			answer := httptest.NewRecorder()
+			fmt.Fprintln(answer, time.Now().UTC().Format(time.RFC3339Nano), acquired)
+			return answer.Result(), nil
+		})
 		lease = leaseFor(ctx, w, processIn(pod), 137, time.Now().Add(-5*time.Second))
 		stop = keepRenewing(lease, 0)
 		Eventually(ctx, latest(guard)).Should(match.Led())
@@ -60,7 +73,11 @@ var _ = Describe("A Lease", func() {
 		predecessor := runPod(ctx, w, "app-0", node)
 		end(ctx, predecessor)
 		pod := runPod(ctx, w, "app-0", node)
-		lead(ctx, pod)()
+		stop := lead(ctx, pod)
+		if released {
+			Eventually(ctx, latest(guard)).Should(lastSeen(HaveField("LoggedAcquisition", true)))
+		}
+		stop()
 
 		if reportExit(ctx, pod, corev1.PodRunning); released {
 			Eventually(ctx, latest(lease)).Should(beReleased)
