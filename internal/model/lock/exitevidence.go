@@ -135,7 +135,7 @@ func (e ExitEvidence) firstSighting(pod *corev1.Pod, previous *v1alpha1.Sighting
 
 // MayRun is false for a pod that has stopped, or still waits for a node.
 func MayRun(pod *corev1.Pod) bool {
-	return !ended(pod) && (pod.Spec.NodeName != "" || pod.Status.Phase != corev1.PodPending)
+	return !workload.Ended(pod) && (pod.Spec.NodeName != "" || pod.Status.Phase != corev1.PodPending)
 }
 
 // NodeInDoubt reports whether only a node can say what became of the holder. The node controller marks a lost node's pods unready.

@@ -97,7 +97,7 @@ func WithUID(pods []*corev1.Pod, uid types.UID) *corev1.Pod {
 // OnlyLivePod returns the only pod in which a process of this identity can still run, or nil. The newest reports come first.
 // They must include the pods deleted a moment ago, whose tokens the API server goes on accepting for ten seconds.
 func (id Identity) OnlyLivePod(lists ...[]*corev1.Pod) *corev1.Pod {
-	if live := slices.DeleteFunc(id.Pods(lists...), ended); len(live) == 1 {
+	if live := slices.DeleteFunc(id.Pods(lists...), workload.Ended); len(live) == 1 {
 		return live[0]
 	}
 	return nil
@@ -107,6 +107,3 @@ func (id Identity) OnlyLivePod(lists ...[]*corev1.Pod) *corev1.Pod {
 func (id Identity) NamesOnly(pod *corev1.Pod) bool {
 	return (id.Host == pod.Name || id.Host == CSISpelling(pod.Name)) && workload.RandomlyNamed(pod)
 }
-
-// ended is enough to rule out a candidate that was never seen to hold the lock.
-func ended(pod *corev1.Pod) bool { return workload.Stopped(pod) || workload.NeverRan(pod) }

@@ -115,7 +115,7 @@ func betweenRestarts(status corev1.ContainerStatus) bool {
 func (c OwnerEvidence) candidatesAreYounger() (Verdict, bool) {
 	waiting := false
 	for _, pod := range c.Candidates {
-		if ended(pod) {
+		if workload.Ended(pod) {
 			continue
 		}
 		if !pod.CreationTimestamp.After(c.Lock.Created) {

@@ -51,8 +51,11 @@ func Stopped(pod *corev1.Pod) bool {
 		!slices.ContainsFunc(slices.Concat(status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses), unconfirmed)
 }
 
-// NeverRan reports whether the pod failed with no container, as one does that its kubelet does not admit.
-func NeverRan(pod *corev1.Pod) bool { return Terminal(pod) && len(pod.Status.ContainerStatuses) == 0 }
+// Ended is Stopped, or failed with no container, as a pod that its kubelet does not admit.
+// That is enough to rule out a candidate that was never seen to hold the lock.
+func Ended(pod *corev1.Pod) bool {
+	return Stopped(pod) || Terminal(pod) && len(pod.Status.ContainerStatuses) == 0
+}
 
 // Mirror reports whether the pod only shows a static pod, which runs on whatever happens to this object.
 func Mirror(pod *corev1.Pod) bool {

@@ -35,7 +35,7 @@ func forLife(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Finding {
 			Message: fmt.Sprintf("%s is orphaned: %s.", e.Key, e.Verdict.Why),
 			Remedy: v1alpha1.Remedy{
 				Summary: "Delete the lock, while this finding still holds. A guard in its namespace does so by itself, unless it observes or is paused.",
-				Command: fmt.Sprintf("kubectl delete configmap -n %s %s", e.Namespace, e.Name),
+				Command: deleteLock(e),
 			},
 		})
 	case lock.Stopping:
@@ -45,7 +45,7 @@ func forLife(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Finding {
 			Remedy: v1alpha1.Remedy{
 				Summary: "A guard in its namespace deletes the lock once that time has passed with no break in the kubelet's heartbeats. " +
 					"Delete it yourself only if the pod has been gone for longer than that, with its node Ready.",
-				Command: fmt.Sprintf("kubectl delete configmap -n %s %s", e.Namespace, e.Name),
+				Command: deleteLock(e),
 			},
 		})
 	case lock.Unverifiable:
@@ -74,7 +74,7 @@ func proofRemedy(s *snapshot.Snapshot, e *snapshot.Election) v1alpha1.Remedy {
 	case lock.ProofMachineOff:
 		return v1alpha1.Remedy{
 			Summary: fmt.Sprintf("Check that the machine that was node %s is off. Only then, delete the lock yourself.", e.Verdict.Node),
-			Command: fmt.Sprintf("kubectl delete configmap -n %s %s", e.Namespace, e.Name),
+			Command: deleteLock(e),
 		}
 	case lock.ProofPodGone:
 		return v1alpha1.Remedy{
@@ -84,7 +84,7 @@ func proofRemedy(s *snapshot.Snapshot, e *snapshot.Election) v1alpha1.Remedy {
 	case lock.ProofRestart:
 		var older []*corev1.Pod
 		for _, pod := range s.Selected {
-			if !pod.CreationTimestamp.After(e.Created) && !workload.Stopped(pod) && !workload.NeverRan(pod) {
+			if !pod.CreationTimestamp.After(e.Created) && !workload.Ended(pod) {
 				older = append(older, pod)
 			}
 		}
@@ -92,4 +92,8 @@ func proofRemedy(s *snapshot.Snapshot, e *snapshot.Election) v1alpha1.Remedy {
 	case lock.ProofByHand:
 	}
 	return v1alpha1.Remedy{Summary: "Look at the lock's owners and finalizers, and delete it yourself only if no pod leads.", Command: showLock(e.Key)}
+}
+
+func deleteLock(e *snapshot.Election) string {
+	return fmt.Sprintf("kubectl delete configmap -n %s %s", e.Namespace, e.Name)
 }

@@ -156,13 +156,13 @@ func TestEachEndOfATermGetsItsOwnCause(t *testing.T) {
 			w.exit(w.pod, deadline, 1, "", timeoutLog)
 			w.pass(time.Minute)
 		}, "APITimeout/ControlPlane", 1},
-		"a stall whose first exit later restarts have exitNoLongerReported": {func(w *world) {
+		"a stall whose first exit is no longer reported": {func(w *world) {
 			w.stall(time.Minute)
 			w.exit(w.pod, deadline, 1, "", "")
 			w.exit(w.pod, 10*time.Second, 1, "", "")
 			w.exit(w.pod, 10*time.Second, 1, "", "")
 		}, "APITimeout/ControlPlane", 1},
-		"a stall with exitNoLongerReported exits, seen by a replica that has no history": {func(w *world) {
+		"a stall with exits that are no longer reported, seen by a replica that has no history": {func(w *world) {
 			w.behind = 0
 			second := w.addPod("second", "other")
 			w.stall(time.Minute)
@@ -208,11 +208,11 @@ func TestEachEndOfATermGetsItsOwnCause(t *testing.T) {
 			w.behind = 0
 			w.exit(w.pod, time.Second, 2, "", "")
 		}, "Crashed", 0},
-		"exits exitNoLongerReported with no stall": {func(w *world) {
+		"exits that are no longer reported, with no stall": {func(w *world) {
 			w.exit(w.pod, time.Second, 1, "", "")
 			w.exit(w.pod, 2*time.Second, 1, "", "")
 		}, "Unexplained", 0},
-		"kills exitNoLongerReported while LeaseGuard was blind": {func(w *world) {
+		"kills that are no longer reported, while LeaseGuard was blind": {func(w *world) {
 			w.behind = 0
 			second := w.addPod("second", "other")
 			w.stall(time.Minute)

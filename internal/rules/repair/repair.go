@@ -26,27 +26,35 @@ func Locks(s *snapshot.Snapshot) (repairs []Repair, pending bool) {
 		if !s.InReach(e) {
 			continue
 		}
-		if repair, proven := Prove(s, e); proven {
+		repair, proven, waiting := prove(s, e)
+		if proven {
 			repairs = append(repairs, repair)
-		} else if _, exited := holderExit(s, e); exited {
-			pending = true
 		}
+		pending = pending || waiting
 	}
 	return repairs, pending
 }
 
 // Prove returns the repair of a lock whose holder is proven dead.
 func Prove(s *snapshot.Snapshot, e *snapshot.Election) (Repair, bool) {
+	repair, proven, _ := prove(s, e)
+	return repair, proven
+}
+
+// prove also says whether a release has its evidence, and only waits for time to pass.
+func prove(s *snapshot.Snapshot, e *snapshot.Election) (repair Repair, proven, waiting bool) {
 	if e.Shape == lock.ForLife {
-		return Repair{e, v1alpha1.ActionLockDeleted, "Deleted, as " + e.Verdict.Why + "."}, e.Verdict.Standing == lock.Dead && e.Namespace == s.Guard.Namespace
+		return Repair{e, v1alpha1.ActionLockDeleted, "Deleted, as " + e.Verdict.Why + "."}, e.Verdict.Standing == lock.Dead && e.Namespace == s.Guard.Namespace, false
 	}
-	exit, proven := holderExit(s, e)
+	exit, exited := holderExit(s, e)
+	proven = exited
 	if proven && exit.Doubtful {
 		// In an outage every holder is silent, and afterwards it needs a moment to be heard.
 		silence := silenceNeeded(s, e, exit)
 		proven = s.Clock.ElapsedOrRequeue(snapshot.Latest(e.History.Changed, exit.Seen), silence) && s.APIHealthyFor(silence)
 	}
-	return Repair{e, v1alpha1.ActionLeaseReleased, "Released, as " + exit.Why + "."}, proven && s.Clock.ReachedOrRequeue(exit.NotBefore)
+	proven = proven && s.Clock.ReachedOrRequeue(exit.NotBefore)
+	return Repair{e, v1alpha1.ActionLeaseReleased, "Released, as " + exit.Why + "."}, proven, exited && !proven
 }
 
 func holderExit(s *snapshot.Snapshot, e *snapshot.Election) (Exit, bool) {
