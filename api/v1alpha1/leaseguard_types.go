@@ -86,11 +86,28 @@ type LeaseGuardSpec struct {
 	// +optional
 	ReleaseLeases *bool `json:"releaseLeases,omitempty"`
 
-	// EvictStuckPods lets LeaseGuard evict a pod that is Leaderless or Unauthorized. Evictions
-	// honour disruption budgets, and are at least ten minutes apart.
+	// EvictStuckPods lets LeaseGuard evict a pod that is Leaderless or Unauthorized, and a leader on a lost
+	// node that has no standby. Evictions honour disruption budgets, and are at least ten minutes apart.
 	// +optional
 	EvictStuckPods bool `json:"evictStuckPods,omitempty"`
+
+	// SideEffects says what the controller changes while it leads. KubernetesOnly means nothing but objects of this
+	// cluster, as its own ServiceAccount. If such a leader is stretched and its node is lost, LeaseGuard removes its pod,
+	// waits until the API server refuses the pod's token, and releases the Lease. With External, the standby waits
+	// out the stretched lease. Unset, it is what the profile says, or else External.
+	// +optional
+	SideEffects SideEffects `json:"sideEffects,omitempty"`
 }
+
+// SideEffects is what a leader changes.
+// +kubebuilder:validation:Enum=KubernetesOnly;External
+type SideEffects string
+
+// The side effects.
+const (
+	SideEffectsKubernetesOnly SideEffects = "KubernetesOnly"
+	SideEffectsExternal       SideEffects = "External"
+)
 
 // Mode says whether a guard acts.
 // +kubebuilder:validation:Enum=Enforce;Observe

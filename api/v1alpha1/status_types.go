@@ -255,6 +255,8 @@ const (
 	ActionStretchUndone     ActionType = "StretchUndone"
 	ActionPodReplaced       ActionType = "PodReplaced"
 	ActionPodEvicted        ActionType = "PodEvicted"
+	ActionLeaderFenced      ActionType = "LeaderFenced"
+	ActionDeposedPodDeleted ActionType = "DeposedPodDeleted"
 )
 
 // Action is one change that LeaseGuard made.

@@ -79,8 +79,8 @@ spec:
             properties:
               evictStuckPods:
                 description: |-
-                  EvictStuckPods lets LeaseGuard evict a pod that is Leaderless or Unauthorized. Evictions
-                  honour disruption budgets, and are at least ten minutes apart.
+                  EvictStuckPods lets LeaseGuard evict a pod that is Leaderless or Unauthorized, and a leader on a lost
+                  node that has no standby. Evictions honour disruption budgets, and are at least ten minutes apart.
                 type: boolean
               locks:
                 description: |-
@@ -146,6 +146,16 @@ spec:
                   ReleaseLeases clears the holder of a Lease once that holder is proven dead,
                   so that its successor need not wait for the lease to expire.
                 type: boolean
+              sideEffects:
+                description: |-
+                  SideEffects says what the controller changes while it leads. KubernetesOnly means nothing but objects of this
+                  cluster, as its own ServiceAccount. If such a leader is stretched and its node is lost, LeaseGuard removes its pod,
+                  waits until the API server refuses the pod's token, and releases the Lease. With External, the standby waits
+                  out the stretched lease. Unset, it is what the profile says, or else External.
+                enum:
+                - KubernetesOnly
+                - External
+                type: string
               stabilityWindow:
                 default: 1h
                 description: StabilityWindow is how far back ElectionStable and the

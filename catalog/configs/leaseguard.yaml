@@ -76,8 +76,8 @@ properties:
         name: leaseguards.leaseguard.io
         specDescriptors:
         - description: EvictStuckPods lets LeaseGuard evict a pod that is Leaderless
-            or Unauthorized. Evictions honour disruption budgets, and are at least
-            ten minutes apart.
+            or Unauthorized, and a leader on a lost node that has no standby. Evictions
+            honour disruption budgets, and are at least ten minutes apart.
           displayName: Evict Stuck Pods
           path: evictStuckPods
           x-descriptors:
@@ -104,6 +104,17 @@ properties:
           path: releaseLeases
           x-descriptors:
           - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+        - description: SideEffects says what the controller changes while it leads.
+            KubernetesOnly means nothing but objects of this cluster, as its own ServiceAccount.
+            If such a leader is stretched and its node is lost, LeaseGuard removes
+            its pod, waits until the API server refuses the pod's token, and releases
+            the Lease. With External, the standby waits out the stretched lease. Unset,
+            it is what the profile says, or else External.
+          displayName: Side Effects
+          path: sideEffects
+          x-descriptors:
+          - urn:alm:descriptor:com.tectonic.ui:select:KubernetesOnly
+          - urn:alm:descriptor:com.tectonic.ui:select:External
         - description: StabilityWindow is how far back ElectionStable and the findings
             about lost leadership look.
           displayName: Stability Window

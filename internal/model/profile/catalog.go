@@ -42,6 +42,9 @@ type entry struct {
 	LeadsOnRead    bool      `json:"leadsOnRead"`
 	Fixes          []fixRule `json:"fixes"`
 
+	SideEffects v1alpha1.SideEffects `json:"sideEffects"`
+	Rejoins     bool                 `json:"rejoins"`
+
 	BootstrapTokenTTL v1alpha1.KnobName `json:"bootstrapTokenTTL"`
 	RefreshesTokens   *span             `json:"refreshesTokens"`
 

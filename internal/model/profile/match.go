@@ -43,6 +43,10 @@ type Match struct {
 	KeepsLeading bool
 	// LeadsOnRead means that a process leads as soon as it reads its own identity on the Lease, before it has renewed it.
 	LeadsOnRead bool
+	// SideEffects is KubernetesOnly where the source shows that a leader writes only to its own cluster, with its pod's token.
+	SideEffects v1alpha1.SideEffects
+	// Rejoins means that a process that loses the lock goes on running, and competes again.
+	Rejoins bool
 	// Fix names a later release that fixes or eases lost leadership.
 	Fix string
 	// BootstrapTokenTTL is set for Cluster API's kubeadm bootstrap controller.

@@ -15,6 +15,8 @@ func (e *entry) resolve(s subject) Match {
 		CarriesTraffic:    e.CarriesTraffic,
 		KeepsLeading:      e.KeepsLeading,
 		LeadsOnRead:       e.LeadsOnRead,
+		SideEffects:       e.SideEffects,
+		Rejoins:           e.Rejoins,
 		BootstrapTokenTTL: e.BootstrapTokenTTL,
 		RefreshesTokens:   e.RefreshesTokens.presumed(s.release),
 	}
