@@ -23,6 +23,9 @@ type Timings struct {
 // UsualRenew is the commonest renew deadline. It stands in where the real one, or the length of a stall, is not known.
 const UsualRenew = 10 * time.Second
 
+// UsualRenewFor stands in for a renew deadline, which no lock records. Nearly every controller makes it two thirds of the lease.
+func UsualRenewFor(lease time.Duration) time.Duration { return lease * 2 / 3 }
+
 func (t Timings) String() string {
 	part := func(d time.Duration) string {
 		if d == 0 {

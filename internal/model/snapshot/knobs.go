@@ -60,6 +60,29 @@ func (s *Snapshot) TimingsIn(pod *corev1.PodSpec, container string) (knob.Timing
 	return view.Timings(container)
 }
 
+// OriginalTimings are those of an election's unstretched candidates, as set or as measured before the stretch.
+// They are zero if the lease is not known.
+func (s *Snapshot) OriginalTimings(e *Election) knob.Timings {
+	// Timings that cannot be read are zero.
+	timings, _ := s.Timings(e.Container)
+	for _, measured := range s.Guard.Status.Stretch.Original {
+		if measured.Lock != e.Key.String() {
+			continue
+		}
+		if measured.LeaseDuration.Duration > timings.Lease {
+			// The timings in force are set out of sight.
+			timings = knob.Timings{Lease: measured.LeaseDuration.Duration}
+		}
+		timings.Retry = max(timings.Retry, measured.RetryPeriod.Duration)
+	}
+	if timings.Lease == 0 {
+		return knob.Timings{}
+	}
+	timings.Renew = cmp.Or(timings.Renew, knob.UsualRenewFor(timings.Lease))
+	timings.Retry = cmp.Or(timings.Retry, e.History.Period, timings.Lease/4)
+	return timings
+}
+
 // TimingsHidden reports whether a container may get a timing through envFrom, so that its defaults say nothing.
 func (s *Snapshot) TimingsHidden(container string) bool {
 	c := workload.Container(&s.Workload.Template.Spec, container)

@@ -2,6 +2,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -139,6 +140,11 @@ func (s *Snapshot) ProfileOf(container string) profile.Match {
 		return s.Profiles[i]
 	}
 	return profile.Match{}
+}
+
+// SideEffects is what a container changes while it leads: as the guard says, else as its profile says, else anything.
+func (s *Snapshot) SideEffects(container string) v1alpha1.SideEffects {
+	return cmp.Or(s.Guard.Spec.SideEffects, s.ProfileOf(container).SideEffects, v1alpha1.SideEffectsExternal)
 }
 
 // LastSeen returns the stored sighting of a lock's holder, or nil.
