@@ -70,6 +70,16 @@ func (h History) Next(before, after Lock, now time.Time, contiguous bool) Histor
 	if before.UID == after.UID && before.Record.Equal(after.Record) {
 		return h
 	}
+	// A bridge puts its controller's own duration back when it loses touch with it. That is no renewal, and ends no term.
+	shortened := before.Record
+	shortened.Duration = min(before.Record.Duration, after.Record.Duration)
+	if before.UID == after.UID && shortened.Equal(after.Record) {
+		h.Changed = now
+		return h
+	}
+	if before.Record.Holder != "" {
+		before.Record.Duration = h.Duration
+	}
 	silence := h.Ongoing(before)
 	silence.To, silence.Unwatched = now, !contiguous
 	silence.Resumed = before.Record.SameTerm(after.Record)

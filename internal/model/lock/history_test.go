@@ -34,6 +34,22 @@ func TestRoutineRenewalsShowThePeriodAndLeaveNoSilence(t *testing.T) {
 	}
 }
 
+func TestAShorterDurationAloneIsNoRenewalAndEndsNoTerm(t *testing.T) {
+	w := newWatcher()
+	w.see("a", 2, 2, true)
+	short := w.current
+	short.Record.Duration = 5 * time.Second
+	h := w.Next(w.current, short, second(3), true)
+	if !h.RenewedAt.Equal(second(2)) || !h.Expiry(short).Equal(second(8)) || h.Duration != 15*time.Second {
+		t.Errorf("got %+v", h)
+	}
+	renewed := w.current
+	renewed.Record.Renewed = second(3604)
+	if h = h.Next(short, renewed, second(4), true); len(h.Silences) > 0 {
+		t.Errorf("got %+v", h.Silences)
+	}
+}
+
 func TestASlowAcquisitionDoesNotPassForThePeriod(t *testing.T) {
 	w := newWatcher()
 	w.current.Record.Acquired = w.current.Record.Renewed

@@ -51,7 +51,7 @@ func (r rollout) failure() string {
 		return why
 	}
 	for _, e := range r.elections() {
-		if want := r.setting.LeaseOf(e.Container); r.ledByStretched(e) && e.Record.Duration < want {
+		if want := r.setting.LeaseOf(e.Container); r.ledByStretched(e) && max(e.Record.Duration, e.History.Duration) < want {
 			return fmt.Sprintf("pod %s ignores it, and records a lease of %s rather than %s", e.Leader().Name, e.Record.Duration, want)
 		}
 	}
