@@ -23,7 +23,7 @@ const (
 	maxThreads = 4
 )
 
-var errUsage = fmt.Errorf("usage: leaseguard-bridge %s|%s --listen=ADDRESS:PORT --duration=D --lease=NAMESPACE/NAME... [--file=NAME...]",
+var errUsage = fmt.Errorf("usage: leaseguard-bridge %s|%s --lease=NAMESPACE/NAME... --listen=ADDRESS:PORT --duration=D",
 	bridgeconfig.CommandServe, bridgeconfig.CommandWait)
 
 func main() {
@@ -43,6 +43,7 @@ func run(args []string) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()
+	serving := []byte(os.Getenv(bridgeconfig.CertificateVariable))
 	switch args[0] {
 	case bridgeconfig.CommandServe:
 		host, port := os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")
@@ -50,11 +51,11 @@ func run(args []string) error {
 			return errors.New("KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT must name the API server")
 		}
 		runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), maxThreads))
-		return bridge.Serve(ctx, options, net.JoinHostPort(host, port), slog.New(slog.NewTextHandler(os.Stderr, nil)))
+		return bridge.Serve(ctx, options, serving, net.JoinHostPort(host, port), slog.New(slog.NewTextHandler(os.Stderr, nil)))
 	case bridgeconfig.CommandWait:
 		ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 		defer cancel()
-		return bridge.Wait(ctx, options)
+		return bridge.Wait(ctx, options, serving)
 	}
 	return errUsage
 }

@@ -86,7 +86,7 @@ func (p *pod) startBinary(apiServer *url.URL) *os.Process {
 	output, err := exec.CommandContext(p.tb.Context(), "go", "build", "-ldflags=-s -w", "-o", binary, "../../cmd"+bridgeconfig.Binary).CombinedOutput()
 	p.Expect(err).NotTo(HaveOccurred(), string(output))
 	command := exec.CommandContext(p.tb.Context(), binary, append([]string{bridgeconfig.CommandServe}, p.options.Args()...)...)
-	command.Env = []string{"KUBERNETES_SERVICE_HOST=" + apiServer.Hostname(), "KUBERNETES_SERVICE_PORT=" + apiServer.Port()}
+	command.Env = []string{"KUBERNETES_SERVICE_HOST=" + apiServer.Hostname(), "KUBERNETES_SERVICE_PORT=" + apiServer.Port(), bridgeconfig.CertificateVariable + "=" + string(p.serving)}
 	p.Expect(command.Start()).To(Succeed())
 	p.tb.Cleanup(func() { _ = command.Wait() })
 	p.awaitBridge()

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,10 @@ import (
 // exchangeTimeout bounds the work upstream, which outlasts the call so that a slow API server can still confirm it.
 const exchangeTimeout = 30 * time.Second
 
-var errDelayed = errors.New("the Lease will be released in a moment, once this leader has stopped")
+var (
+	errDelayed = errors.New("the Lease will be released in a moment, once this leader has stopped")
+	errStopped = errors.New("the bridge is stopping, or the caller has disconnected")
+)
 
 // keeper carries out the ledger's decisions on one Lease.
 type keeper struct {
@@ -28,6 +32,11 @@ type keeper struct {
 
 	mutex  sync.Mutex
 	ledger *ledger.Ledger
+	// connections are the open ones that have carried a call on the Lease.
+	connections map[*Connection]bool
+	// lastWriter is the latest write that succeeded, or else the first. Its credentials serve to hand the Lease back.
+	lastWriter *http.Request
+	stopped    bool
 	// bridgingSince is for the log alone.
 	bridgingSince time.Time
 }
@@ -44,13 +53,16 @@ func (k *keeper) serve(request *http.Request, asked *ledger.Lease) (*http.Respon
 	timeout, _ := time.ParseDuration(request.URL.Query().Get("timeout"))
 	var intent ledger.Intent
 	var patience time.Duration
-	var limited bool
+	var admitted, limited bool
 	k.update(func(l *ledger.Ledger, now time.Time) {
-		if asked != nil {
+		if admitted = k.admit(request); admitted && asked != nil {
 			intent = l.Intend(asked)
 		}
 		patience, limited = l.Patience(asked, timeout, now)
 	})
+	if !admitted {
+		return nil, errStopped
+	}
 
 	replies, detached := make(chan message, 1), request.Clone(context.WithoutCancel(request.Context()))
 	go func() {
@@ -140,7 +152,10 @@ func (k *keeper) read(ctx context.Context, request *http.Request) message {
 func (k *keeper) write(ctx context.Context, request *http.Request, intent ledger.Intent) (reply message, outdated bool) {
 	var write ledger.Write
 	var err error
-	k.update(func(l *ledger.Ledger, now time.Time) { write, err = l.Plan(intent, now) })
+	k.update(func(l *ledger.Ledger, now time.Time) {
+		write, err = l.Plan(intent, now)
+		k.lastWriter = cmp.Or(k.lastWriter, request)
+	})
 	if err != nil {
 		return failure(http.StatusConflict, metav1.StatusReasonConflict, err), errors.Is(err, ledger.ErrOutdated)
 	}
@@ -156,15 +171,16 @@ func (k *keeper) write(ctx context.Context, request *http.Request, intent ledger
 	case stored == nil:
 		k.update(func(l *ledger.Ledger, _ time.Time) { l.End() })
 	default:
-		k.stored(write, stored)
+		k.stored(request, write, stored)
 	}
 	return reply, false
 }
 
-func (k *keeper) stored(write ledger.Write, stored *ledger.Lease) {
+func (k *keeper) stored(request *http.Request, write ledger.Write, stored *ledger.Lease) {
 	var bridged time.Duration
 	k.update(func(l *ledger.Ledger, now time.Time) {
 		l.Stored(write, stored, now)
+		k.lastWriter = request
 		if !k.bridgingSince.IsZero() && !l.InDebt(now) {
 			bridged, k.bridgingSince = now.Sub(k.bridgingSince), time.Time{}
 		}

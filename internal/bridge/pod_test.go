@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 	"crypto/tls"
+	"encoding/pem"
 	"log/slog"
 	"net"
 	"net/http"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"leaseguard.io/leaseguard/internal/bridge/bridgeconfig"
+	"leaseguard.io/leaseguard/internal/bridge/certificate"
 )
 
 // pod is a bridge's volumes, in a temporary directory.
@@ -26,6 +28,10 @@ type pod struct {
 	tb        testing.TB
 	options   bridgeconfig.Options
 	apiServer string
+	// serving is the sidecar's variable, and account the controller's volume.
+	serving    []byte
+	account    string
+	stopBridge func()
 }
 
 func newPod(tb testing.TB, apiServer string, clusterCA []byte, token string) *pod {
@@ -35,48 +41,52 @@ func newPod(tb testing.TB, apiServer string, clusterCA []byte, token string) *po
 	p.Expect(free.Close()).To(Succeed())
 	p.options = bridgeconfig.Options{
 		Listen: netip.MustParseAddrPort(free.Addr().String()), Root: tb.TempDir(),
-		Leases: []string{"default/election"}, Duration: 137 * time.Second, Files: []string{"token", "service-ca.crt"},
+		Leases: []string{"default/election"}, Duration: 137 * time.Second,
 	}
-	d := p.options.Directories()
-	for _, directory := range []string{d.Account, d.Original, d.Shared, d.Private} {
-		p.Expect(os.MkdirAll(directory, 0o755)).To(Succeed())
-	}
-	p.project(d.Account, bridgeconfig.CAFile, string(clusterCA))
-	p.project(d.Original, "token", token)
-	p.project(d.Original, "service-ca.crt", "service CA")
+	p.Expect(os.MkdirAll(p.options.Root+bridgeconfig.AccountDirectory, 0o755)).To(Succeed())
+	p.Expect(os.MkdirAll(p.options.Root+bridgeconfig.PodMemory, 0o755)).To(Succeed())
+	serving, podCA, err := certificate.Issue(p.options.Listen.Addr())
+	p.Expect(err).NotTo(HaveOccurred())
+	p.serving, p.account = serving, tb.TempDir()
+	p.projectClusterCA(clusterCA)
+	p.project(p.account, bridgeconfig.CAFile, podCA)
+	p.project(p.account, "token", []byte(token))
 	return p
 }
 
 // project replaces a file as the kubelet does: under the same name, with a new inode.
-func (p *pod) project(directory, file, content string) {
-	p.Expect(replaceFile(filepath.Join(directory, file), []byte(content), 0o644)).To(Succeed())
+func (p *pod) project(directory, file string, content []byte) {
+	file = filepath.Join(directory, file)
+	p.Expect(os.WriteFile(file+".new", content, 0o644)).To(Succeed())
+	p.Expect(os.Rename(file+".new", file)).To(Succeed())
 }
 
-func (p *pod) inView(file string) string { return filepath.Join(p.options.Directories().View(), file) }
+func (p *pod) projectClusterCA(ca []byte) {
+	p.project(p.options.Root+bridgeconfig.AccountDirectory, bridgeconfig.CAFile, ca)
+}
 
-func (p *pod) startBridge() (stop func()) {
+func (p *pod) startBridge() {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(p.tb.Context()))
 	stopped := make(chan error)
 	go func() {
-		stopped <- Serve(ctx, p.options, p.apiServer, slog.New(slog.NewTextHandler(p.tb.Output(), nil)))
+		stopped <- Serve(ctx, p.options, p.serving, p.apiServer, slog.New(slog.DiscardHandler))
 	}()
-	stop = sync.OnceFunc(func() { cancel(); p.Expect(<-stopped).To(Succeed()) })
-	p.tb.Cleanup(stop)
+	p.stopBridge = sync.OnceFunc(func() { cancel(); p.Expect(<-stopped).To(Succeed()) })
+	p.tb.Cleanup(p.stopBridge)
 	p.awaitBridge()
-	return stop
 }
 
 func (p *pod) awaitBridge() {
 	ctx, cancel := context.WithTimeout(p.tb.Context(), 30*time.Second)
 	defer cancel()
-	p.Expect(Wait(ctx, p.options)).To(Succeed())
+	p.Expect(Wait(ctx, p.options, p.serving)).To(Succeed())
 }
 
 // config is what rest.InClusterConfig gives the controller.
 func (p *pod) config() *rest.Config {
 	return &rest.Config{
 		Host: "https://" + p.options.Listen.String(), QPS: -1,
-		BearerTokenFile: p.inView("token"), TLSClientConfig: rest.TLSClientConfig{CAFile: p.inView(bridgeconfig.CAFile)},
+		BearerTokenFile: filepath.Join(p.account, "token"), TLSClientConfig: rest.TLSClientConfig{CAFile: filepath.Join(p.account, bridgeconfig.CAFile)},
 	}
 }
 
@@ -88,9 +98,12 @@ func (p *pod) client(config *rest.Config) *http.Client {
 
 // newCertificate returns a loopback server's certificate, and its CA.
 func newCertificate(tb testing.TB) (*tls.Certificate, []byte) {
-	certificate, _, err := loadCertificate(tb.TempDir(), netip.MustParseAddr("127.0.0.1"))
-	NewWithT(tb).Expect(err).NotTo(HaveOccurred())
-	return &certificate, certificatePEM(certificate.Certificate[1])
+	g := NewWithT(tb)
+	serving, ca, err := certificate.Issue(netip.MustParseAddr("127.0.0.1"))
+	g.Expect(err).NotTo(HaveOccurred())
+	pair, err := tls.X509KeyPair(serving, serving)
+	g.Expect(err).NotTo(HaveOccurred())
+	return &pair, ca
 }
 
 // podBefore puts a running bridge in front of a handler that stands in for the API server.
@@ -99,7 +112,7 @@ func podBefore(tb testing.TB, handler http.Handler, token string) *pod {
 	server.EnableHTTP2, server.TLS = true, &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
 	server.StartTLS()
 	tb.Cleanup(server.Close)
-	p := newPod(tb, server.Listener.Addr().String(), certificatePEM(server.Certificate().Raw), token)
+	p := newPod(tb, server.Listener.Addr().String(), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), token)
 	p.startBridge()
 	return p
 }

@@ -6,6 +6,7 @@ package bridge
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -20,51 +21,49 @@ import (
 	"leaseguard.io/leaseguard/internal/bridge/bridgeconfig"
 )
 
-// caRefresh is how soon a rotated cluster CA reaches the controller's bundle. The kubelet itself takes up to a minute.
-const caRefresh = 5 * time.Second
+// exitWait is how long a stopping bridge waits for the controller's exit. When the grace period runs out, the
+// kubelet kills the controller and stops the sidecar together, and gives the sidecar two seconds.
+const exitWait = time.Second
 
-// Serve runs the bridge in front of the API server at host:port until the context ends.
-func Serve(ctx context.Context, options bridgeconfig.Options, apiServer string, log *slog.Logger) error {
-	directories := options.Directories()
-	certificate, restarted, err := loadCertificate(directories.Private, options.Listen.Addr())
+// Serve runs the bridge in front of the API server at host:port until the context ends, and then hands the Leases back.
+func Serve(ctx context.Context, options bridgeconfig.Options, serving []byte, apiServer string, log *slog.Logger) error {
+	certificate, err := tls.X509KeyPair(serving, serving)
 	if err != nil {
-		return fmt.Errorf("preparing the certificate: %w", err)
+		return fmt.Errorf("reading the certificate in $%s: %w", bridgeconfig.CertificateVariable, err)
 	}
-	podCA := certificatePEM(certificate.Certificate[len(certificate.Certificate)-1])
-	if err := publishAccount(directories, options.Files, podCA); err != nil {
-		return fmt.Errorf("publishing the service account: %w", err)
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", options.Listen.String())
+	bound, err := new(net.ListenConfig).Listen(ctx, "tcp", options.Listen.String())
 	if err != nil {
 		return err
 	}
-	transport := NewTransport(options, newUpstream(filepath.Join(directories.Account, bridgeconfig.CAFile)), restarted, log)
+	restarted := markStart(options.Root+bridgeconfig.PodMemory, certificate.Certificate[0])
+	transport := NewTransport(options, newUpstream(filepath.Join(options.Root, bridgeconfig.AccountDirectory, bridgeconfig.CAFile)), restarted, log)
+	listener := &watchedListener{Listener: bound, transport: transport}
 	server := &http.Server{
 		Handler:           newProxy(apiServer, transport),
 		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{certificate}},
 		ReadHeaderTimeout: 30 * time.Second,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ConnContext:       listener.connContext,
+		ConnState:         func(conn net.Conn, state http.ConnState) { listener.connState(ctx, conn, state) },
 	}
 	log.Info("Serving", "address", options.Listen, "apiServer", apiServer, "leases", options.Leases, "duration", options.Duration, "restarted", restarted)
 	stopped := make(chan error, 1)
 	go func() { stopped <- server.ServeTLS(listener, "", "") }()
-	for refresh := time.Tick(caRefresh); ; {
-		select {
-		case err := <-stopped:
-			return err
-		case <-ctx.Done():
-			// The kubelet stops a sidecar after the controller, so there is nothing to drain.
-			_ = server.Close()
-			if err := <-stopped; !errors.Is(err, http.ErrServerClosed) {
-				return err
-			}
-			return nil
-		case <-refresh:
-			if err := publishAccount(directories, options.Files, podCA); err != nil {
-				log.Warn("Could not refresh the controller's CA bundle", "err", err)
-			}
-		}
+	select {
+	case err := <-stopped:
+		return err
+	case <-ctx.Done():
 	}
+	for deadline := time.Now().Add(exitWait); listener.open.Load() > 0 && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+	}
+	// Whoever is still connected may be the controller, whatever became of its other connections.
+	transport.Stop(context.WithoutCancel(ctx), listener.open.Load() == 0)
+	_ = server.Close()
+	if err := <-stopped; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
 }
 
 func newProxy(apiServer string, transport http.RoundTripper) http.Handler {
@@ -86,9 +85,12 @@ func newProxy(apiServer string, transport http.RoundTripper) http.Handler {
 }
 
 // Wait returns once this pod's bridge serves. It does not depend on the API server.
-func Wait(ctx context.Context, options bridgeconfig.Options) error {
+func Wait(ctx context.Context, options bridgeconfig.Options, serving []byte) error {
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(serving)
+	dialer := tls.Dialer{Config: &tls.Config{RootCAs: roots}}
 	for retry := time.Tick(10 * time.Millisecond); ; {
-		connection, err := dialTrusting(ctx, filepath.Join(options.Directories().View(), bridgeconfig.CAFile), options.Listen.String())
+		connection, err := dialer.DialContext(ctx, "tcp", options.Listen.String())
 		if err == nil {
 			return connection.Close()
 		}

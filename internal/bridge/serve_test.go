@@ -10,15 +10,12 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
-
-	"leaseguard.io/leaseguard/internal/bridge/bridgeconfig"
 )
 
 var echo = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -78,9 +75,10 @@ func TestRefusalOrAWriteThatCannotBeFollowedEndsLocalAnswers(t *testing.T) {
 				w.WriteHeader(int(code.Load()))
 				_, _ = w.Write(body)
 			}), "secret")
+			client := p.client(p.config())
 			expect := func(method string, upstream, want int) {
 				code.Store(int32(upstream))
-				p.Expect(p.call(p.client(p.config()), method, path, lease)).To(HavePrefix(fmt.Sprint(want)))
+				p.Expect(p.call(client, method, path, lease)).To(HavePrefix(fmt.Sprint(want)))
 			}
 			expect(http.MethodPut, http.StatusOK, http.StatusOK)
 			expect(http.MethodPut, http.StatusServiceUnavailable, http.StatusOK)
@@ -115,13 +113,10 @@ func TestUpgradeCarriesBytesBothWays(t *testing.T) {
 	}
 }
 
-func TestControllerKeepsItsFilesAndSeesItsTokenRotate(t *testing.T) {
+func TestEachCallCarriesTheControllersCurrentToken(t *testing.T) {
 	p := podBefore(t, echo, "first")
-	p.project(p.options.Directories().Original, "token", "second")
+	p.project(p.account, "token", []byte("second"))
 	p.Expect(p.call(p.client(p.config()), http.MethodGet, "/", "")).To(ContainSubstring("[Bearer second]"))
-	p.Expect(os.ReadFile(p.inView("service-ca.crt"))).To(BeEquivalentTo("service CA"))
-	p.Expect(os.ReadFile(p.inView(bridgeconfig.CAFile))).NotTo(ContainSubstring("PRIVATE KEY"))
-	p.Expect(filepath.Glob(p.inView("*"))).To(HaveLen(3))
 
 	anonymous := p.config()
 	anonymous.BearerTokenFile = ""
@@ -140,7 +135,7 @@ func TestTrustSurvivesARestartOfTheBridgeAndARotationOfTheClusterCA(t *testing.T
 	server.StartTLS()
 	defer server.Close()
 	p := newPod(t, server.Listener.Addr().String(), ca, "secret")
-	stop := p.startBridge()
+	p.startBridge()
 	config := p.config()
 	// An old client reads its CA only once.
 	config.CAData, _ = os.ReadFile(config.CAFile)
@@ -149,7 +144,7 @@ func TestTrustSurvivesARestartOfTheBridgeAndARotationOfTheClusterCA(t *testing.T
 	get := func() (string, error) { return p.call(client, http.MethodGet, "/", "") }
 	p.Expect(get()).To(HavePrefix("200"))
 
-	stop()
+	p.stopBridge()
 	p.startBridge()
 	p.Eventually(get).Should(HavePrefix("200"))
 
@@ -157,17 +152,16 @@ func TestTrustSurvivesARestartOfTheBridgeAndARotationOfTheClusterCA(t *testing.T
 	serving.Store(certificate)
 	server.CloseClientConnections()
 	p.Eventually(get).Should(And(HavePrefix("502"), ContainSubstring("unknown authority")))
-	p.project(p.options.Directories().Account, bridgeconfig.CAFile, string(ca))
+	p.projectClusterCA(ca)
 	p.Expect(get()).To(HavePrefix("200"))
-	p.Eventually(os.ReadFile, 4*caRefresh, 50*time.Millisecond).WithArguments(p.inView(bridgeconfig.CAFile)).Should(ContainSubstring(string(ca)))
 }
 
 func TestBridgeOfAnotherPodOnTheAddressIsNotTakenForThisOne(t *testing.T) {
 	other := podBefore(t, echo, "secret")
 	p := newPod(t, other.apiServer, nil, "secret")
 	p.options.Listen = other.options.Listen
-	p.Expect(Serve(t.Context(), p.options, p.apiServer, slog.New(slog.DiscardHandler))).To(MatchError(ContainSubstring("address already in use")))
+	p.Expect(Serve(t.Context(), p.options, p.serving, p.apiServer, slog.New(slog.DiscardHandler))).To(MatchError(ContainSubstring("address already in use")))
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
-	p.Expect(Wait(ctx, p.options)).To(MatchError(context.DeadlineExceeded))
+	p.Expect(Wait(ctx, p.options, p.serving)).To(MatchError(context.DeadlineExceeded))
 }

@@ -31,7 +31,7 @@ func NewTransport(options bridgeconfig.Options, upstream Upstream, restarted boo
 	t := &Transport{others: upstream.Others, keepers: map[string]*keeper{}}
 	for _, lease := range options.Leases {
 		path := leasesPrefix + strings.Replace(lease, "/", "/leases/", 1)
-		k := &keeper{path: path, upstream: upstream.Leases, ledger: ledger.New(options.Duration), log: log.With("lease", lease)}
+		k := &keeper{path: path, upstream: upstream.Leases, ledger: ledger.New(options.Duration), connections: map[*Connection]bool{}, log: log.With("lease", lease)}
 		if restarted {
 			k.ledger.Restarted(time.Now())
 		}

@@ -147,6 +147,7 @@ func addWebhook(mgr manager.Manager, serving []func(*tls.Config), settings Setti
 		return fmt.Errorf("the webhook has no certificate; set ENABLE_WEBHOOKS=false to run without stretching: %w", err)
 	}
 	server := webhook.NewServer(webhook.Options{Host: settings.WebhookHost, Port: settings.WebhookPort, CertDir: settings.CertDir, TLSOpts: serving})
-	server.Register(podwebhook.Path, &webhook.Admission{Handler: podwebhook.Handler{Bridge: stretch.BridgeImage(settings.BridgeImage)}})
+	handler := podwebhook.Handler{Bridge: stretch.BridgeImage(settings.BridgeImage), Cluster: mgr.GetConfig().TLSClientConfig}
+	server.Register(podwebhook.Path, &webhook.Admission{Handler: handler})
 	return errors.Join(mgr.Add(server), mgr.AddReadyzCheck("webhook", server.StartedChecker()))
 }

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
@@ -58,6 +59,9 @@ var _ = Describe("The bridge", Label("bridge"), func() {
 		sidecar := neighbour.Pod("").Spec.Containers[0]
 		sidecar.Name, sidecar.RestartPolicy = neighbour.Name, new(corev1.ContainerRestartPolicyAlways)
 		deployment.Spec.Template.Spec.InitContainers = []corev1.Container{sidecar}
+		sizes := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("128Mi")}
+		deployment.Spec.Template.Spec.Containers[0].Resources = corev1.ResourceRequirements{Limits: sizes}
+		deployment.Spec.Template.Spec.InitContainers[0].Resources = corev1.ResourceRequirements{Limits: sizes}
 		guard.Spec.Locks[0].Container = fixture.ContainerName
 		Expect(w.Create(ctx, k8s, deployment, guard)).To(Succeed())
 		Eventually(ctx, latest(guard)).Should(match.NotStretched(v1alpha1.StretchedNoKnob, "kubectl patch"))
@@ -67,6 +71,7 @@ var _ = Describe("The bridge", Label("bridge"), func() {
 
 		leader := awaitBridge(ctx, w, guard)
 		Expect(leader.Spec.InitContainers[1].SecurityContext.RunAsUser).To(HaveValue(BeEquivalentTo(1000670000)))
+		Expect(leader.Status.QOSClass).To(Equal(corev1.PodQOSGuaranteed))
 		Expect(lockOf(w)(ctx)).To(HaveField("Record.Duration", 137*time.Second))
 		Eventually(ctx, lockOf(neighbour)).Should(And(HaveField("Record.Holder", HavePrefix(leader.Name)), HaveField("Record.Duration", 15*time.Second)))
 
@@ -74,7 +79,9 @@ var _ = Describe("The bridge", Label("bridge"), func() {
 		Expect(testCluster.KillContainer(ctx, new(workload.ContainerStatus(leader, lock.BridgeContainer)))).To(Succeed())
 		Eventually(ctx, latest(leader)).Should(HaveField("Status.InitContainerStatuses",
 			ContainElement(And(HaveField("Name", lock.BridgeContainer), HaveField("RestartCount", BeEquivalentTo(1))))))
+		Expect(kubectl(ctx, "logs", "-n", namespace, leader.Name, "-c", lock.BridgeContainer, "--previous")).To(ContainSubstring("restarted=false"))
 		awaitRenewals(ctx, w)
+		Expect(kubectl(ctx, "logs", "-n", namespace, leader.Name, "-c", lock.BridgeContainer)).To(ContainSubstring("restarted=true"))
 		expectReconciling(ctx, leader)
 
 		By("cutting the pod off for longer than its own lease")
@@ -119,6 +126,24 @@ var _ = Describe("The bridge", Label("bridge"), func() {
 		Expect(run.EndedBy()).To(BeTemporally(">", last.Renewed.Add(own.RetryPeriod+2*own.RenewDeadline+2*time.Second)), "it outlasts its own deadlines")
 		Expect(run.EndedBy()).To(BeTemporally("<", last.Renewed.Add(recorded)))
 		Expect(next.Acquired).To(BeTemporally(">", last.Renewed.Add(recorded)))
+	})
+
+	It("lets a plain drain take a BestEffort pod, and holds no Lease past the pod's end without the operator's help", func(ctx context.Context) {
+		w := fixture.Elector{BareIdentity: true}.Workload(namespace, "target")
+		deployment, guard := w.Deployment(1), bridgeGuard(w)
+		deployment.Spec.Template.Labels["leaseguard.test/namespace"] = namespace
+		deployment.Spec.Template.Spec.Containers[0].Resources = corev1.ResourceRequirements{}
+		guard.Spec.ReleaseLeases = new(false)
+		Expect(w.Create(ctx, k8s, deployment, guard)).To(Succeed())
+		leader := awaitBridge(ctx, w, guard)
+		Expect(leader.Status.QOSClass).To(Equal(corev1.PodQOSBestEffort))
+		Expect(kubectl(ctx, "drain", leader.Spec.NodeName, "--ignore-daemonsets", "--dry-run=server", "--pod-selector=leaseguard.test/namespace="+namespace)).
+			To(ContainSubstring(leader.Name))
+
+		// With no successor, the record stays as the bridge left it.
+		kubectl(ctx, "scale", "-n", namespace, "deployment/target", "--replicas=0")
+		Eventually(ctx, lockOf(w)).Should(HaveField("Record.Holder", BeEmpty()))
+		Expect(latest(guard)(ctx)).NotTo(match.Did(v1alpha1.ActionLeaseReleased))
 	})
 
 	DescribeTable("says why it leaves alone a pod that",

@@ -27,6 +27,9 @@ func bridged(*fleet) {}
 // longLease is not waited out before a slow proof is complete.
 func longLease(f *fleet) { f.Duration = 5 * time.Minute }
 
+// noBridge leaves the Lease to the operator.
+var noBridge = at(onset, killBridge, theLeader, time.Hour)
+
 // deadHolders are the deaths that LeaseGuard can prove, and how long after the first fault the standby must lead.
 var deadHolders = map[event]struct {
 	story
@@ -35,7 +38,7 @@ var deadHolders = map[event]struct {
 	released + containerExit: {story{bridged, []fault{at(onset, killController, theLeader, time.Minute)}}, 6 * time.Second},
 	released + podEnd:        {story{bridged, []fault{at(onset, deletePod, theLeader, 0)}}, 7 * time.Second},
 	released + eviction:      {story{bridged, []fault{at(onset, evict, theLeader, 0)}}, 8 * time.Second},
-	released + forcedDelete:  {story{longLease, []fault{at(onset, forceDelete, theLeader, 0)}}, 125 * time.Second},
+	released + forcedDelete:  {story{longLease, []fault{noBridge, at(onset, forceDelete, theLeader, 0)}}, 125 * time.Second},
 	released + reboot: {story{longLease, []fault{
 		at(onset, powerOff, theLeader, 20*time.Second), at(onset+time.Second, forceDelete, theSamePod, 0),
 	}}, 35 * time.Second},

@@ -15,13 +15,24 @@ type sidecar struct {
 	transport *bridge.Transport
 	alive     context.Context
 	kill      context.CancelFunc
+	// connections has one for each process of the controller, by the context that ends with it.
+	connections map[context.Context]*bridge.Connection
 }
 
 func (p *pod) startBridge() {
 	alive, kill := context.WithCancel(p.w.ctx)
 	options, upstream := bridgeconfig.Options{Leases: []string{namespace + "/" + lockName}, Duration: p.w.fleet.Duration}, link{p.w, p.site(), alive}
 	transport := bridge.NewTransport(options, bridge.Upstream{Leases: upstream, Others: upstream}, p.sidecar != nil, slog.New(slog.DiscardHandler))
-	p.sidecar = &sidecar{transport, alive, kill}
+	p.sidecar = &sidecar{transport, alive, kill, map[context.Context]*bridge.Connection{}}
+}
+
+func (s *sidecar) connection(process context.Context) *bridge.Connection {
+	if s.connections[process] == nil {
+		c := &bridge.Connection{}
+		s.connections[process] = c
+		context.AfterFunc(process, func() { s.transport.Disconnected(s.alive, c, bridge.DroppedHTTP2) })
+	}
+	return s.connections[process]
 }
 
 // loopback is a controller's connection to whichever bridge runs in its pod.
@@ -34,11 +45,12 @@ func (l loopback) RoundTrip(request *http.Request) (*http.Response, error) {
 	w := l.pod.w
 	w.Lock()
 	s := l.pod.sidecar
+	connection := s.connection(l.alive)
 	w.Unlock()
 	if l.alive.Err() != nil || s.alive.Err() != nil {
 		return nil, syscall.ECONNREFUSED
 	}
-	ctx, cancel := context.WithCancel(request.Context())
+	ctx, cancel := context.WithCancel(connection.Context(request.Context()))
 	defer cancel()
 	defer context.AfterFunc(s.alive, cancel)()
 	response, err := s.transport.RoundTrip(request.WithContext(ctx))

@@ -1,4 +1,4 @@
-// Package bridgeconfig is what the webhook and the bridge agree on: its command line and its directories.
+// Package bridgeconfig is what the webhook and the bridge agree on: its command line, its variable and its directories.
 package bridgeconfig
 
 import (
@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"net/netip"
-	"path/filepath"
 	"strings"
 	"time"
 )
@@ -25,29 +24,15 @@ const (
 // CAFile is the name under which clients look for the API server's CA.
 const CAFile = "ca.crt"
 
-// SharedSubPath is the directory of the shared volume that the controller mounts. The volume's
-// root is sticky and world-writable, where Linux follows only links of the reader's own UID.
-const SharedSubPath = "serviceaccount"
+// CertificateVariable holds the sidecar's key and certificate chain.
+const CertificateVariable = "LEASEGUARD_BRIDGE_CERTIFICATE"
 
-// Directories are the places where the sidecar's volumes are mounted.
-type Directories struct {
-	// Account is where clients look for the service account. In the sidecar it holds only the cluster's CA.
-	Account string
-	// Original is where the controller finds the real service account volume.
-	Original string
-	// Shared is written by the sidecar. Its SharedSubPath takes the place of Account in the controller.
-	Shared string
-	// Private holds the sidecar's key, and is mounted nowhere else.
-	Private string
-}
-
-// InPod is the layout that the webhook sets up.
-var InPod = Directories{
-	Account:  "/var/run/secrets/kubernetes.io/serviceaccount",
-	Original: "/var/run/secrets/leaseguard.io/serviceaccount",
-	Shared:   "/leaseguard/shared",
-	Private:  "/leaseguard/private",
-}
+const (
+	// AccountDirectory is where clients look for the service account. In the sidecar it holds only the cluster's CA.
+	AccountDirectory = "/var/run/secrets/kubernetes.io/serviceaccount"
+	// PodMemory belongs to the pod's sandbox, so it outlasts a container without being a volume.
+	PodMemory = "/dev/shm"
+)
 
 // Options are the sidecar's command line.
 type Options struct {
@@ -56,8 +41,6 @@ type Options struct {
 	Leases []string
 	// Duration is what standbys are told to wait.
 	Duration time.Duration
-	// Files are the service account's files, other than the CA.
-	Files []string
 	// Root precedes every directory, for running outside a pod.
 	Root string
 }
@@ -68,9 +51,6 @@ func (o Options) Args() []string {
 	for _, lease := range o.Leases {
 		args = append(args, "--lease="+lease)
 	}
-	for _, file := range o.Files {
-		args = append(args, "--file="+file)
-	}
 	if o.Root != "" {
 		args = append(args, "--root="+o.Root)
 	}
@@ -80,15 +60,13 @@ func (o Options) Args() []string {
 // ParseOptions reads and validates a command line.
 func ParseOptions(args []string) (Options, error) {
 	var o Options
-	appendTo := func(list *[]string) func(string) error {
-		return func(value string) error { *list = append(*list, value); return nil }
-	}
 	flags := flag.NewFlagSet(Binary, flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.TextVar(&o.Listen, "listen", netip.AddrPort{}, "")
 	flags.DurationVar(&o.Duration, "duration", 0, "")
-	flags.Func("lease", "", appendTo(&o.Leases))
-	flags.Func("file", "", appendTo(&o.Files))
+	flags.Func("lease", "", func(lease string) error { o.Leases = append(o.Leases, lease); return nil })
+	// A pod that an earlier release bridged has this flag, and still counts as bridged.
+	flags.String("file", "", "")
 	flags.StringVar(&o.Root, "root", "", "")
 	if err := flags.Parse(args); err != nil {
 		return o, err
@@ -114,18 +92,5 @@ func (o Options) Validate() error {
 			return fmt.Errorf("lease %q is not namespace/name", lease)
 		}
 	}
-	for _, file := range o.Files {
-		if strings.Contains(file, "/") || !fs.ValidPath(file) || file == "." || file == CAFile {
-			return fmt.Errorf("%q cannot be linked into the service account's directory", file)
-		}
-	}
 	return nil
 }
-
-// Directories is the layout under Root.
-func (o Options) Directories() Directories {
-	return Directories{Account: o.Root + InPod.Account, Original: o.Root + InPod.Original, Shared: o.Root + InPod.Shared, Private: o.Root + InPod.Private}
-}
-
-// View is the directory that the controller takes for its service account.
-func (d Directories) View() string { return filepath.Join(d.Shared, SharedSubPath) }

@@ -13,21 +13,23 @@ import (
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
+const clusterCAConfigMap = "kube-root-ca.crt"
+
 var errNoToken = errors.New("no service account token is mounted")
 
 // account is the volume that gives the electing containers their credentials.
 type account struct {
 	volume string
-	// files are its top-level entries, other than the CA.
-	files []string
 	// ca projects the cluster's CA and nothing else.
-	ca *corev1.VolumeProjection
+	ca corev1.VolumeProjection
+	// view is the volume with the pod's own bundle in place of that CA.
+	view *corev1.ProjectedVolumeSource
 }
 
 func accountOf(spec *corev1.PodSpec, containers []string) (account, error) {
 	var name string
 	for _, container := range containers {
-		mounted, err := accountVolume(workload.Container(spec, container))
+		mounted, err := mountedAccount(workload.Container(spec, container))
 		if err != nil {
 			return account{}, fmt.Errorf("container %s: %w", container, err)
 		}
@@ -40,24 +42,19 @@ func accountOf(spec *corev1.PodSpec, containers []string) (account, error) {
 	if i < 0 || spec.Volumes[i].Projected == nil {
 		return account{}, fmt.Errorf("service account volume %s is not a projected volume", name)
 	}
-	a := account{volume: name}
-	for _, source := range spec.Volumes[i].Projected.Sources {
-		if err := a.add(source); err != nil {
-			return account{}, fmt.Errorf("service account volume %s: %w", name, err)
-		}
-	}
-	if a.ca == nil || !slices.Contains(a.files, corev1.ServiceAccountTokenKey) {
-		return account{}, fmt.Errorf("service account volume %s lacks a token or %s", name, bridgeconfig.CAFile)
+	a := account{volume: name, view: spec.Volumes[i].Projected.DeepCopy()}
+	if err := a.replaceCA(); err != nil {
+		return account{}, fmt.Errorf("service account volume %s %w", name, err)
 	}
 	return a, nil
 }
 
-func accountVolume(c *corev1.Container) (name string, err error) {
+func mountedAccount(c *corev1.Container) (name string, err error) {
 	for _, mount := range c.VolumeMounts {
 		switch {
 		case atAccount(mount) && mount.SubPath+mount.SubPathExpr == "":
 			name = mount.Name
-		case strings.HasPrefix(path.Clean(mount.MountPath)+"/", bridgeconfig.InPod.Account+"/"):
+		case strings.HasPrefix(path.Clean(mount.MountPath)+"/", bridgeconfig.AccountDirectory+"/"):
 			return "", fmt.Errorf("volume %s replaces part of the service account", mount.Name)
 		}
 	}
@@ -68,62 +65,32 @@ func accountVolume(c *corev1.Container) (name string, err error) {
 }
 
 func atAccount(mount corev1.VolumeMount) bool {
-	return path.Clean(mount.MountPath) == bridgeconfig.InPod.Account
+	return path.Clean(mount.MountPath) == bridgeconfig.AccountDirectory
 }
 
-func (a *account) add(source corev1.VolumeProjection) error {
-	paths := pathsOf(source)
-	if len(paths) == 0 {
-		return errors.New("one of its sources does not list its files")
+func (a *account) replaceCA() error {
+	sources := a.view.Sources
+	if !slices.ContainsFunc(sources, func(s corev1.VolumeProjection) bool {
+		return s.ServiceAccountToken != nil && path.Clean(s.ServiceAccountToken.Path) == corev1.ServiceAccountTokenKey
+	}) {
+		return errors.New("lacks a token")
 	}
-	for _, file := range paths {
-		top, _, _ := strings.Cut(path.Clean(file), "/")
-		if top == bridgeconfig.CAFile {
-			a.ca = onlyCA(source)
-		} else if !slices.Contains(a.files, top) {
-			a.files = append(a.files, top)
-		}
+	isCA := func(item corev1.KeyToPath) bool { return path.Clean(item.Path) == bridgeconfig.CAFile }
+	i := slices.IndexFunc(sources, func(s corev1.VolumeProjection) bool {
+		return s.ConfigMap != nil && s.ConfigMap.Name == clusterCAConfigMap && (len(s.ConfigMap.Items) == 0 || slices.ContainsFunc(s.ConfigMap.Items, isCA))
+	})
+	if i < 0 {
+		// The webhook knows no other CA, so the controller would stop trusting its own.
+		return fmt.Errorf("does not take %s from ConfigMap %s", bridgeconfig.CAFile, clusterCAConfigMap)
 	}
+	a.ca = corev1.VolumeProjection{ConfigMap: &corev1.ConfigMapProjection{
+		LocalObjectReference: sources[i].ConfigMap.LocalObjectReference, Items: []corev1.KeyToPath{{Key: bridgeconfig.CAFile, Path: bridgeconfig.CAFile}},
+	}}
+	if sources[i].ConfigMap.Items = slices.DeleteFunc(sources[i].ConfigMap.Items, isCA); len(sources[i].ConfigMap.Items) == 0 {
+		a.view.Sources = slices.Delete(sources, i, i+1)
+	}
+	a.view.Sources = append(a.view.Sources, corev1.VolumeProjection{DownwardAPI: &corev1.DownwardAPIProjection{Items: []corev1.DownwardAPIVolumeFile{{
+		Path: bridgeconfig.CAFile, FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: "metadata.annotations['" + TrustAnnotation + "']"},
+	}}}})
 	return nil
-}
-
-func pathsOf(source corev1.VolumeProjection) (paths []string) {
-	switch {
-	case source.ServiceAccountToken != nil:
-		return []string{source.ServiceAccountToken.Path}
-	case source.ClusterTrustBundle != nil:
-		return []string{source.ClusterTrustBundle.Path}
-	case source.DownwardAPI != nil:
-		for _, item := range source.DownwardAPI.Items {
-			paths = append(paths, item.Path)
-		}
-	case itemsOf(source) != nil:
-		for _, item := range *itemsOf(source) {
-			paths = append(paths, item.Path)
-		}
-	}
-	return paths
-}
-
-func itemsOf(source corev1.VolumeProjection) *[]corev1.KeyToPath {
-	switch {
-	case source.ConfigMap != nil:
-		return &source.ConfigMap.Items
-	case source.Secret != nil:
-		return &source.Secret.Items
-	}
-	return nil
-}
-
-// onlyCA leaves out the source's other files, which may be credentials.
-func onlyCA(source corev1.VolumeProjection) *corev1.VolumeProjection {
-	ca := source.DeepCopy()
-	if items := itemsOf(*ca); items != nil {
-		*items = slices.DeleteFunc(*items, func(item corev1.KeyToPath) bool { return path.Clean(item.Path) != bridgeconfig.CAFile })
-		for i := range *items {
-			// The controller's mode may not let the sidecar's UID read it.
-			(*items)[i].Mode = nil
-		}
-	}
-	return ca
 }

@@ -64,7 +64,7 @@ func checkPod(spec *corev1.PodSpec) error {
 		}
 	}
 	for _, volume := range spec.Volumes {
-		if slices.Contains([]string{clusterCAVolume, sharedVolume, privateVolume}, volume.Name) {
+		if slices.Contains([]string{clusterCAVolume, accountVolume}, volume.Name) {
 			return fmt.Errorf("the pod already has a volume named %s", volume.Name)
 		}
 	}

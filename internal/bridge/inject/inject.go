@@ -38,7 +38,7 @@ type Config struct {
 }
 
 // Into adds the sidecar and points the containers at it, or else changes nothing. It is idempotent,
-// and must run after the ServiceAccount admission plugin.
+// and must run after the ServiceAccount admission plugin. The pod can start once Certify has followed.
 func Into(pod *corev1.Pod, config Config) error {
 	spec := &pod.Spec
 	if err := Check(spec, config.Containers); err != nil || Injected(pod, config) {
@@ -54,7 +54,7 @@ func Into(pod *corev1.Pod, config Config) error {
 	if err != nil {
 		return err
 	}
-	options := bridgeconfig.Options{Listen: addressFor(pod, account, config), Leases: set(config.Leases), Duration: config.Duration, Files: account.files}
+	options := bridgeconfig.Options{Listen: addressFor(pod, account, config), Leases: set(config.Leases), Duration: config.Duration}
 	if err := options.Validate(); err != nil {
 		return err
 	}
@@ -97,11 +97,9 @@ func addressFor(pod *corev1.Pod, account account, config Config) netip.AddrPort 
 	return netip.AddrPortFrom(netip.AddrFrom4(address), Port)
 }
 
-// point moves the service account aside, and mounts the sidecar's view of it in its place.
-// A file mounted over ca.crt would vanish when the kubelet next rotates the token.
+// point swaps the whole service account volume. A file mounted over ca.crt would vanish when the kubelet next rotates the token.
 func point(c *corev1.Container, address netip.AddrPort) {
-	c.VolumeMounts[slices.IndexFunc(c.VolumeMounts, atAccount)].MountPath = bridgeconfig.InPod.Original
-	c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: sharedVolume, SubPath: bridgeconfig.SharedSubPath, MountPath: bridgeconfig.InPod.Account, ReadOnly: true})
+	c.VolumeMounts[slices.IndexFunc(c.VolumeMounts, atAccount)].Name = accountVolume
 	// Only setting a flag can fail.
 	_ = knob.Set(c, hostVariable, address.Addr().String())
 	_ = knob.Set(c, portVariable, strconv.Itoa(int(address.Port())))

@@ -25,7 +25,7 @@ func fromConfigMap(name string, files ...string) corev1.VolumeProjection {
 // admitted is a pod as OpenShift's ServiceAccount admission leaves it, beside a mesh's sidecars.
 func admitted(tokenVolume string) *corev1.Pod {
 	container := func(name string) corev1.Container {
-		return corev1.Container{Name: name, VolumeMounts: []corev1.VolumeMount{{Name: tokenVolume, MountPath: bridgeconfig.InPod.Account, ReadOnly: true}}}
+		return corev1.Container{Name: name, VolumeMounts: []corev1.VolumeMount{{Name: tokenVolume, MountPath: bridgeconfig.AccountDirectory, ReadOnly: true}}}
 	}
 	return &corev1.Pod{Spec: corev1.PodSpec{
 		InitContainers: []corev1.Container{container("mesh")},
@@ -52,12 +52,13 @@ func TestIntoPointsOnlyTheElectingContainerAtASidecarWithoutCredentials(t *testi
 	g.Expect(pod.Spec.Volumes[0]).To(Equal(before.Spec.Volumes[0]))
 	g.Expect(pod.Spec.Containers[0].Env).To(ConsistOf(corev1.EnvVar{Name: hostVariable, Value: "127.0.0.1"}, corev1.EnvVar{Name: portVariable, Value: "19743"}))
 	g.Expect(pod.Spec.Containers[0].VolumeMounts).To(ConsistOf(
-		corev1.VolumeMount{Name: "token", MountPath: bridgeconfig.InPod.Original, ReadOnly: true},
-		corev1.VolumeMount{Name: sharedVolume, SubPath: bridgeconfig.SharedSubPath, MountPath: bridgeconfig.InPod.Account, ReadOnly: true}))
+		corev1.VolumeMount{Name: accountVolume, MountPath: bridgeconfig.AccountDirectory, ReadOnly: true}))
 
-	options, _ := optionsOf(&pod.Spec)
-	g.Expect(options.Files).To(ConsistOf("token", "namespace", "service-ca.crt", "extra"))
-	g.Expect(pod.Spec.InitContainers[1].VolumeMounts).NotTo(ContainElement(HaveField("Name", "token")))
+	original := before.Spec.Volumes[0].Projected.Sources
+	g.Expect(pod.Spec.Volumes).To(HaveEach(HaveField("EmptyDir", BeNil())), "kubectl drain refuses a pod with one")
+	g.Expect(pod.Spec.Volumes[2].Projected.Sources).To(ConsistOf(original[0], fromConfigMap("kube-root-ca.crt", "extra/a", "extra/b"), original[2], original[3],
+		HaveField("DownwardAPI", HaveValue(HaveField("Items", ConsistOf(HaveField("Path", "ca.crt")))))))
+	g.Expect(pod.Spec.InitContainers[1].VolumeMounts).To(ConsistOf(HaveField("Name", clusterCAVolume)))
 	g.Expect(pod.Spec.Volumes[1].Projected.Sources).To(ConsistOf(fromConfigMap("kube-root-ca.crt", "ca.crt")))
 }
 
@@ -133,9 +134,9 @@ func TestPodThatCannotBeServedGetsAReasonAndIsLeftAlone(t *testing.T) {
 		"process namespace":            func(s *spec) { s.ShareProcessNamespace = new(true) },
 		"no container manager":         func(s *spec) { s.Containers[0].Name = "other" },
 		"is not the bridge":            func(s *spec) { s.Containers[1].Name = sidecarName },
-		"already has a volume":         func(s *spec) { s.Volumes = append(s.Volumes, corev1.Volume{Name: privateVolume}) },
+		"already has a volume":         func(s *spec) { s.Volumes = append(s.Volumes, corev1.Volume{Name: accountVolume}) },
 		"not a projected volume":       func(s *spec) { s.Volumes[0].Projected = nil },
-		"does not list its files":      func(s *spec) { s.Volumes[0].Projected.Sources[3].ConfigMap.Items = nil },
+		"does not take ca.crt":         func(s *spec) { s.Volumes[0].Projected.Sources[1].ConfigMap.Name = "own-ca" },
 		"lacks a token":                func(s *spec) { s.Volumes[0].Projected.Sources[0].ServiceAccountToken.Path = "other" },
 		"replaces part":                func(s *spec) { s.Containers[0].VolumeMounts[0].MountPath += "/token" },
 	} {

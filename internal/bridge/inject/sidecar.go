@@ -2,7 +2,6 @@ package inject
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
 
 	"leaseguard.io/leaseguard/internal/bridge/bridgeconfig"
@@ -13,8 +12,7 @@ import (
 const (
 	sidecarName     = lock.BridgeContainer
 	clusterCAVolume = sidecarName + "-cluster-ca"
-	sharedVolume    = sidecarName + "-shared"
-	privateVolume   = sidecarName + "-private"
+	accountVolume   = sidecarName + "-account"
 	// imageUser is the user of LeaseGuard's image.
 	imageUser = 65532
 )
@@ -33,11 +31,9 @@ func sidecar(spec *corev1.PodSpec, config Config, options bridgeconfig.Options) 
 		}},
 		VolumeMounts: []corev1.VolumeMount{
 			// A mount here also keeps the ServiceAccount admission plugin from adding a token.
-			{Name: clusterCAVolume, MountPath: bridgeconfig.InPod.Account, ReadOnly: true},
-			{Name: sharedVolume, MountPath: bridgeconfig.InPod.Shared},
-			{Name: privateVolume, MountPath: bridgeconfig.InPod.Private},
+			{Name: clusterCAVolume, MountPath: bridgeconfig.AccountDirectory, ReadOnly: true},
 		},
-		Resources:                resources(controller),
+		Resources:                resources(spec, controller),
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 		SecurityContext: &corev1.SecurityContext{
 			RunAsUser:                user(spec, controller),
@@ -61,23 +57,9 @@ func user(spec *corev1.PodSpec, controller *corev1.Container) *int64 {
 	return nil
 }
 
-func resources(controller *corev1.Container) corev1.ResourceRequirements {
-	requests := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")}
-	limits := corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("128Mi")}
-	// A quota may demand a CPU limit. Otherwise one would only slow the controller's calls.
-	if cpu := controller.Resources.Limits.Cpu(); cpu.Cmp(*requests.Cpu()) >= 0 {
-		limits[corev1.ResourceCPU] = cpu.DeepCopy()
-	}
-	return corev1.ResourceRequirements{Requests: requests, Limits: limits}
-}
-
 func volumes(account account) []corev1.Volume {
-	inMemory := func() corev1.VolumeSource {
-		return corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory, SizeLimit: new(resource.MustParse("4Mi"))}}
-	}
 	return []corev1.Volume{
-		{Name: clusterCAVolume, VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{*account.ca}}}},
-		{Name: sharedVolume, VolumeSource: inMemory()},
-		{Name: privateVolume, VolumeSource: inMemory()},
+		{Name: clusterCAVolume, VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{account.ca}}}},
+		{Name: accountVolume, VolumeSource: corev1.VolumeSource{Projected: account.view}},
 	}
 }

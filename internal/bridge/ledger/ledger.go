@@ -35,6 +35,16 @@ type Ledger struct {
 	debt *debt
 	// steady means that no call has failed since the controller last saw a write succeed.
 	steady bool
+
+	presence Presence
+	// stopping means that the bridge was told to stop, and podEnded that the controller was dead by then.
+	stopping, podEnded bool
+	// departures counts the times that the controller's process may have exited.
+	departures uint64
+	// claims are the controller's writes of the last duration, and releasing means that its latest was a release.
+	claims    []claim
+	releasing bool
+	rival     rival
 }
 
 type confirmation struct {
@@ -67,6 +77,9 @@ func (l *Ledger) Saw(lease *Lease, now time.Time) {
 	}
 	if !known || recordOf(lease) != recordOf(l.seen) {
 		l.changed = now
+	}
+	if lease != nil && !l.claimed(lease) {
+		l.rival = rival{holder: recordOf(lease).holder, until: l.changed.Add(recordOf(lease).duration)}
 	}
 	l.seen = lease
 }

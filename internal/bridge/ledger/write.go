@@ -10,6 +10,7 @@ import (
 var (
 	ErrOutdated = errors.New("the Lease has changed since it was read")
 	ErrHeld     = errors.New("the Lease is held")
+	ErrLeft     = errors.New("the caller has disconnected")
 )
 
 // windDown is how long a leader that has given up gets to stop its work.
@@ -20,8 +21,8 @@ type Intent struct {
 	Asked *Lease
 	// Delay, if set, means that the call must fail at once and the write be sent only this much later. An elector
 	// that failed to renew works on until its release returns, so a standby could start while the reply is under way.
-	Delay  time.Duration
-	serial uint64
+	Delay              time.Duration
+	serial, departures uint64
 }
 
 // Write is one attempt to carry out an intent.
@@ -40,8 +41,9 @@ func (l *Ledger) Intend(asked *Lease) Intent {
 		l.End()
 	}
 	l.writes++
-	intent := Intent{Asked: asked, serial: l.writes}
-	if recordOf(asked).holder == "" && asked.ResourceVersion != "" && !l.steady {
+	intent := Intent{Asked: asked, serial: l.writes, departures: l.departures}
+	l.releasing = recordOf(asked).holder == ""
+	if l.releasing && asked.ResourceVersion != "" && !l.steady {
 		intent.Delay = windDown
 	}
 	return intent
@@ -50,8 +52,11 @@ func (l *Ledger) Intend(asked *Lease) Intent {
 // Plan decides what to send, to be sent now. ErrOutdated may be cured by reading the Lease again.
 func (l *Ledger) Plan(intent Intent, now time.Time) (Write, error) {
 	asked := intent.Asked
+	l.claim(asked, now)
 	write := Write{Lease: asked, sent: now, asked: recordOf(asked).duration, over: l.seen, endings: l.endings}
 	switch {
+	case intent.departures != l.departures && recordOf(asked).holder != "":
+		return Write{}, ErrLeft
 	case asked.ResourceVersion == "":
 		// The API server accepts this only if there is no Lease.
 		write.over = nil

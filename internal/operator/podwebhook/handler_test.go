@@ -1,16 +1,24 @@
 package podwebhook
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	. "github.com/onsi/gomega"
 	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"leaseguard.io/leaseguard/internal/bridge/inject"
 )
 
 const flagsAnnotation = `{"containers":[{"name":"manager","leaseSeconds":137,"knobs":[{"name":"--lease","seconds":137},{"name":"--renew","seconds":65}]}]}`
@@ -22,8 +30,12 @@ func podJSON(label, annotation, container string) string {
 
 // admit returns the pod as the API server would store it.
 func admit(t *testing.T, pod string) (admitted string, warnings []string) {
+	return Handler{}.admit(t, pod)
+}
+
+func (h Handler) admit(t *testing.T, pod string) (admitted string, warnings []string) {
 	g := NewWithT(t)
-	response := Handler{}.Handle(t.Context(), admission.Request{AdmissionRequest: admissionv1.AdmissionRequest{Object: runtime.RawExtension{Raw: []byte(pod)}}})
+	response := h.Handle(t.Context(), admission.Request{AdmissionRequest: admissionv1.AdmissionRequest{Object: runtime.RawExtension{Raw: []byte(pod)}}})
 	g.Expect(response.Allowed).To(BeTrue())
 	if len(response.Patches) == 0 {
 		return pod, response.Warnings
@@ -83,4 +95,36 @@ func TestAnAnnotationWithoutTheLabelDoesNothing(t *testing.T) {
 	pod := podJSON("false", flagsAnnotation, `"args":["run"]`)
 	admitted, _ := admit(t, pod)
 	NewWithT(t).Expect(admitted).To(Equal(pod))
+}
+
+func TestEachBridgedPodTrustsItsOwnSidecarAndTheClustersCurrentCA(t *testing.T) {
+	const pod = `{"metadata":{"labels":{"leaseguard.io/stretched":"true"},
+		"annotations":{"leaseguard.io/stretch":"{\"containers\":[{\"name\":\"manager\",\"leaseSeconds\":137,\"bridged\":[\"ns/a\"]}]}"}},
+		"spec":{"containers":[{"name":"manager","volumeMounts":[{"name":"token","mountPath":"/var/run/secrets/kubernetes.io/serviceaccount"}]}],
+		"volumes":[{"name":"token","projected":{"sources":[{"serviceAccountToken":{"path":"token"}},{"configMap":{"name":"kube-root-ca.crt"}}]}}]}}`
+	g := NewWithT(t)
+	h := Handler{Bridge: "leaseguard", Cluster: rest.TLSClientConfig{CAFile: filepath.Join(t.TempDir(), "ca.crt")}}
+	unchanged, warnings := h.admit(t, pod)
+	g.Expect(unchanged).To(Equal(pod))
+	g.Expect(warnings).To(HaveExactElements(ContainSubstring("no such file")))
+
+	keys := map[string]bool{}
+	for _, clusterCA := range []string{"first CA", "rotated CA"} {
+		g.Expect(os.WriteFile(h.Cluster.CAFile, []byte(clusterCA), 0o600)).To(Succeed())
+		admitted, _ := h.admit(t, pod)
+		again, _ := h.admit(t, admitted)
+		g.Expect(again).To(Equal(admitted), "the API server may call it twice")
+
+		var bridged corev1.Pod
+		g.Expect(json.Unmarshal([]byte(admitted), &bridged)).To(Succeed())
+		trust, serving := bridged.Annotations[inject.TrustAnnotation], bridged.Spec.InitContainers[0].Env[0].Value
+		g.Expect(trust).To(And(HaveSuffix(clusterCA), Not(ContainSubstring("PRIVATE KEY"))))
+		pair, err := tls.X509KeyPair([]byte(serving), []byte(serving))
+		g.Expect(err).NotTo(HaveOccurred())
+		roots := x509.NewCertPool()
+		roots.AppendCertsFromPEM([]byte(trust))
+		g.Expect(pair.Leaf.Verify(x509.VerifyOptions{Roots: roots, DNSName: "127.0.0.1"})).Error().NotTo(HaveOccurred())
+		keys[serving] = true
+	}
+	g.Expect(keys).To(HaveLen(2))
 }

@@ -174,10 +174,10 @@ func (x *target) addPod(admitted bool) *corev1.Pod {
 
 // mountToken does what the bridge needs of the ServiceAccount admission plugin.
 func mountToken(spec *corev1.PodSpec) {
-	spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "token", MountPath: bridgeconfig.InPod.Account}}
+	spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "token", MountPath: bridgeconfig.AccountDirectory}}
 	spec.Volumes = []corev1.Volume{{Name: "token", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
 		{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token"}},
-		{ConfigMap: &corev1.ConfigMapProjection{Items: []corev1.KeyToPath{{Path: bridgeconfig.CAFile}}}},
+		{ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: corev1.LocalObjectReference{Name: "kube-root-ca.crt"}}},
 	}}}}}
 }
 

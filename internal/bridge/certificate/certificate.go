@@ -1,47 +1,26 @@
-package bridge
+// Package certificate makes the certificate that one pod's bridge serves.
+package certificate
 
 import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
-	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"errors"
-	"io/fs"
 	"net"
 	"net/netip"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 )
 
-// loadCertificate returns the chain that the bridge serves, which ends in the pod's CA. It is made once for
-// each pod, since a controller reads its CA only at start. Reused says that an earlier process made it.
-func loadCertificate(directory string, address netip.Addr) (certificate tls.Certificate, reused bool, err error) {
-	file := filepath.Join(directory, "serving.pem")
-	bundle, err := os.ReadFile(file)
-	reused = err == nil
-	if errors.Is(err, fs.ErrNotExist) {
-		if bundle, err = issue(address); err == nil {
-			err = replaceFile(file, bundle, 0o600)
-		}
-	}
-	if err != nil {
-		return tls.Certificate{}, false, err
-	}
-	certificate, err = tls.X509KeyPair(bundle, bundle)
-	return certificate, reused, err
-}
-
-// issue returns a key, its certificate and the CA. The CA's key is thrown away, so it vouches for this address alone.
-func issue(address netip.Addr) ([]byte, error) {
+// Issue returns a key with its chain, and the CA alone. The CA's key is thrown away, so it vouches for this address alone.
+func Issue(address netip.Addr) (serving, authority []byte, err error) {
 	caKey, caErr := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	key, keyErr := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err := errors.Join(caErr, keyErr); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// They live as long as the pod, whatever its node's clock does.
 	from, until := time.Unix(0, 0), time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC)
@@ -57,7 +36,7 @@ func issue(address netip.Addr) ([]byte, error) {
 	leafDER, leafErr := x509.CreateCertificate(rand.Reader, leaf, ca, key.Public(), caKey)
 	keyDER, keyErr := x509.MarshalPKCS8PrivateKey(key)
 	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})
-	return slices.Concat(keyPEM, certificatePEM(leafDER), certificatePEM(caDER)), errors.Join(caErr, leafErr, keyErr)
+	return slices.Concat(keyPEM, certificatePEM(leafDER), certificatePEM(caDER)), certificatePEM(caDER), errors.Join(caErr, leafErr, keyErr)
 }
 
 func certificatePEM(der []byte) []byte {

@@ -1,0 +1,115 @@
+package ledger
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"leaseguard.io/leaseguard/internal/model/lock"
+)
+
+func TestReleaseNeedsAStopADeadProcessAndNoOtherConnection(t *testing.T) {
+	for name, c := range map[string]struct {
+		presence       Presence
+		stop, alone    bool
+		release, short bool
+	}{
+		"the pod ends":               {presence: Dead, stop: true, alone: true, release: true},
+		"the grace period runs out":  {presence: Connected, stop: true, short: true},
+		"it closed its connection":   {presence: Disconnected, stop: true, alone: true, short: true},
+		"another connection is open": {presence: Dead, stop: true, short: true},
+		"it crashes":                 {presence: Dead, short: true},
+		"it has reconnected":         {presence: Connected},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := NewWithT(t)
+			l := leading(g)
+			if l.Left(c.presence); c.stop {
+				l.Stop(c.alone)
+			}
+			var want *Lease
+			if c.release || c.short {
+				want = lease("a", 0, "1")
+			}
+			if c.release {
+				want.Spec = lock.Released(lock.Record{}, at(1))
+			}
+			g.Expect(l.HandBack(at(1))).To(Equal(want))
+			g.Expect(acknowledges(l, 2)).To(BeFalse())
+		})
+	}
+}
+
+func handBackAtPodEnd(l *Ledger, now float64) *Lease {
+	l.Left(Dead)
+	l.Stop(true)
+	return l.HandBack(at(now))
+}
+
+func TestOnlyARecordThatThisPodWroteIsHandedBack(t *testing.T) {
+	for name, c := range map[string]struct {
+		seen *Lease
+		own  bool
+	}{
+		"its own, relabelled":      {lease("a", 0, "9"), true},
+		"its own, never confirmed": {lease("a", 2, "2"), true},
+		"a namesake's":             {lease("a", 2.5, "2"), false},
+		"another holder's":         {lease("b", 2, "2"), false},
+		"none":                     {nil, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := NewWithT(t)
+			l := leading(g)
+			send(g, l, lease("a", 2, "1"), 2)
+			l.Saw(c.seen, at(3))
+			g.Expect(handBackAtPodEnd(l, 100) != nil).To(Equal(c.own))
+		})
+	}
+}
+
+func TestNothingIsHandedBackWhileANamesakeMayRelyOnItsOwnRenewal(t *testing.T) {
+	g := NewWithT(t)
+	l := leading(g)
+	l.Saw(lease("a", 1, "2"), at(1))
+	accept(l, send(g, l, lease("a", 2, "2"), 2), 2)
+	g.Expect(handBackAtPodEnd(l, 15.9)).To(BeNil())
+	g.Expect(handBackAtPodEnd(l, 16)).NotTo(BeNil())
+}
+
+func TestShortDurationRunsFromTheLastAcknowledgementAndNoCallHangsAfterIt(t *testing.T) {
+	g := NewWithT(t)
+	l := leading(g)
+	send(g, l, lease("a", 50, "1"), 50)
+	g.Expect(acknowledges(l, 50)).To(BeTrue())
+	l.Left(Disconnected)
+	short := l.HandBack(at(51))
+	g.Expect(short).To(Equal(lease("a", 50, "1")))
+	patience, _ := l.Patience(nil, 0, at(52))
+	g.Expect(patience).To(Equal(Haste))
+
+	l.Saw(short, at(52))
+	g.Expect(l.HandBack(at(52))).To(BeNil(), "a second write would restart the standbys' wait")
+}
+
+func TestWriteOfAProcessThatLeftConfirmsNothingForTheNext(t *testing.T) {
+	g := NewWithT(t)
+	l := leading(g)
+	intent := l.Intend(lease("a", 2, "1"))
+	write, _ := l.Plan(intent, at(2))
+	l.Left(Dead)
+	l.Called()
+	g.Expect(l.Plan(intent, at(3))).Error().To(MatchError(ErrLeft))
+	accept(l, write, 3)
+	g.Expect(acknowledges(l, 4)).To(BeFalse())
+	accept(l, send(g, l, lease("a", 5, "2"), 5), 5)
+	g.Expect(acknowledges(l, 6)).To(BeTrue())
+}
+
+func TestControllersOwnReleaseIsStillSentAfterItsExit(t *testing.T) {
+	g := NewWithT(t)
+	l := leading(g)
+	intent := l.Intend(lease("", 2, "1"))
+	l.Left(Dead)
+	g.Expect(l.HandBack(at(2))).To(BeNil())
+	g.Expect(l.Plan(intent, at(3))).Error().NotTo(HaveOccurred())
+}
