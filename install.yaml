@@ -697,6 +697,10 @@ spec:
                       description: Scope says whether a stall hit the Pod, its Node
                         or the ControlPlane. It is empty where nothing tells.
                       type: string
+                    stillRunning:
+                      description: StillRunning is true if the process was still running
+                        and ready after another had taken the lock.
+                      type: boolean
                     time:
                       description: Time is when leadership was lost.
                       format: date-time
@@ -846,6 +850,12 @@ spec:
                     type: integer
                   undoReason:
                     description: UndoReason is why the stretch is being undone.
+                    type: string
+                  verifyingSince:
+                    description: |-
+                      VerifyingSince is when the rollout's deadline began to run. It is absent while the rollout waits
+                      for something that no stretch causes, such as a lost node, an image or the scheduler.
+                    format: date-time
                     type: string
                   written:
                     description: |-

@@ -229,6 +229,10 @@ type Loss struct {
 	// +optional
 	PeerHealthy bool `json:"peerHealthy,omitempty"`
 
+	// StillRunning is true if the process was still running and ready after another had taken the lock.
+	// +optional
+	StillRunning bool `json:"stillRunning,omitempty"`
+
 	// Webhook is the admission webhook that the log blames.
 	// +optional
 	Webhook string `json:"webhook,omitempty"`

@@ -160,6 +160,11 @@ type StretchStatus struct {
 	// +optional
 	Since metav1.Time `json:"since,omitzero"`
 
+	// VerifyingSince is when the rollout's deadline began to run. It is absent while the rollout waits
+	// for something that no stretch causes, such as a lost node, an image or the scheduler.
+	// +optional
+	VerifyingSince metav1.Time `json:"verifyingSince,omitzero"`
+
 	// Setting is the value of the annotation on the pod template.
 	// +optional
 	Setting string `json:"setting,omitempty"`

@@ -426,6 +426,7 @@ func (in *StretchSpec) DeepCopy() *StretchSpec {
 func (in *StretchStatus) DeepCopyInto(out *StretchStatus) {
 	*out = *in
 	in.Since.DeepCopyInto(&out.Since)
+	in.VerifyingSince.DeepCopyInto(&out.VerifyingSince)
 	if in.LoggedImages != nil {
 		in, out := &in.LoggedImages, &out.LoggedImages
 		*out = make([]string, len(*in))

@@ -37,7 +37,7 @@ type cast struct {
 // unknownFlag makes a pod on a stage crash.
 const unknownFlag = "--no-such-flag"
 
-// patient timings keep the Leases of a large stage from needing many renewals.
+// patient timings keep a Lease from expiring while a stage stands still.
 var patient = fixture.Election{LeaseDuration: time.Minute, RenewDeadline: 10 * time.Second, RetryPeriod: 2 * time.Second}
 
 func newStage(ctx context.Context) *stage {
@@ -114,7 +114,7 @@ func (c *cast) renew(ctx context.Context) {
 	duration, err := knob.Duration(&c.leader.Spec.Containers[0], "--"+fixture.FlagLeaseDuration, v1alpha1.FormatDuration)
 	Expect(err).NotTo(HaveOccurred())
 	duration = cmp.Or(duration, 15*time.Second)
-	spec, now, period := &c.lease.Spec, metav1.NowMicro(), duration/3
+	spec, now, period := &c.lease.Spec, metav1.NowMicro(), min(duration/3, 3*time.Second)
 	if time.Since(c.leader.CreationTimestamp.Time) < 3*time.Second {
 		period = 300 * time.Millisecond
 	}

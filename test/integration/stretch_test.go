@@ -15,6 +15,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -166,7 +167,7 @@ var _ = Describe("A stretch", Label("stretch"), func() {
 		})
 	})
 
-	It("replaces a pod that was made while the operator was down", func(ctx context.Context) {
+	It("replaces a standby that was made while the operator was down, but not while the leader is silent", func(ctx context.Context) {
 		guard := w.PinnedGuard()
 		s.add(ctx, w, w.Deployment(1))
 		create(ctx, guard)
@@ -174,8 +175,40 @@ var _ = Describe("A stretch", Label("stretch"), func() {
 		stopOperator()
 		missed := s.newPod(ctx, &s.play(ctx)[0])
 		startOperator()
-		Eventually(ctx, latest(guard)).Should(match.Did(v1alpha1.ActionPodReplaced))
+		Eventually(ctx, latest(guard)).Should(And(match.NotStretched(v1alpha1.StretchedInProgress, "silent", missed.Name), Not(match.Did(v1alpha1.ActionPodReplaced))))
+		Eventually(ctx, s.playing(guard)).Should(match.Did(v1alpha1.ActionPodReplaced))
 		Expect(latest(missed)(ctx)).To(HaveField("DeletionTimestamp", Not(BeNil())))
+	})
+
+	It("rolls a lone replica that was missed, and does not evict it", func(ctx context.Context) {
+		guard, c := w.PinnedGuard(), s.add(ctx, w, w.Deployment(1))
+		create(ctx, guard)
+		Eventually(ctx, s.playing(guard)).Should(match.Stretched())
+		stopOperator()
+		s.rollOut(ctx, &s.play(ctx)[0], c)
+		startOperator()
+		Eventually(ctx, s.playing(guard)).Should(And(match.Stretched(), HaveField("Status.Stretch.Replacements", BeEquivalentTo(1))))
+		Expect(latest(guard)(ctx)).NotTo(match.Did(v1alpha1.ActionPodReplaced))
+		Expect(s.play(ctx)).To(HaveExactElements(HaveField("Generation", BeEquivalentTo(3))))
+	})
+
+	It("stops its deadline while a new pod waits for a node", func(ctx context.Context) {
+		guard, deployment := w.PinnedGuard(), w.Deployment(1)
+		c := s.add(ctx, w, deployment)
+		s.play(ctx)
+		keepRenewing(c.lease, 0)
+		create(ctx, guard)
+		Eventually(ctx, latest(deployment)).ShouldNot(HaveField("Spec.Template", match.Stock()))
+		changeStatus(ctx, deployment, func() {
+			deployment.Status = appsv1.DeploymentStatus{ObservedGeneration: deployment.Generation, Replicas: 2, UpdatedReplicas: 1}
+		})
+		Eventually(ctx, latest(guard)).Should(HaveField("Status.Stretch.VerifyingSince", Not(BeZero())))
+
+		pod := &corev1.Pod{ObjectMeta: deployment.Spec.Template.ObjectMeta, Spec: deployment.Spec.Template.Spec}
+		pod.Namespace, pod.Name = s.namespace, "unscheduled"
+		create(ctx, pod)
+		Eventually(ctx, latest(guard)).Should(And(match.NotStretched(v1alpha1.StretchedInProgress, "pod unscheduled to be scheduled"),
+			HaveField("Status.Stretch.VerifyingSince", BeZero())))
 	})
 
 	It("is printed for a static pod", func(ctx context.Context) {

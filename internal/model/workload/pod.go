@@ -87,6 +87,17 @@ func Ready(pod *corev1.Pod) bool {
 	})
 }
 
+// MarkedNotReady reports whether the pod is not ready although its kubelet last said that every container was.
+// That is the node controller's doing, once the node has gone silent.
+func MarkedNotReady(pod *corev1.Pod) bool {
+	statuses := pod.Status.ContainerStatuses
+	return len(statuses) > 0 && !slices.ContainsFunc(statuses, func(c corev1.ContainerStatus) bool { return !c.Ready }) &&
+		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			// The kubelet gives one of these reasons when a sidecar or a readiness gate is the cause.
+			return c.Type == corev1.PodReady && c.Status != corev1.ConditionTrue && c.Reason != "ContainersNotReady" && c.Reason != "ReadinessGatesNotReady"
+		})
+}
+
 // Revision is the version of the template that the pod was made from.
 func Revision(pod *corev1.Pod) string {
 	return cmp.Or(pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey], pod.Labels[appsv1.ControllerRevisionHashLabelKey])

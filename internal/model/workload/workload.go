@@ -2,6 +2,7 @@
 package workload
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
@@ -30,6 +32,10 @@ type Workload struct {
 	// Unobserved means that the workload's controller has yet to see its latest spec.
 	Unobserved bool
 	RollingOut bool
+	// Surges means that a rollout keeps every old pod until its successor is ready.
+	Surges bool
+	// StopsFirst means that a rollout starts no new pod until every old one has stopped.
+	StopsFirst bool
 	// MinReady is how long a rollout pauses after each new pod is ready.
 	MinReady time.Duration
 	// WaitsFor says what a change to the template would wait for before every pod is replaced.
@@ -63,10 +69,22 @@ func FromDeployment(d *appsv1.Deployment) *Workload {
 	w.Unobserved = d.Status.ObservedGeneration < d.Generation
 	w.RollingOut = w.Unobserved || d.Status.Replicas > d.Status.UpdatedReplicas
 	w.MinReady = time.Duration(d.Spec.MinReadySeconds) * time.Second
+	w.StopsFirst = d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType
+	w.Surges = !w.StopsFirst && maxUnavailable(d.Spec.Strategy.RollingUpdate, w.Replicas) == 0
 	if d.Spec.Paused {
 		w.WaitsFor = "the Deployment to be resumed"
 	}
 	return w
+}
+
+func maxUnavailable(update *appsv1.RollingUpdateDeployment, replicas int32) int {
+	update = cmp.Or(update, &appsv1.RollingUpdateDeployment{})
+	count, _ := intstr.GetScaledValueFromIntOrPercent(cmp.Or(update.MaxUnavailable, new(intstr.FromString("25%"))), int(replicas), false)
+	// The Deployment controller takes one away if it may add none.
+	if surge, err := intstr.GetScaledValueFromIntOrPercent(update.MaxSurge, int(replicas), true); err == nil && surge == 0 {
+		return max(count, 1)
+	}
+	return count
 }
 
 // FromStatefulSet views a StatefulSet.
@@ -76,6 +94,7 @@ func FromStatefulSet(s *appsv1.StatefulSet) *Workload {
 	w.Unobserved = s.Status.ObservedGeneration < s.Generation
 	w.RollingOut = w.Unobserved || s.Status.Replicas > s.Status.UpdatedReplicas
 	w.MinReady = time.Duration(s.Spec.MinReadySeconds) * time.Second
+	w.StopsFirst = w.Replicas <= 1 && s.Status.Replicas <= 1
 	switch strategy := s.Spec.UpdateStrategy; {
 	case strategy.Type == appsv1.OnDeleteStatefulSetStrategyType:
 		w.WaitsFor = waitsForDeletes

@@ -353,3 +353,17 @@ func TestALossOfPowerIsNoTimeout(t *testing.T) {
 		t.Errorf("got %+v, want one loss that does not count toward a stretch", w.ledger.Losses)
 	}
 }
+
+func TestALossSaysWhetherItsProcessRanOn(t *testing.T) {
+	for ready, want := range map[corev1.ConditionStatus]bool{corev1.ConditionTrue: true, corev1.ConditionFalse: false} {
+		w := newWorld(t)
+		w.pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: ready}}
+		second := w.addPod("second", "other")
+		w.stall(time.Minute)
+		w.pass(time.Minute)
+		w.lead(second)
+		if losses := w.ledger.Losses; len(losses) != 1 || losses[0].StillRunning != want {
+			t.Errorf("with Ready %s, the losses are %+v", ready, losses)
+		}
+	}
+}

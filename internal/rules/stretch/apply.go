@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 )
 
@@ -28,21 +29,35 @@ func (p *planner) applying() Plan {
 		return p.label(setting)
 	}
 	if len(r.missed) > 0 {
-		return p.replaceMissed(setting, r)
+		p.status.VerifyingSince.Reset()
+		return r.replaceMissed()
 	}
 	if waiting := r.unverified(); waiting != "" {
-		if r.timedOut() {
-			return p.rollBack(setting, "it did not take in time: LeaseGuard was still waiting for "+waiting)
-		}
-		// The first stretched renewal of a reused identity announces nothing.
-		p.s.Clock.RequeueAfter(2 * time.Second)
-		return p.progress("Setting %s; waiting for %s.", setting, waiting)
+		return r.await(waiting)
 	}
 	p.status = p.reentering(v1alpha1.PhaseInForce)
 	if p.timedOut() && setting.lengthensLeases() {
 		p.status.LastNeeded = p.status.Since
 	}
 	return p.inForce()
+}
+
+// await gives the rollout time. The deadline runs only while the stretch could be what holds it up.
+func (r rollout) await(waiting string) Plan {
+	switch cause := r.heldUpBy(); {
+	case cause != "":
+		// A blip of the API server silences every leader, and must not start the deadline again.
+		if waiting = cause; r.s.APIHealthyFor(lock.MinSilence) {
+			r.status.VerifyingSince.Reset()
+		}
+	case r.status.VerifyingSince.IsZero():
+		r.status.VerifyingSince = snapshot.Stamp(r.s.Clock.Now)
+	case r.timedOut():
+		return r.rollBack(r.setting, "it did not take in time: LeaseGuard was still waiting for "+waiting)
+	}
+	// The first stretched renewal of a reused identity announces nothing.
+	r.s.Clock.RequeueAfter(2 * time.Second)
+	return r.progress("Setting %s; waiting for %s.", r.setting, waiting)
 }
 
 func (p *planner) label(setting Setting) Plan {
@@ -70,15 +85,10 @@ func (p *planner) inForce() Plan {
 	if plan, changed := p.review(); changed {
 		return plan
 	}
-	if len(r.missed) == 0 {
-		return p.holding(setting)
+	if len(r.missed) > 0 {
+		return r.replaceMissed()
 	}
-	// Replacing a pod is a rollout like any other, and needs a slot.
-	plan, due := p.missed(r)
-	if due {
-		plan.Step, plan.Setting, plan.Done = Reserve, setting, p.reentering(v1alpha1.PhaseApplying)
-	}
-	return plan
+	return p.holding(setting)
 }
 
 func (p *planner) holding(setting Setting) Plan {
@@ -108,12 +118,15 @@ func (p *planner) review() (plan Plan, changed bool) {
 	case lapse != "":
 		return p.beginUndo(lapse), true
 	case p.status.Reverts >= maxReverts:
-		return plan, false
+		return p.unchanged(setting, "it keeps being restored, and LeaseGuard does not fight the workload's owner")
 	}
 
 	// The guard, the image or the user's own flags may have changed.
 	desired, err := p.desired()
+	desired.Rollout = setting.Rollout
 	switch _, rejected := p.rejection(desired.Encode()); {
+	case errors.Is(err, errUnmeasured) && p.excess(setting) != "":
+		return p.beginUndo(p.excess(setting)), true
 	case errors.Is(err, errUnmeasured):
 		return plan, false
 	case err != nil:
@@ -122,14 +135,24 @@ func (p *planner) review() (plan Plan, changed bool) {
 		return p.beginUndo("the setting that is now wanted has failed before"), true
 	case !p.mayMix(desired):
 		return p.beginUndo(p.whyNoBasis(desired)), true
-	case desired.Encode() == p.status.Setting, p.obstacle(desired) != "":
+	case desired.Encode() == p.status.Setting:
 		return plan, false
+	case p.obstacle(desired) != "":
+		return p.unchanged(setting, p.obstacle(desired))
 	}
 	plan = p.reserve(desired, p.progress("Changing to %s.", desired))
 	if setting.lengthensLeases() && p.leaseNeed() == "" {
 		plan = p.relaxing(plan)
 	}
 	return plan, true
+}
+
+// unchanged is review's answer where an obstacle keeps the setting as it is. One that was edited by hand never counts as in force.
+func (p *planner) unchanged(setting Setting, obstacle string) (plan Plan, changed bool) {
+	if excess := p.excess(setting); excess != "" && p.status.Phase == v1alpha1.PhaseApplying {
+		return p.blocked("The stretch should be set back, as %s, but %s.", excess, obstacle), true
+	}
+	return plan, false
 }
 
 // lapse says why the stretch has no basis any more, or returns "". Such a stretch is not

@@ -47,7 +47,7 @@ func (p *planner) idle() Plan {
 		return p.rolledBack(setting, why)
 	}
 	if obstacle := p.obstacle(setting); obstacle != "" {
-		return p.blocked("A stretch is due, as %s, but %s. It would set %s.%s", need, obstacle, setting, p.permanent(setting))
+		return p.blocked("A stretch is due, as %s, but %s. It would set %s.%s%s", need, obstacle, setting, p.permanent(setting), p.cost(setting))
 	}
 	plan := p.reserve(setting, p.progress("Setting %s, as %s.", setting, need))
 	plan.Done.Original = measured
@@ -89,7 +89,7 @@ func (p *planner) obstacle(setting Setting) string {
 	case p.labelled:
 		// Whatever is rolling out carries a setting that should not stand, so it is not waited for.
 	case absent >= 0:
-		return fmt.Sprintf("%s does not exist, so nothing would show that the stretch took", p.elections()[absent].Key)
+		return fmt.Sprintf("%s does not exist, so the new timings cannot be verified", p.elections()[absent].Key)
 	case w.RollingOut && w.WaitsFor != "":
 		return "a rollout of its own waits for " + w.WaitsFor
 	case w.RollingOut:

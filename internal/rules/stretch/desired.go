@@ -45,6 +45,9 @@ func (p *planner) desiredLeases() (Setting, error) {
 			continue
 		}
 		c, err := p.desiredFor(e)
+		if err == nil {
+			err = p.harm(c)
+		}
 		switch {
 		case errors.Is(err, errUnmeasured):
 			return Setting{}, err
@@ -202,10 +205,16 @@ func (p *planner) throughBridge(e *snapshot.Election) (ContainerSetting, error) 
 	if current, _ := p.original(e); goal.Lease < current.Lease*3/2 {
 		return setting, goal.noRoom(current, goal.Lease)
 	}
-	for _, other := range p.elections() {
-		if other.Container == e.Container {
-			setting.Bridged = append(setting.Bridged, other.Path())
+	setting.Bridged = p.leasesOf(e.Container)
+	return setting, nil
+}
+
+// leasesOf lists a container's locks as the bridge names them.
+func (p *planner) leasesOf(container string) (paths []string) {
+	for _, e := range p.elections() {
+		if e.Container == container {
+			paths = append(paths, e.Path())
 		}
 	}
-	return setting, nil
+	return paths
 }

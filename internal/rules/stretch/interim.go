@@ -34,6 +34,24 @@ func (s Setting) interim() (interim Setting, exists bool) {
 	return interim, true
 }
 
+// bridgedInterim is an interim setting that needs no knob: the bridge holds back takeovers for as long as the Lease says.
+func (p *planner) bridgedInterim(setting Setting) (interim Setting, err error) {
+	for _, c := range setting.Containers {
+		if !c.lengthensLease() {
+			continue
+		}
+		elections := slices.DeleteFunc(p.elections(), func(e *snapshot.Election) bool { return e.Container != c.Name })
+		if len(elections) == 0 {
+			return interim, fmt.Errorf("the locks of container %s are not known", c.Name)
+		}
+		if err := p.bridgeable(elections[0]); err != nil {
+			return interim, err
+		}
+		interim.Containers = append(interim.Containers, ContainerSetting{Name: c.Name, LeaseSeconds: interimBridgeSeconds, Bridged: p.leasesOf(c.Name)})
+	}
+	return interim, nil
+}
+
 // stretchedWithoutBasis returns a pod that no unstretched pod may run beside, and its setting.
 // It goes by the pods, which may be left from an earlier setting than the one in the status.
 func (p *planner) stretchedWithoutBasis() (*corev1.Pod, Setting) {
@@ -52,7 +70,9 @@ func (p *planner) stretchedWithoutBasis() (*corev1.Pod, Setting) {
 
 // beforeUnlabel returns a plan while it is not yet safe to remove the label. Undoing is the plan that reports the undo.
 func (p *planner) beforeUnlabel(undoing Plan) (plan Plan, pending bool) {
-	if pod, setting := p.stretchedWithoutBasis(); pod != nil {
+	// With no webhook any new pod is unstretched already, so a rollout that stops the old pods first adds no risk.
+	harmless := p.options.NoWebhook && p.s.Workload.StopsFirst && p.s.Workload.WaitsFor == ""
+	if pod, setting := p.stretchedWithoutBasis(); pod != nil && !harmless {
 		return p.rollOutInterim(undoing, pod, setting), true
 	}
 	if setting, _ := Decode(p.status.Setting); !p.mayMix(setting) {
@@ -86,20 +106,36 @@ func (p *planner) rollOutInterim(plan Plan, pod *corev1.Pod, setting Setting) Pl
 	case p.status.Interim == "" && exists:
 		plan.Step, plan.Setting, plan.Done.Interim = Reserve, interim, interim.Encode()
 		return plan
-	case len(r.missed) > 0:
-		return p.replaceMissed(current, r)
 	case p.status.Interim == "":
-		return p.cannotUndo(pod, setting, "one knob sets all its timings")
+		return p.fallBackOnBridge(plan, pod, setting, "one knob sets all its timings")
+	case len(r.missed) > 0:
+		return r.replaceMissed()
 	}
 	if stuck := p.stuckPod(r.old); stuck != nil {
 		return p.deleteStuck(plan, stuck)
 	}
 	if why := r.crashLoop(); why != "" {
+		if _, bridged := current.bridge(); !bridged {
+			return p.fallBackOnBridge(plan, pod, setting, why)
+		}
 		return p.cannotUndo(pod, setting, why)
 	}
 	plan.Condition.Message += fmt.Sprintf(" That takes two rollouts, and the first restores the renew deadline. Waiting for %s.",
-		cmp.Or(p.s.Workload.WaitsFor, "stretched pod "+pod.Name+" to go"))
+		cmp.Or(p.s.Workload.WaitsFor, r.bridgeError(), "stretched pod "+pod.Name+" to go"))
 	return plan
+}
+
+// fallBackOnBridge is for a setting whose knobs give no interim, for the reason given.
+func (p *planner) fallBackOnBridge(plan Plan, pod *corev1.Pod, setting Setting, why string) Plan {
+	interim, err := p.bridgedInterim(setting)
+	if err == nil {
+		plan.Step, plan.Setting, plan.Done.Interim, plan.Done.Written = Reserve, interim, interim.Encode(), nil
+		return plan
+	}
+	if current, _ := Decode(p.wantedAnnotation()); len(p.rollout(current).missed) > 0 {
+		return p.rollout(current).replaceMissed()
+	}
+	return p.cannotUndo(pod, setting, fmt.Sprintf("%s, the bridge cannot stand in (%s)", why, err))
 }
 
 func (p *planner) cannotUndo(pod *corev1.Pod, setting Setting, why string) Plan {

@@ -136,6 +136,7 @@ func TestAStretchUnderWhichEveryPodCrashesIsRolledBackAtOnce(t *testing.T) {
 
 func TestAStatefulSetStuckOnAStretchedPodReachesTheInterim(t *testing.T) {
 	x := upgraded(t, statefulSet(appsv1.StatefulSetUpdateStrategy{}))
+	x.options.NoBridge = true
 	x.crash(x.addPod(true))
 	x.Expect(x.settle()).To(take(Reserve, Label, DeleteStuck))
 	x.crash(x.addPod(true))
@@ -147,6 +148,7 @@ func TestTheLeaseOfAForceDeletedLeaderIsWaitedOut(t *testing.T) {
 	x.settle()
 	x.rollOut(137 * time.Second)
 	x.election.State, x.election.HolderPod = snapshot.Vacant, nil
+	x.pods, x.silent = nil, true
 	x.wait(136 * time.Second)
 	x.Expect(x.settle()).To(say(v1alpha1.StretchedInProgress, "Lease/ns/lock"))
 	x.wait(time.Second)
@@ -174,9 +176,10 @@ func TestAnOwnerThatKeepsRestoringTheStretchIsNotFoughtInTheInterim(t *testing.T
 
 func TestAStretchWithNoInterimSettingWaitsForTheUser(t *testing.T) {
 	for name, lapse := range map[string]func(*testing.T) *target{
-		"one knob for all timings": func(t *testing.T) *target {
+		"one knob for all timings, and no bridge": func(t *testing.T) *target {
 			x := newTarget(t, image("registry.k8s.io/ingress-nginx/controller:v1.12.0")).stretched()
 			image("registry.k8s.io/ingress-nginx/controller:latest")(x)
+			x.options.NoBridge = true
 			return x
 		},
 		"no webhook": func(t *testing.T) *target {

@@ -98,7 +98,7 @@ func TestAFailedStretchIsRolledBackAndTriedAgainOnlyAfterAChange(t *testing.T) {
 	for why, fail := range map[string]func(*target){
 		"keeps exiting, last with code 2 (bad flag)": func(x *target) { x.crash(x.addPod(true)) },
 		"ignores it": func(x *target) { x.rollOut(15 * time.Second) },
-		"in time":    func(x *target) { x.addPod(true).Status.ContainerStatuses = nil; x.wait(progressDeadline) },
+		"in time":    func(x *target) { failReadiness(x.addPod(true)); x.wait(progressDeadline) },
 		"a probe":    func(x *target) { x.input.ProbeNeedsLeader = true },
 	} {
 		t.Run(why, func(t *testing.T) {
@@ -130,9 +130,14 @@ func TestBlipsOfTheAPIServerDoNotPutOffARollback(t *testing.T) {
 	x := newTarget(t)
 	x.Expect(x.settle()).To(label())
 	for range 4 {
-		x.wait(30 * time.Second)
-		x.api.Stalls, x.api.HealthySince = append(x.api.Stalls, snapshot.Interval{From: x.now.Add(-4 * time.Second), To: x.now}), x.now
+		x.wait(24 * time.Second)
+		x.silent = true
+		x.wait(6 * time.Second)
+		x.api.Stalls, x.api.HealthySince = append(x.api.Stalls, snapshot.Interval{From: x.now.Add(-6 * time.Second), To: x.now}), x.now
+		x.Expect(x.settle().Steps).To(BeEmpty())
+		x.silent = false
 	}
+	x.wait(time.Second)
 	x.Expect(x.settle()).To(rollBack())
 }
 

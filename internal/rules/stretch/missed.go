@@ -1,10 +1,15 @@
 package stretch
 
 import (
+	"fmt"
+	"slices"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
 // Backoff between replacements of pods that the webhook missed.
@@ -13,18 +18,77 @@ const (
 	lastReplacementDelay  = 10 * time.Minute
 )
 
-// missed reports a pod that the webhook missed, and whether it may be replaced now.
-func (p *planner) missed(r rollout) (plan Plan, due bool) {
-	const missed = "Pod %s was created while the webhook was unavailable, so it has stock deadlines"
-	waitFor := p.waitFor()
-	if p.options.NoWebhook {
+// replaceMissed takes the next step toward replacing the pods that the webhook missed.
+func (r rollout) replaceMissed() Plan {
+	pod, w := r.nextMissed(), r.s.Workload
+	missed := "Pod " + pod.Name + " was created while the webhook was unavailable, so it has stock deadlines"
+	waitFor := r.waitFor()
+	if r.options.NoWebhook {
 		waitFor = noWebhook
 	}
 	if waitFor != "" {
-		return p.blocked(missed+". It should be replaced, but %s.", r.missed[0].Name, waitFor), false
+		return r.blocked("%s. It should be replaced, but %s.", missed, waitFor)
 	}
-	delay := min(firstReplacementDelay<<min(p.replacedInARow(), 10), lastReplacementDelay)
-	return p.progress(missed+" and is to be replaced.", r.missed[0].Name), !r.terminating && p.s.Clock.ElapsedOrRequeue(p.status.LastReplacement.Time, delay)
+	if why := r.beforeReplacing(pod); why != "" {
+		return r.progress("%s and is to be replaced. Waiting for %s.", missed, why)
+	}
+	last := r.running(pod) && !slices.ContainsFunc(r.s.ActivePods(), func(other *corev1.Pod) bool { return other != pod && workload.Ready(other) })
+	if last && (!w.Surges || w.RollingOut || w.WaitsFor != "" || !r.wantsLabel() || r.status.Reverts >= maxReverts) {
+		return r.blocked("%s. LeaseGuard leaves it, since no other pod is ready. Run `kubectl delete pod -n %s %s` when a restart suits you.", missed, w.Namespace, pod.Name)
+	}
+
+	plan := r.progress("%s and is to be replaced.", missed)
+	switch delay := min(firstReplacementDelay<<min(r.replacedInARow(), 10), lastReplacementDelay); {
+	case !r.s.Clock.ElapsedOrRequeue(r.status.LastReplacement.Time, delay):
+		return plan
+	case last:
+		// The Deployment's own rollout keeps the pod until its successor is ready.
+		r.setting.Rollout++
+		plan = r.reserve(r.setting, plan)
+	case r.status.Phase == v1alpha1.PhaseInForce:
+		// Replacing a pod is a rollout like any other, and needs a slot.
+		plan.Step, plan.Setting, plan.Done = Reserve, r.setting, r.reentering(v1alpha1.PhaseApplying)
+		return plan
+	default:
+		plan.Step, plan.Setting, plan.Pod, plan.Action = ReplaceMissed, r.setting, pod, v1alpha1.ActionPodReplaced
+		plan.Why = "The webhook missed it, so it ran with stock deadlines."
+	}
+	plan.Done.Replacements, plan.Done.LastReplacement = r.replacedInARow()+1, snapshot.Stamp(r.s.Clock.Now)
+	return plan
+}
+
+// nextMissed picks the missed pod whose loss costs least. One on a lost node comes last, since evicting it achieves nothing.
+func (r rollout) nextMissed() *corev1.Pod {
+	rank := func(pod *corev1.Pod) int {
+		switch {
+		case r.unreachable(pod):
+			return 3
+		case slices.ContainsFunc(r.elections(), func(e *snapshot.Election) bool { return e.Leader() == pod }):
+			return 2
+		case workload.Ready(pod):
+			return 1
+		}
+		return 0
+	}
+	return slices.MinFunc(r.missed, func(a, b *corev1.Pod) int { return rank(a) - rank(b) })
+}
+
+// beforeReplacing says what must happen before a pod may go, or returns "". The last replacement must have started first.
+func (r rollout) beforeReplacing(pod *corev1.Pod) string {
+	if r.unreachable(pod) {
+		return r.waitingOn(pod)
+	}
+	pods := slices.DeleteFunc(slices.Clone(r.s.Pods), workload.Terminal)
+	for _, other := range pods {
+		starting := r.running(pod) && other.Status.Phase == corev1.PodPending
+		if (starting || other.DeletionTimestamp != nil) && !r.unreachable(other) {
+			return r.waitingOn(other)
+		}
+	}
+	if want := int(r.s.Workload.Replicas); len(pods) < want {
+		return fmt.Sprintf("a new pod, as the workload has only %d of its %d pods", len(pods), want)
+	}
+	return ""
 }
 
 func (p *planner) replacedInARow() int32 {
@@ -32,14 +96,4 @@ func (p *planner) replacedInARow() int32 {
 		return 0
 	}
 	return p.status.Replacements
-}
-
-func (p *planner) replaceMissed(setting Setting, r rollout) Plan {
-	plan, due := p.missed(r)
-	if due {
-		plan.Step, plan.Setting, plan.Pod, plan.Action = ReplaceMissed, setting, r.missed[0], v1alpha1.ActionPodReplaced
-		plan.Why = "The webhook missed it, so it ran with stock deadlines."
-		plan.Done.Replacements, plan.Done.LastReplacement = p.replacedInARow()+1, snapshot.Stamp(p.s.Clock.Now)
-	}
-	return plan
 }

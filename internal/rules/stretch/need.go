@@ -24,6 +24,12 @@ func (p *planner) timedOut() bool {
 	return len(p.input.Timeouts) >= int(p.spec.AfterTimeoutsOrDefault())
 }
 
+// requested reports whether the user asks for the stretch, whatever the timeouts.
+func (p *planner) requested() bool {
+	until, malformed := Until(p.s.Guard)
+	return p.spec.Pinned || !p.s.Clock.ReachedOrRequeue(until) || malformed != nil && p.wantsLabel()
+}
+
 // need says why the target should be stretched, or returns "".
 func (p *planner) need() string {
 	if need := p.leaseNeed(); need != "" || p.input.TokenTTL == 0 || p.spec.Method == v1alpha1.MethodNone {

@@ -89,6 +89,16 @@ func Decide(s *snapshot.Snapshot, input Input, options Options) Plan {
 	if s.Workload.Ref.Kind != v1alpha1.KindPod {
 		p.annotation, p.labelled = AnnotationOf(&s.Workload.Template.ObjectMeta)
 	}
+	plan := p.sparingStandbys(p.next())
+	if phase := plan.Done.Phase; phase == v1alpha1.PhaseApplying || phase == v1alpha1.PhaseInForce {
+		setting, _ := Decode(plan.Done.Setting)
+		plan.Condition.Message += p.cost(setting)
+	}
+	return plan
+}
+
+func (p *planner) next() Plan {
+	s := p.s
 	if s.Guard.Generation != s.Guard.Status.ObservedGeneration {
 		p.status.Reverts = 0
 	}
@@ -132,6 +142,7 @@ func (p *planner) wantedAnnotation() string { return cmp.Or(p.status.Interim, p.
 func (p *planner) entering(phase v1alpha1.StretchPhase) v1alpha1.StretchStatus {
 	status := *p.status.DeepCopy()
 	status.Phase, status.Since, status.Written, status.Interim = phase, snapshot.Stamp(p.s.Clock.Now), nil, ""
+	status.VerifyingSince.Reset()
 	if phase == "" {
 		status.Setting = ""
 		forgetBasis(&status)

@@ -26,6 +26,8 @@ import (
 // so that whoever can write it gains no image, command or free-form value.
 type Setting struct {
 	Containers []ContainerSetting `json:"containers"`
+	// Rollout is raised to start a rollout with the same timings. It does nothing to a pod.
+	Rollout int32 `json:"rollout,omitempty"`
 }
 
 // ContainerSetting is the stretch of one container, through knobs or through the bridge.

@@ -46,6 +46,8 @@ type target struct {
 	input    Input
 	options  Options
 	made     int
+	// silent stops the leader's renewals, which otherwise keep up with the clock.
+	silent bool
 }
 
 // newTarget is two replicas that honour the record, at 15/10/2s, under a guard that pins them.
@@ -73,7 +75,12 @@ func newTarget(t *testing.T, edits ...func(*target)) *target {
 func (x *target) container() *corev1.Container    { return &x.workload.Template.Spec.Containers[0] }
 func (x *target) spec() *v1alpha1.StretchSpec     { return &x.guard.Spec.Stretch }
 func (x *target) status() *v1alpha1.StretchStatus { return &x.guard.Status.Stretch }
-func (x *target) wait(d time.Duration)            { x.now = x.now.Add(d) }
+
+func (x *target) wait(d time.Duration) {
+	if x.now = x.now.Add(d); !x.silent {
+		x.election.History.Changed = x.now
+	}
+}
 
 func (x *target) decide() Plan {
 	x.t.Helper()
@@ -164,12 +171,46 @@ func (x *target) addPod(admitted bool) *corev1.Pod {
 		pod = cmp.Or(stretched, pod)
 	}
 	pod.Name, pod.CreationTimestamp = fmt.Sprintf("app-%d", x.made), metav1.NewTime(x.now)
-	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
-	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{
-		Name: "manager", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: pod.CreationTimestamp}},
-	}}
+	x.start(pod)
 	x.pods, x.made = append(x.pods, pod), x.made+1
 	return pod
+}
+
+func (x *target) start(pod *corev1.Pod) {
+	pod.Spec.NodeName = "node-of-" + pod.Name
+	pod.Status = corev1.PodStatus{
+		Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}},
+		ContainerStatuses: []corev1.ContainerStatus{{
+			Name: "manager", Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(x.now)}},
+		}},
+	}
+}
+
+func failReadiness(pod *corev1.Pod) {
+	pod.Status.Conditions[0].Status, pod.Status.ContainerStatuses[0].Ready = corev1.ConditionFalse, false
+}
+
+// loseNode does what the node controller does to the pods of a node that has gone silent.
+func loseNode(pod *corev1.Pod) { pod.Status.Conditions[0].Status = corev1.ConditionFalse }
+
+// terminate leaves a pod that stays past its grace period, once 30s have passed.
+func (x *target) terminate(pod *corev1.Pod) {
+	pod.DeletionTimestamp = new(metav1.NewTime(x.now.Add(30 * time.Second)))
+}
+
+func unschedulable(pod *corev1.Pod) {
+	pod.Spec.NodeName = ""
+	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{
+		{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable},
+	}}
+}
+
+func waiting(container, reason string) func(*corev1.Pod) {
+	return func(pod *corev1.Pod) {
+		pod.Status = corev1.PodStatus{Phase: corev1.PodPending, ContainerStatuses: []corev1.ContainerStatus{
+			{Name: container, State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}},
+		}}
+	}
 }
 
 // mountToken does what the bridge needs of the ServiceAccount admission plugin.
@@ -184,9 +225,14 @@ func mountToken(spec *corev1.PodSpec) {
 // rollOut replaces every pod. The new leader records a lease of this duration.
 func (x *target) rollOut(recorded time.Duration) {
 	x.pods, x.workload.RollingOut = nil, false
-	leader := x.addPod(true)
+	x.lead(x.addPod(true), recorded)
+}
+
+func (x *target) lead(leader *corev1.Pod, recorded time.Duration) {
+	x.silent = false
 	x.wait(5 * time.Second)
 	e := &x.election
+	e.History.Renewing, e.LastSeen = true, &v1alpha1.Sighting{Pod: leader.Name, RandomName: true}
 	e.State, e.HolderPod, e.History.Changed = snapshot.Led, leader, x.now
 	e.Record = lock.Record{Holder: leader.Name, Duration: recorded, Renewed: x.now}
 }
@@ -239,6 +285,13 @@ func afterTimeouts(x *target) {
 }
 
 func deleteGuard(x *target) { x.guard.DeletionTimestamp = new(metav1.NewTime(x.now)) }
+
+func daemonSet(x *target) {
+	x.workload = workload.FromDaemonSet(&appsv1.DaemonSet{
+		ObjectMeta: x.guard.ObjectMeta, Spec: appsv1.DaemonSetSpec{Template: x.workload.Template},
+		Status: appsv1.DaemonSetStatus{DesiredNumberScheduled: 2, UpdatedNumberScheduled: 2},
+	})
+}
 
 func statefulSet(strategy appsv1.StatefulSetUpdateStrategy) func(*target) {
 	return func(x *target) {

@@ -1,9 +1,12 @@
 package stretch
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/knob"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
@@ -54,11 +57,33 @@ func (p *planner) followTemplate() {
 		return
 	}
 	// A restored backup, a recreated guard or `rollout undo` leaves a stretch that the status does not know.
+	known := p.wantsLabel()
 	p.status = p.entering(v1alpha1.PhaseApplying)
 	p.status.Setting, p.status.Revision, p.status.Written = p.annotation, p.revision, p.written()
-	if setting, _ := Decode(p.annotation); setting.lengthensLeases() && p.status.LastNeeded.IsZero() {
+	if setting, _ := Decode(p.annotation); !known && setting.lengthensLeases() && p.excess(setting) == "" && p.status.LastNeeded.IsZero() {
 		p.status.LastNeeded = p.status.Since
 	}
+}
+
+// excess says how a setting goes beyond anything that this guard would write, or returns "".
+func (p *planner) excess(setting Setting) string {
+	for _, e := range p.elections() {
+		goal, lease := p.goalFor(e.Container), setting.LeaseOf(e.Container)
+		original, _ := p.original(e)
+		longest := max(goal.Lease, original.Lease)
+		tooLong := lease > longest
+		for _, c := range setting.Containers {
+			tooLong = tooLong || c.Name == e.Container && slices.ContainsFunc(c.Knobs, func(v Value) bool {
+				// Only the renew deadline is shorter than the lease.
+				unsafe := seconds(v.Seconds) < lease && goal.maxRetry(knob.Timings{Lease: lease, Renew: seconds(v.Seconds)}) <= 0
+				return v.Name != p.s.ProfileOf(c.Name).BootstrapTokenTTL && (seconds(v.Seconds) > longest || unsafe)
+			})
+		}
+		if tooLong {
+			return fmt.Sprintf("annotation %s sets %s, which is more than the guard's %ds lease allows", v1alpha1.StretchAnnotation, setting, knob.Seconds(longest))
+		}
+	}
+	return ""
 }
 
 // followRevision makes whatever the owner rolls out prove itself with the stretch.

@@ -68,7 +68,9 @@ func (p *planner) undoing() Plan {
 		plan = p.rolledBack(setting, why)
 		plan.Action, plan.Why = v1alpha1.ActionStretchRolledBack, "Removed the stretch: "+why+"."
 	}
-	left := slices.DeleteFunc(slices.Clone(p.s.Pods), func(pod *corev1.Pod) bool { return !isLabelled(pod) || workload.Terminal(pod) })
+	left := slices.DeleteFunc(slices.Clone(p.s.Pods), func(pod *corev1.Pod) bool {
+		return !isLabelled(pod) || workload.Terminal(pod) || pod.DeletionTimestamp != nil && p.unreachable(pod)
+	})
 	unlabelled := p.status.Written != nil && p.status.Interim == ""
 
 	switch {

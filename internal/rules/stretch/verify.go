@@ -1,6 +1,7 @@
 package stretch
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,7 +24,6 @@ type rollout struct {
 	setting Setting
 	// stretched run with the setting, missed should and do not, and old are from before it.
 	stretched, missed, old []*corev1.Pod
-	terminating            bool
 }
 
 func (p *planner) rollout(setting Setting) rollout {
@@ -31,9 +31,7 @@ func (p *planner) rollout(setting Setting) rollout {
 	for _, pod := range p.s.Pods {
 		annotation, _ := AnnotationOf(&pod.ObjectMeta)
 		switch {
-		case workload.Terminal(pod):
-		case pod.DeletionTimestamp != nil:
-			r.terminating = true
+		case !workload.Active(pod):
 		case annotation != p.wantedAnnotation():
 			r.old = append(r.old, pod)
 		case setting.AppliedTo(pod):
@@ -70,7 +68,7 @@ func (r rollout) crashLoop() string {
 		for _, container := range append(r.containers(), lock.BridgeContainer) {
 			// A process that ran for long did start with the setting.
 			if run, exited := workload.LastExit(pod, container); exited && run.Index > 0 && run.EndedBy().After(since) &&
-				run.Exit.FinishedAt.Sub(run.Started) < 30*time.Second && !run.Killed() {
+				run.Exit.FinishedAt.Sub(run.Started) < 30*time.Second && !run.Killed() && !run.FoundGone() && !r.provenByTwin(pod, container) {
 				return fmt.Sprintf("container %s of pod %s keeps exiting, last with code %d%s", container, pod.Name, run.Exit.ExitCode, lastWords(run.Exit))
 			}
 		}
@@ -103,7 +101,7 @@ func (r rollout) ledByStretched(e *snapshot.Election) bool {
 		return false
 	}
 	run, running := workload.CurrentRun(leader, e.Container)
-	return running && e.History.Renewing && e.Record.Renewed.After(run.Started.Add(time.Second)) &&
+	return running && !r.silent(e) && e.Record.Renewed.After(run.Started.Add(time.Second)) &&
 		e.History.Changed.After(leader.CreationTimestamp.Add(time.Second))
 }
 
@@ -112,19 +110,15 @@ func (r rollout) running(pod *corev1.Pod) bool {
 }
 
 func (r rollout) allRunning() bool {
-	return len(r.old) == 0 && len(r.stretched) > 0 && !r.s.Workload.RollingOut &&
+	return r.s.Workload.Replicas != 0 && len(r.old) == 0 && len(r.stretched) > 0 && !r.s.Workload.RollingOut &&
 		!slices.ContainsFunc(r.stretched, func(pod *corev1.Pod) bool { return !r.running(pod) })
 }
 
 // unverified says what is still missing for the stretch to be in force, or returns "".
 func (r rollout) unverified() string {
-	switch w := r.s.Workload; {
-	case w.Replicas == 0:
-		return "the workload to be scaled up"
-	case w.WaitsFor != "" && len(r.old) > 0:
-		return w.WaitsFor
+	switch {
 	case !r.allRunning():
-		return "the new pods to run and the old ones to go" + r.whyNotStarted()
+		return cmp.Or(r.bridgeError(), "the new pods to run and the old ones to go")
 	case !slices.ContainsFunc(r.stretched, workload.Ready):
 		return "a new pod to be ready"
 	}
@@ -136,44 +130,19 @@ func (r rollout) unverified() string {
 	return ""
 }
 
-func (r rollout) whyNotStarted() string {
-	for _, pod := range r.stretched {
-		for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-			if waiting := status.State.Waiting; waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason) {
-				return fmt.Sprintf(" (container %s: %s)", status.Name, waiting.Reason)
-			}
-		}
-	}
-	return ""
-}
-
 // timedOut reports whether the rollout has stood still for too long, with the API server there to serve it.
 func (r rollout) timedOut() bool {
-	w := r.s.Workload
-	if w.Replicas == 0 || w.WaitsFor != "" && len(r.old) > 0 || !r.s.APIHealthyFor(0) {
+	if !r.s.APIHealthyFor(0) {
 		return false
 	}
-	progress := snapshot.Latest(r.status.Since.Time, r.s.API.WatchingSince, r.status.LastReplacement.Time)
-	for _, pod := range r.s.Pods {
-		switch {
-		case pod.DeletionTimestamp != nil && !slices.Contains(r.stretched, pod):
-			// An old pod may use all of its grace period.
-			progress = snapshot.Latest(progress, pod.DeletionTimestamp.Time)
-		case slices.Contains(r.stretched, pod) && (r.running(pod) || len(r.stretched) == 1):
-			progress = snapshot.Latest(progress, pod.CreationTimestamp.Add(w.MinReady))
-		}
-	}
-	var handover time.Duration
-	for _, e := range r.elections() {
-		// New pods wait out a lease that their predecessor did not release.
-		if e.State != snapshot.Led && e.Record.Holder != "" && r.allRunning() {
-			handover = max(handover, e.Record.Duration)
-		}
+	progress := snapshot.Latest(r.status.Since.Time, r.status.VerifyingSince.Time, r.s.API.WatchingSince)
+	for _, pod := range r.stretched {
+		progress = snapshot.Latest(progress, pod.CreationTimestamp.Add(r.s.Workload.MinReady))
 	}
 	// An outage stops the clock and does not reset it, or regular blips would put off a rollback for ever.
 	var stalled time.Duration
 	for _, stall := range r.s.API.Stalls {
 		stalled += stall.Overlap(snapshot.Interval{From: progress, To: r.s.Clock.Now})
 	}
-	return r.s.Clock.ElapsedOrRequeue(progress, progressDeadline+handover+stalled)
+	return r.s.Clock.ElapsedOrRequeue(progress, progressDeadline+stalled)
 }
