@@ -42,8 +42,9 @@ type entry struct {
 	LeadsOnRead    bool      `json:"leadsOnRead"`
 	Fixes          []fixRule `json:"fixes"`
 
-	SideEffects v1alpha1.SideEffects `json:"sideEffects"`
-	Rejoins     bool                 `json:"rejoins"`
+	SideEffects  v1alpha1.SideEffects `json:"sideEffects"`
+	ExternalWith []v1alpha1.KnobName  `json:"externalWith"`
+	Rejoins      bool                 `json:"rejoins"`
 
 	BootstrapTokenTTL v1alpha1.KnobName `json:"bootstrapTokenTTL"`
 	RefreshesTokens   *span             `json:"refreshesTokens"`

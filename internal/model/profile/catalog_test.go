@@ -49,6 +49,14 @@ func TestEveryEntryIsTheOnlyOneToMatchItsImages(t *testing.T) {
 	})
 }
 
+func TestEveryEntryHasValidSideEffects(t *testing.T) {
+	eachEntry(t, func(g *WithT, e *entry) {
+		if e.SideEffects != "" || len(e.ExternalWith) > 0 {
+			g.Expect(e.SideEffects).To(Equal(v1alpha1.SideEffectsKubernetesOnly))
+		}
+	})
+}
+
 func TestEveryEntryNamesALock(t *testing.T) {
 	eachEntry(t, func(g *WithT, e *entry) {
 		g.Expect(len(e.Locks) > 0 || e.LeasePrefix != "").To(BeTrue())

@@ -15,10 +15,12 @@ func (e *entry) resolve(s subject) Match {
 		CarriesTraffic:    e.CarriesTraffic,
 		KeepsLeading:      e.KeepsLeading,
 		LeadsOnRead:       e.LeadsOnRead,
-		SideEffects:       e.SideEffects,
 		Rejoins:           e.Rejoins,
 		BootstrapTokenTTL: e.BootstrapTokenTTL,
 		RefreshesTokens:   e.RefreshesTokens.presumed(s.release),
+	}
+	if s.lacks("--kubeconfig") && s.lacks(e.ExternalWith...) {
+		m.SideEffects = e.SideEffects
 	}
 	hasConfigFile := !s.lacks(e.ConfigFile...)
 	m.NeedsNoLeader = e.Election.skipped(s, hasConfigFile)

@@ -34,9 +34,21 @@ func TestFactsFollowTheVersion(t *testing.T) {
 		"kubeadm-bootstrap-controller:v1.1.5":          HaveField("RefreshesTokens", true),
 		"kube-vip/kube-vip:v0.8.7":                     And(HaveField("CarriesTraffic", true), HaveField("Defaults.Lease", 5*time.Second)),
 		"istio/pilot:1.26.0 discovery":                 And(honors(false), HaveField("KeepsLeading", true)),
+		"ingress-nginx/controller:v1.15.1":             HaveField("Rejoins", true),
 		"kube-scheduler:v1.34.3 --config=own.yaml":     HaveField("Defaults", BeZero()),
 	} {
 		t.Run(image, func(t *testing.T) { NewWithT(t).Expect(onlyMatch(t, deployment(run(image)))).To(want) })
+	}
+}
+
+func TestOnlyAControllerWithNoWayOutOfItsClusterIsKubernetesOnly(t *testing.T) {
+	for line, want := range map[string]v1alpha1.SideEffects{
+		"kube-scheduler:v1.34.3":                       v1alpha1.SideEffectsKubernetesOnly,
+		"kube-scheduler:v1.34.3 --config=own.yaml":     "",
+		"kube-scheduler:v1.34.3 --kubeconfig=own.conf": "",
+		"kube-controller-manager:v1.34.3":              "",
+	} {
+		NewWithT(t).Expect(onlyMatch(t, deployment(run(line))).SideEffects).To(Equal(want), line)
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
 )
 
 // Tables describes every profile in Markdown.
@@ -25,6 +27,12 @@ func Tables() (string, error) {
 	})
 	section("Timings", []string{"Lease/renew/retry", "Knobs", "Honours the record", "Notes"}, func(e *entry) []string {
 		return []string{e.defaultsCell(), e.knobsCell(), e.honorsCell(), e.notesCell()}
+	})
+	section("Side effects and lost locks", []string{"Side effects", "Rejoins"}, func(e *entry) []string {
+		if e.Rejoins {
+			return []string{e.sideEffectsCell(), "yes"}
+		}
+		return []string{e.sideEffectsCell(), ""}
 	})
 	section("Sources", []string{"Read in"}, func(e *entry) []string {
 		return []string{lines(e.Sources, func(s source) string {
@@ -87,6 +95,14 @@ func (e *entry) honorsCell() string {
 		return "no"
 	}
 	return "yes" + e.HonorsRecord.note()
+}
+
+func (e *entry) sideEffectsCell() string {
+	cell := string(cmp.Or(e.SideEffects, v1alpha1.SideEffectsExternal))
+	if len(e.ExternalWith) > 0 {
+		cell += ", but not with " + join(e.ExternalWith, " or ", func(name v1alpha1.KnobName) string { return code(name) })
+	}
+	return cell
 }
 
 func (e *entry) notesCell() string {

@@ -25,5 +25,9 @@
   defaults: [{lease: 60s, renew: 40s, retry: 15s}]
   knobs: *knobs
   honorsRecord: {since: 1.12.0}
+  sideEffects: KubernetesOnly
+  # The config file can name a kubeconfig.
+  externalWith: [--config]
   sources:
   - {repository: cert-manager/cert-manager, refs: [v1.8.0..v1.21.1], paths: [cmd/cainjector/app, cmd/cainjector/go.mod]}
+  - {repository: cert-manager/cert-manager, refs: [v1.21.1], paths: [pkg/controller/cainjector]}

@@ -34,10 +34,14 @@
   defaults: [{lease: 15s, renew: 10s, retry: 2s}]
   knobs: *knobs
   honorsRecord: {since: 1.27.0}
+  sideEffects: KubernetesOnly
+  # The config file can name a kubeconfig, or an extender that binds pods with credentials of its own.
+  externalWith: [--config, --master]
   sources:
   - repository: kubernetes/kubernetes
     refs: [v1.25.3, v1.27.0, v1.34.3, v1.37.0]
     paths: [cmd/kube-scheduler/app/options/options.go, pkg/scheduler/apis/config/v1/defaults.go]
+  - {repository: kubernetes/kubernetes, refs: [025f2834a], paths: [pkg/scheduler/framework/plugins/defaultbinder]}
 
 - name: cluster-autoscaler
   since: 1.22.0
@@ -80,10 +84,13 @@
   defaults: [{lease: 15s, renew: 10s, retry: 2s}]
   knobs: *knobs
   honorsRecord: {since: 1.2.0}
+  # It may query Prometheus, which changes nothing.
+  sideEffects: KubernetesOnly
   sources:
   - repository: kubernetes/autoscaler
     refs: [vertical-pod-autoscaler-1.2.0..vertical-pod-autoscaler-1.7.1]
     paths: [vertical-pod-autoscaler/pkg/recommender/main.go, vertical-pod-autoscaler/go.mod]
+  - {repository: kubernetes/autoscaler, refs: [vertical-pod-autoscaler-1.7.1], paths: [vertical-pod-autoscaler/pkg/recommender]}
 
 - name: vpa-updater
   since: 1.2.0
@@ -97,10 +104,12 @@
   defaults: [{lease: 15s, renew: 10s, retry: 2s}]
   knobs: *knobs
   honorsRecord: {since: 1.2.0}
+  sideEffects: KubernetesOnly
   sources:
   - repository: kubernetes/autoscaler
     refs: [vertical-pod-autoscaler-1.2.0..vertical-pod-autoscaler-1.7.1]
     paths: [vertical-pod-autoscaler/pkg/updater/main.go, vertical-pod-autoscaler/go.mod]
+  - {repository: kubernetes/autoscaler, refs: [vertical-pod-autoscaler-1.7.1], paths: [vertical-pod-autoscaler/pkg/updater]}
 
 - name: descheduler
   since: 0.24.0
@@ -115,10 +124,14 @@
   knobs: *knobs
   # 0.29 replaces client-go with an untagged commit.
   honorsRecord: {since: 0.30.0}
+  # It may query Prometheus, which changes nothing.
+  sideEffects: KubernetesOnly
+  externalWith: [--client-connection-kubeconfig]
   sources:
   - repository: kubernetes-sigs/descheduler
     refs: [v0.24.0..v0.36.0]
     paths: [cmd/descheduler/app/options/options.go, pkg/descheduler/descheduler.go, go.mod]
+  - {repository: kubernetes-sigs/descheduler, refs: [v0.36.0], paths: [pkg]}
 
 - name: kueue
   since: 0.6.0

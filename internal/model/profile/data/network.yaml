@@ -72,6 +72,7 @@
   honorsRecord: {since: 1.9.1}
   neverReleases: {before: 1.16.0-0}
   fixes: [{before: 1.11.0, text: ingress-nginx 1.11.0 has --election-ttl.}]
+  rejoins: true
   sources:
   - repository: kubernetes/ingress-nginx
     refs: [controller-v1.3.1..controller-v1.15.1]
@@ -85,6 +86,7 @@
   election: {enabledBy: [ENABLE_LEADER_ELECTION]}
   defaults: [{lease: 30s, renew: 15s, retry: 7.5s}]
   keepsLeading: true
+  rejoins: true
   sources:
   - {repository: istio/istio, refs: [86c9f01fd], paths: [pilot/pkg/leaderelection]}
 

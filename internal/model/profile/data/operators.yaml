@@ -29,8 +29,10 @@
   election: *crossplane
   defaults: [{lease: 15s, renew: 10s, retry: 2s}]
   honorsRecord: {since: 1.13.0}
+  sideEffects: KubernetesOnly
   sources:
   - {repository: crossplane/crossplane, refs: [v1.10.0..v2.3.4], paths: [cmd/crossplane/rbac/rbac.go, go.mod]}
+  - {repository: crossplane/crossplane, refs: [v2.3.4], paths: [internal/controller/rbac]}
 
 - name: eck-operator
   since: 2.9.0
@@ -73,8 +75,10 @@
   defaults: [{lease: 15s, renew: 10s, retry: 2s}]
   honorsRecord: {since: 0.8.8}
   neverReleases: {before: 2.10.0-0}
+  sideEffects: KubernetesOnly
   sources:
   - {repository: external-secrets/external-secrets, refs: [v0.6.0..v2.9.0], paths: [cmd/controller/certcontroller.go, go.mod]}
+  - {repository: external-secrets/external-secrets, refs: [v2.9.0], paths: [pkg/controllers/crds, pkg/controllers/webhookconfig]}
 
 - name: karpenter
   since: 0.32.0
@@ -116,6 +120,7 @@
   defaults: [{lease: 60s, renew: 40s, retry: 10s}]
   advice: In ConfigMap config-leader-election, set lease-duration to {lease} and renew-deadline to {renew}, then restart the pods.
   honorsRecord: {since: 1.12.0}
+  rejoins: true
   sources:
   - {repository: knative/serving, refs: [knative-v1.2.0..knative-v1.23.0], paths: [vendor/knative.dev/pkg/leaderelection, go.mod]}
 

@@ -62,8 +62,10 @@
   knobs: *knobs
   honorsRecord: {since: 6.3.0}
   neverReleases: {before: 8.4.0-0}
+  sideEffects: KubernetesOnly
   sources:
   - {repository: kubernetes-csi/external-snapshotter, refs: [v4.2.0..v8.6.0], paths: [cmd/snapshot-controller, go.mod]}
+  - {repository: kubernetes-csi/external-snapshotter, refs: [v8.6.0], paths: [pkg/common-controller]}
 
 - name: longhorn-manager
   since: 1.4.0
