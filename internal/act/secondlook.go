@@ -68,8 +68,8 @@ func (l *secondLook) take(ctx context.Context) (*snapshot.Snapshot, *snapshot.El
 	if guard.UID != l.cached.Guard.UID || guard.Generation != l.cached.Guard.Generation || guard.Paused() {
 		return nil, nil, ErrStale
 	}
-	// The stored status may not have this pass's sighting yet.
-	guard.Status.Locks = []v1alpha1.LockStatus{{LastSeen: l.decided.LastSeen}}
+	// The decision's own sighting is all that counts.
+	guard.Status.Locks = nil
 	s, err := observe.Take(ctx, l, guard, time.Now, l.decided.Key)
 	if err != nil {
 		return nil, nil, err
@@ -80,6 +80,9 @@ func (l *secondLook) take(ctx context.Context) (*snapshot.Snapshot, *snapshot.El
 	s.API = l.cached.API
 	return s, s.Elections[0], nil
 }
+
+// LastSeen implements observe.Source.
+func (l *secondLook) LastSeen(types.UID) *v1alpha1.Sighting { return l.decided.LastSeen }
 
 // Recall implements observe.Source. Only the watches know the past.
 func (l *secondLook) Recall(context.Context, *snapshot.Snapshot, *snapshot.Election) lock.Watched {

@@ -27,6 +27,8 @@ type guardState struct {
 	status      statusWriter
 	permissions permissions
 	failures    []act.Failure
+	// provenSince is since when a standby has had a repair to make.
+	provenSince time.Time
 	// lastError ended the last pass, and has been logged.
 	lastError string
 	wake      func()

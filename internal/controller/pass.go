@@ -30,11 +30,7 @@ func (r *reconciler) pass(ctx context.Context, state *guardState, guard *v1alpha
 
 	report := rules.Diagnose(s)
 	plan := rules.Decide(s, report, r.options)
-	r.repairs.Add(int32(len(plan.Repairs)))
-	outcome := r.writer.Apply(ctx, s, plan, state.failures)
-	r.repairs.Add(-int32(len(plan.Repairs)))
-	state.failures = outcome.Failures
-	r.announceOutcome(ctx, guard, outcome)
+	outcome := r.apply(ctx, state, s, plan)
 
 	denied := state.permissions.problem(guard, r.fleet.APIHealth(), append(refusals(s, outcome), unreadable)...)
 	status := newStatus(s, report, plan, outcome, denied)
@@ -59,6 +55,16 @@ func (r *reconciler) pass(ctx context.Context, state *guardState, guard *v1alpha
 		requeue.RequeueAfter(refusalDelay)
 	}
 	return requeue.Next(), nil
+}
+
+// apply carries out a plan and announces what came of it.
+func (r *reconciler) apply(ctx context.Context, state *guardState, s *snapshot.Snapshot, plan rules.Plan) act.Outcome {
+	r.repairs.Add(int32(len(plan.Repairs)))
+	outcome := r.writer.Apply(ctx, s, plan, state.failures)
+	r.repairs.Add(-int32(len(plan.Repairs)))
+	state.failures = outcome.Failures
+	r.announceOutcome(ctx, s.Guard, outcome)
+	return outcome
 }
 
 // awaitsLastRelease keeps a deleted guard a little past its undo, so that the last stretched leader's long lease is released rather than waited out.

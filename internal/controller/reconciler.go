@@ -60,17 +60,17 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	term, leading := r.Leadership.Term()
-	if !leading {
-		return reconcile.Result{}, nil
+	pass := r.standBy
+	if term, leading := r.Leadership.Term(); leading {
+		pass = r.pass
+		defer context.AfterFunc(term, cancel)()
 	}
-	defer context.AfterFunc(term, cancel)()
 
 	state := r.fleet.open(guard, func(life context.Context) *guardState {
 		changed, wake := func() { r.enqueue(key, urgent, 0) }, func() { r.enqueue(key, routine, 0) }
 		return &guardState{observer: observe.NewObserver(life, r.writer.Live, r.evidence, r.fleet, changed, wake), status: statusWriter{client: r.statuses}, wake: wake}
 	})
-	next, err := r.pass(ctx, state, state.status.newest(guard))
+	next, err := pass(ctx, state, state.status.newest(guard))
 	if err == nil {
 		state.lastError = ""
 		// The priority is set, or every timer would inherit the urgency of the last change.

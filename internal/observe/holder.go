@@ -11,7 +11,7 @@ import (
 
 // readHolder reads what may prove that a lock's holder is dead.
 func readHolder(ctx context.Context, source Source, s *snapshot.Snapshot, e *snapshot.Election) (err error) {
-	holder := lock.Holder{LastSeen: s.LastSeen(e.UID), TemplateGracePeriod: workload.GracePeriodSeconds(&s.Workload.Template.Spec)}
+	holder := lock.Holder{LastSeen: lastSeen(source, s, e), TemplateGracePeriod: workload.GracePeriodSeconds(&s.Workload.Template.Spec)}
 	switch {
 	case e.Shape == lock.ForLife:
 		e.OwnerEvidence = lock.OwnerEvidence{Lock: e.Lock, Holder: holder, Candidates: s.Selected}
@@ -26,6 +26,16 @@ func readHolder(ctx context.Context, source Source, s *snapshot.Snapshot, e *sna
 		e.LastSeen = e.ExitEvidence.LastSeen
 	}
 	return err
+}
+
+// lastSeen prefers this replica's own sighting, since only the acting one stores what it sees.
+// The stored one serves where this replica has yet to see the present holder.
+func lastSeen(source Source, s *snapshot.Snapshot, e *snapshot.Election) *v1alpha1.Sighting {
+	own, stored := source.LastSeen(e.UID), s.LastSeen(e.UID)
+	if own == nil || own.Holder != e.Record.Holder && stored != nil && stored.Holder == e.Record.Holder {
+		return stored
+	}
+	return own
 }
 
 func readOwnerEvidence(ctx context.Context, source Source, s *snapshot.Snapshot, c *lock.OwnerEvidence) (err error) {

@@ -101,6 +101,9 @@ func (l Live) Kubelets(ctx context.Context, node string, _ types.UID) ([]lock.Ku
 	return kubelets, nil
 }
 
+// LastSeen implements Source. One read has no past.
+func (Live) LastSeen(types.UID) *v1alpha1.Sighting { return nil }
+
 // Recall implements Source. One read has no past.
 func (Live) Recall(context.Context, *snapshot.Snapshot, *snapshot.Election) lock.Watched {
 	return lock.Watched{}

@@ -31,6 +31,8 @@ type Source interface {
 	// Kubelets returns the kubelet of a node, or of every node for lock.AnyNode, as heard since the first call with this UID:
 	// that of the pod that is gone, or of its lock if the pod was never seen.
 	Kubelets(ctx context.Context, node string, gone types.UID) ([]lock.Kubelet, error)
+	// LastSeen returns the sighting of a lock's holder that the look before this one ended with, or nil.
+	LastSeen(lockUID types.UID) *v1alpha1.Sighting
 	// Recall returns what watching has shown of a Lease's holder.
 	Recall(ctx context.Context, s *snapshot.Snapshot, e *snapshot.Election) lock.Watched
 	Lock(ctx context.Context, key lock.Key) (lock.Lock, lock.History, error)

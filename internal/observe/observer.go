@@ -39,8 +39,24 @@ func (o *Observer) Observe(ctx context.Context, guard *v1alpha1.LeaseGuard, acti
 	}
 	if s.Actions = actions; s.Problem == nil {
 		o.investigator.Gather(ctx, s)
-		s.Evidence.Neighbours = o.fleet.Neighbours()
 	}
+	o.addFleet(s)
+	return s, nil
+}
+
+// Watch returns a snapshot that is enough for repairs. It lacks the evidence that a diagnosis needs.
+func (o *Observer) Watch(ctx context.Context, guard *v1alpha1.LeaseGuard) (*snapshot.Snapshot, error) {
+	s, err := o.Snapshot(ctx, guard, o.fleet.APIHealth)
+	if err == nil {
+		o.addFleet(s)
+	}
+	return s, err
+}
+
+// addFleet adds what other guards have to do with this one.
+func (o *Observer) addFleet(s *snapshot.Snapshot) {
+	guard := s.Guard
+	s.Evidence.Neighbours = o.fleet.Neighbours()
 	names := []string{targetName(guard)}
 	for _, e := range s.Elections {
 		if s.InReach(e) {
@@ -51,10 +67,9 @@ func (o *Observer) Observe(ctx context.Context, guard *v1alpha1.LeaseGuard, acti
 		others := slices.DeleteFunc(o.fleet.Naming(name), func(other *v1alpha1.LeaseGuard) bool { return other.UID == guard.UID })
 		if acting := snapshot.Acting(append(others, guard)); acting != guard {
 			s.Rival = &snapshot.Rival{Guard: acting.Namespace + "/" + acting.Name, Shared: name, SameTarget: i == 0}
-			break
+			return
 		}
 	}
-	return s, nil
 }
 
 func targetName(guard *v1alpha1.LeaseGuard) string {

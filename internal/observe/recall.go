@@ -46,17 +46,18 @@ func (w *Watched) Recall(ctx context.Context, s *snapshot.Snapshot, e *snapshot.
 	history := func(uid types.UID) *lock.PodHistory {
 		return retain(w.watches, containerKey{uid, e.Container}, func(context.Context) *lock.PodHistory { return &lock.PodHistory{} })
 	}
-	// The holder's pod is remembered for as long as the status names it.
-	if seen := s.LastSeen(e.UID); seen != nil {
+	// The holder's pod is remembered for as long as its sighting names it.
+	if seen := lastSeen(w, s, e); seen != nil {
 		known := history(seen.PodUID)
 		known.HolderSince = cmp.Or(known.HolderSince, now)
 		watched.Pods[seen.PodUID] = *known
 	}
-	matches := id.Pods(s.Selected, s.Departed)
+	matches, own := id.Pods(s.Selected, s.Departed), w.LastSeen(e.UID)
+	newTerm := own == nil || own.Holder != e.Record.Holder
 	for _, pod := range matches {
 		known := history(pod.UID)
 		// A lagging watch must not make an exit from before the term look recent.
-		if e.History.Renewing && s.StoredTerm(e) == nil && id.Unique && id.NamesOnly(pod) {
+		if e.History.Renewing && newTerm && id.Unique && id.NamesOnly(pod) {
 			if live, _ := w.Live.Pod(ctx, pod.Namespace, pod.Name); live != nil {
 				*known = known.Next(live, e.Container, now)
 			}

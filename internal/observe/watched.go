@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/lock"
@@ -27,6 +28,8 @@ type Watched struct {
 	logs    *LogReader
 	wake    func()
 	watches *retained
+	// sightings are those of the last snapshot, by the UID of their lock.
+	sightings map[types.UID]*v1alpha1.Sighting
 
 	mu       sync.Mutex
 	departed []departure
@@ -50,8 +53,15 @@ func (w *Watched) Snapshot(ctx context.Context, guard *v1alpha1.LeaseGuard, api 
 	}
 	s.API = api()
 	w.watches.sweep()
+	w.sightings = map[types.UID]*v1alpha1.Sighting{}
+	for _, e := range s.Elections {
+		w.sightings[e.UID] = e.LastSeen
+	}
 	return s, nil
 }
+
+// LastSeen implements Source.
+func (w *Watched) LastSeen(lockUID types.UID) *v1alpha1.Sighting { return w.sightings[lockUID] }
 
 func mirror[T watch.Object, V any](ctx context.Context, w *Watched, query watch.Query, view func(T) V, changed func(watch.Change[V])) ([]V, error) {
 	return retain(w.watches, query, func(life context.Context) *watch.Mirror[T, V] {

@@ -126,7 +126,7 @@ func campaign(config *rest.Config, elector *leadership.Elector, monitor *apiheal
 	config.Wrap(monitor.Wrap)
 	return func(ctx context.Context) error {
 		if settings.LeaderElect {
-			return elector.Campaign(ctx, config, types.NamespacedName{Namespace: settings.Namespace, Name: LeaseName}, monitor)
+			return elector.Campaign(ctx, config, types.NamespacedName{Namespace: settings.Namespace, Name: LeaseName})
 		}
 		config.Timeout = 2 * apihealth.Heartbeat
 		client, err := kubernetes.NewForConfig(config)

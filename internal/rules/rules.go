@@ -53,11 +53,19 @@ type Plan struct {
 	ReleasePending bool
 }
 
-// Decide says what to do about it.
-func Decide(s *snapshot.Snapshot, r Report, options Options) Plan {
+// DecideRepairs is the part of the plan that needs no diagnosis, and that any replica may carry out.
+func DecideRepairs(s *snapshot.Snapshot, options Options) Plan {
 	plan := Plan{Frozen: frozen(s, options)}
 	if plan.Frozen == "" {
 		plan.Repairs, plan.ReleasePending = repair.Locks(s)
+	}
+	return plan
+}
+
+// Decide says what to do about it.
+func Decide(s *snapshot.Snapshot, r Report, options Options) Plan {
+	plan := DecideRepairs(s, options)
+	if plan.Frozen == "" {
 		plan.Eviction = repair.StuckPod(s, r.Diagnosis, options.Stretch.SettleTime)
 	}
 	input := stretch.Input{

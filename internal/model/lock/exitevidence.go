@@ -41,7 +41,7 @@ type Watched struct {
 type PodHistory struct {
 	// Last is the pod as last reported.
 	Last *corev1.Pod
-	// HolderSince is since when the guard's status has named it as the holder's pod.
+	// HolderSince is since when a sighting has named it as the holder's pod.
 	HolderSince time.Time
 	// Exits counts the container's exits. The latest was first seen at ExitSeen.
 	Exits    int32

@@ -90,20 +90,32 @@ func (h History) Next(before, after Lock, now time.Time, contiguous bool) Histor
 	next = next.heldAs(after.Record)
 	if silence.Resumed && gap > 0 {
 		silence.NextRenewal = after.Record.Renewed
-		// The extra percent lets the estimate catch up with a holder whose clock runs slow.
-		if sent := h.RenewedAt.Add(gap + gap/100); sent.Before(now) {
-			next.RenewedAt, silence.To = sent, sent
-		}
 		// An elector renews once right after it acquires, which says nothing about its period.
 		if contiguous && gap > 250*time.Millisecond && !before.Record.Renewed.Equal(before.Record.Acquired) {
 			next.gaps = append(slices.Clone(h.gaps[max(0, len(h.gaps)-maxGaps+1):]), gap)
 			next.Period = slices.Sorted(slices.Values(next.gaps))[(len(next.gaps)-1)/2]
+		}
+		// The extra percent lets the estimate catch up with a holder whose clock runs slow.
+		if sent := h.RenewedAt.Add(gap + gap/100); sent.Before(now) {
+			next.RenewedAt, silence.To = sent, sent
+		}
+		// A renewal that was queued in a stall ends the silence when it lands, not when it was sent.
+		if waited := writeGap(before, after); waited > gap && silence.To.Before(now) {
+			gap, silence.To = waited, silence.From.Add(min(waited, now.Sub(silence.From)))
 		}
 	}
 	if before.Record.Holder != "" && (!silence.Resumed || gap >= next.SilenceThreshold()) {
 		next.Silences = append(slices.Clone(h.Silences[max(0, len(h.Silences)-maxSilences+1):]), silence)
 	}
 	return next
+}
+
+// writeGap is the least time that passed between two writes, by the API server's clock, which records whole seconds.
+func writeGap(before, after Lock) time.Duration {
+	if before.WrittenBy.IsZero() || after.WrittenBy.IsZero() {
+		return 0
+	}
+	return after.WrittenBy.Sub(before.WrittenBy) - time.Second
 }
 
 // SilenceThreshold is how long a holder may be silent before that means something.

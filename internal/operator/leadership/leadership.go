@@ -51,7 +51,7 @@ func (e *Elector) Term() (context.Context, bool) {
 }
 
 // Campaign competes for the Lease again and again, until ctx ends.
-func (e *Elector) Campaign(ctx context.Context, config *rest.Config, lease types.NamespacedName, api *apihealth.Monitor) error {
+func (e *Elector) Campaign(ctx context.Context, config *rest.Config, lease types.NamespacedName) error {
 	host, err := os.Hostname()
 	if err != nil {
 		return fmt.Errorf("naming this replica: %w", err)
@@ -62,7 +62,7 @@ func (e *Elector) Campaign(ctx context.Context, config *rest.Config, lease types
 		return fmt.Errorf("preparing Lease %s: %w", lease, err)
 	}
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock:          &deferringLock{Interface: lock, recovering: func() bool { return api.Report().StalledWithin(time.Now(), headStart) }},
+		Lock:          lock,
 		LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: apihealth.Heartbeat, ReleaseOnCancel: true,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: e.Lead,

@@ -88,7 +88,7 @@ func (m *Metrics) Describe(descriptions chan<- *prometheus.Desc) {
 func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	out <- truth(apiHealthy, !m.api().HealthySince.IsZero())
 	out <- truth(acting, m.leading())
-	// A standby's view is stale, and would contradict the leader's.
+	// A standby would export each series a second time.
 	if m.leading() {
 		for _, guard := range m.fleet() {
 			collectGuard(out, guard)
