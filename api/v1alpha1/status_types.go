@@ -126,7 +126,7 @@ type Sighting struct {
 	// Machine is the node's machine ID and system UUID, which tell it from a later node of the same name.
 	// +optional
 	Machine string `json:"machine,omitempty"`
-	// BootID is the node's boot ID from after the pod was removed. The process cannot outlive that boot.
+	// BootID is a boot of the node that the process cannot outlive: the one in which it renewed, or the one from after its pod was removed.
 	// +optional
 	BootID string `json:"bootID,omitempty"`
 	// EarlierNode is where an earlier pod of this name was removed while it ran, or "*" if that is not known.
@@ -149,6 +149,10 @@ type Sighting struct {
 	// It is read only where another process could have the same hostname.
 	// +optional
 	LoggedAcquisition bool `json:"loggedAcquisition,omitempty"`
+	// Fenceable is true of a stretched pod that removing stops from writing to the cluster: it signs in with its projected
+	// token alone, a ReplicaSet owns it, and it has no persistent volume. See spec.sideEffects.
+	// +optional
+	Fenceable bool `json:"fenceable,omitempty"`
 }
 
 // Candidate identifies a container that competes for a lock.

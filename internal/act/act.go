@@ -54,11 +54,19 @@ type Outcome struct {
 func (w Writer) Apply(ctx context.Context, s *snapshot.Snapshot, plan rules.Plan, earlier []Failure) Outcome {
 	a := &attempts{s: s, earlier: earlier}
 	for _, repair := range plan.Repairs {
-		lock := repair.Election
+		object := repair.Election.String()
+		if repair.Pod != nil {
+			object = podName(repair.Pod)
+		}
 		// Each failure is in the outcome.
-		_ = a.try(lock.String()+"@"+lock.ResourceVersion, func() error {
+		_ = a.try(object+"@"+repair.Election.ResourceVersion, func() error {
 			why, err := w.Repair(ctx, s, repair)
-			return a.record(repair.Action, lock.String(), why, err)
+			return a.record(repair.Action, object, why, err)
+		})
+	}
+	if deposed := plan.Deposed; deposed != nil {
+		_ = a.try(podName(deposed.Pod), func() error {
+			return a.record(v1alpha1.ActionDeposedPodDeleted, podName(deposed.Pod), deposed.Why, w.stop(ctx, deposed.Pod, deposed.Force))
 		})
 	}
 	if eviction := plan.Eviction; eviction != nil {

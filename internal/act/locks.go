@@ -20,7 +20,7 @@ import (
 // It is far less than a new process of the holder's name would need to start and adopt the lock.
 const proofLifetime = 2 * time.Second
 
-// Repair deletes or releases a lock if live reads prove that again, and returns their proof.
+// Repair deletes or releases a lock, or fences its holder, if live reads prove that again, and returns their proof.
 func (w Writer) Repair(ctx context.Context, cached *snapshot.Snapshot, decided repair.Repair) (why string, err error) {
 	if decided.Election.Namespace != cached.Guard.Namespace {
 		if allowed, err := w.Live.MayUpdate(ctx, cached.Workload, decided.Election.Key); err != nil || !allowed {
@@ -44,6 +44,10 @@ func (w Writer) Repair(ctx context.Context, cached *snapshot.Snapshot, decided r
 	}
 	// Logged first, since a write can land although its answer is lost.
 	log := logr.FromContextOrDiscard(ctx).WithValues("evidence", confirmed.Why, "was", e.Lock)
+	if confirmed.Pod != nil {
+		log.Info("Fencing a silent leader")
+		return confirmed.Why, w.stop(ctx, confirmed.Pod, true)
+	}
 	if e.Shape == lock.ForLife {
 		log.Info("Deleting an orphaned lock")
 		return confirmed.Why, staleIfChanged(w.Live.Client.CoreV1().ConfigMaps(e.Namespace).Delete(ctx, e.Name, metav1.DeleteOptions{
@@ -52,7 +56,7 @@ func (w Writer) Repair(ctx context.Context, cached *snapshot.Snapshot, decided r
 	}
 	// The API server refuses the patch unless the Lease is still this very version.
 	patch, err := json.Marshal([]jsonpatch.Operation{
-		jsonpatch.NewOperation("replace", "/spec", lock.Released(e.Record, time.Now())),
+		jsonpatch.NewOperation("replace", "/spec", e.Released(time.Now())),
 		jsonpatch.NewOperation("replace", "/metadata/uid", e.UID),
 		jsonpatch.NewOperation("replace", "/metadata/resourceVersion", e.ResourceVersion),
 	})

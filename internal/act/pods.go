@@ -57,6 +57,15 @@ func (w Writer) deleteUnready(ctx context.Context, pod *corev1.Pod) error {
 	}))
 }
 
+// stop has a pod's processes killed at once, and with force removes the pod without waiting for that. It fails if the pod has changed.
+func (w Writer) stop(ctx context.Context, pod *corev1.Pod, force bool) error {
+	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(1)), Preconditions: &metav1.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion}}
+	if force {
+		*options.GracePeriodSeconds = 0
+	}
+	return removed(ctx, pod, w.Live.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, options))
+}
+
 func removed(ctx context.Context, pod *corev1.Pod, err error) error {
 	if err != nil {
 		return staleIfChanged(fmt.Errorf("removing pod %s: %w", pod.Name, err))

@@ -77,8 +77,10 @@ func (l *secondLook) take(ctx context.Context) (*snapshot.Snapshot, *snapshot.El
 	if len(s.Elections) != 1 || s.Elections[0].UID != l.decided.UID || !s.Elections[0].Record.Equal(l.decided.Record) {
 		return nil, nil, ErrStale
 	}
-	s.API = l.cached.API
-	return s, s.Elections[0], nil
+	e := s.Elections[0]
+	s.API, s.Evidence, s.Elections = l.cached.API, l.cached.Evidence, slices.Clone(l.cached.Elections)
+	s.Elections[slices.Index(s.Elections, l.decided)] = e
+	return s, e, nil
 }
 
 // LastSeen implements observe.Source.

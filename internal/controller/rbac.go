@@ -5,7 +5,7 @@ package controller
 // +kubebuilder:rbac:groups=leaseguard.io,resources=leaseguards/status,verbs=update
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
-// Watching a target, its locks, and the node and its heartbeats where a holder may be lost.
+// Watching a target, its locks, and the heartbeats of its node and of the API servers where a holder may be lost.
 // +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets;daemonsets,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=pods;configmaps;nodes,verbs=get;list;watch
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;list;watch
@@ -21,7 +21,7 @@ package controller
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=delete
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=patch
 
-// Stretching: the label, a dry run of a pod, and replacing a pod that was missed or is stuck.
+// Stretching: the label, a dry run of a pod, and removing a pod that was missed, is stuck, or is a fenced or deposed leader.
 // +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets;daemonsets,verbs=patch
 // +kubebuilder:rbac:groups=operators.coreos.com,resources=clusterserviceversions,verbs=get;patch
 // +kubebuilder:rbac:groups="",resources=pods,verbs=create;delete

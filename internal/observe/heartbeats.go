@@ -25,7 +25,7 @@ type heartbeatWatch struct {
 	suspects []string
 }
 
-// heard is what has been seen of one kubelet.
+// heard is what has been seen of one kubelet, or of one API server, which has no node.
 type heard struct {
 	node       workload.Node
 	lease      lock.Record
@@ -76,7 +76,7 @@ func (h *heartbeatWatch) sawNode(change watch.Change[workload.Node]) bool {
 		// A kubelet whose runtime is down goes on renewing, and stops nothing.
 		k.heartbeats = lock.Heartbeats{}
 	case !change.Relisted && !node.Heartbeat.Equal(before.Heartbeat):
-		k.heartbeats = k.heartbeats.Next(time.Now(), k.lease.Duration)
+		k.heartbeats = k.heartbeats.Next(time.Now(), lock.MaxKubeletGap(k.lease.Duration))
 	}
 	return change.Deleted || before.State != node.State || before.BootID != node.BootID
 }
@@ -86,7 +86,7 @@ func (h *heartbeatWatch) sawLease(change watch.Change[lock.Lock]) {
 	defer h.mu.Unlock()
 	k, lease := h.of(change.View.Name), change.View.Record
 	if !change.Relisted && !change.Deleted && !lease.Equal(k.lease) && k.node.State == workload.NodeReady {
-		k.heartbeats = k.heartbeats.Next(time.Now(), lease.Duration)
+		k.heartbeats = k.heartbeats.Next(time.Now(), lock.MaxKubeletGap(lease.Duration))
 	}
 	k.lease = lease
 }

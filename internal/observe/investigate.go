@@ -81,6 +81,9 @@ func (in *Investigator) Gather(ctx context.Context, s *snapshot.Snapshot) {
 		for _, deposed := range s.Deposed(e) {
 			in.gatherLog(s, deposed, forever, 0)
 		}
+		for _, former := range s.Supplanted(e) {
+			in.gatherLog(s, former.Process, forever, recentLog)
+		}
 		if newcomer, stuck := s.StuckNewcomer(e); stuck {
 			in.gatherLog(s, newcomer, newcomerLifetime, 0)
 		}

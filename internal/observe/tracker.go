@@ -13,7 +13,7 @@ import (
 	"leaseguard.io/leaseguard/internal/observe/watch"
 )
 
-// Tracker follows one lock and keeps its history. A routine renewal only moves its expiry timer.
+// Tracker follows one lock and keeps its history. A routine renewal only moves its timers.
 type Tracker struct {
 	wake  func()
 	views func(context.Context) ([]lock.Lock, error)
@@ -21,7 +21,8 @@ type Tracker struct {
 	mu      sync.Mutex
 	current lock.Lock
 	history lock.History
-	expiry  *time.Timer
+	// silence and expiry wake a pass unless the holder renews first.
+	silence, expiry *time.Timer
 	// ahead is the version of a live read that the watch has not caught up with.
 	ahead string
 	// confirmed is when a live read last agreed with current.
@@ -29,9 +30,9 @@ type Tracker struct {
 }
 
 func track(life context.Context, client kubernetes.Interface, key lock.Key, wake func()) *Tracker {
-	t := &Tracker{wake: wake, current: lock.Lock{Key: key}, expiry: time.AfterFunc(time.Hour, wake)}
-	t.expiry.Stop()
-	context.AfterFunc(life, func() { t.expiry.Stop() })
+	t := &Tracker{wake: wake, current: lock.Lock{Key: key}, silence: time.AfterFunc(time.Hour, wake), expiry: time.AfterFunc(time.Hour, wake)}
+	t.stopTimers()
+	context.AfterFunc(life, t.stopTimers)
 
 	query := watch.Query{Resource: key.Resource().Resource, Namespace: key.Namespace, Name: key.Name}
 	if key.Kind == v1alpha1.KindLease {
@@ -42,6 +43,11 @@ func track(life context.Context, client kubernetes.Interface, key lock.Key, wake
 		t.views = watch.Start(life, query, lock.FromConfigMap, t.watched, wake).Views
 	}
 	return t
+}
+
+func (t *Tracker) stopTimers() {
+	t.silence.Stop()
+	t.expiry.Stop()
 }
 
 // Current returns the lock as last seen.
@@ -106,8 +112,9 @@ func (t *Tracker) advance(next lock.Lock, contiguous bool) {
 	}
 	t.current = next
 	if next.Record.Holder == "" {
-		t.expiry.Stop()
+		t.stopTimers()
 	} else {
+		t.silence.Reset(t.history.SilentAt().Sub(now))
 		t.expiry.Reset(t.history.Expiry(next).Sub(now))
 	}
 	routine := next.Shape == lock.Expiring && before.UID == next.UID && before.Record.SameTerm(next.Record) &&

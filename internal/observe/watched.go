@@ -51,7 +51,9 @@ func (w *Watched) Snapshot(ctx context.Context, guard *v1alpha1.LeaseGuard, api 
 	if err != nil {
 		return nil, err
 	}
-	s.API = api()
+	if s.API = api(); mayFence(s) {
+		s.API.Servers = w.apiServers(ctx)
+	}
 	w.watches.sweep()
 	w.sightings = map[types.UID]*v1alpha1.Sighting{}
 	for _, e := range s.Elections {

@@ -47,6 +47,7 @@ type Plan struct {
 	// Frozen says why the guard may not act, if it may not.
 	Frozen   string
 	Repairs  []repair.Repair
+	Deposed  *repair.Deletion
 	Eviction *repair.Eviction
 	Stretch  stretch.Plan
 	// ReleasePending means that a release waits only for its holder's silence.
@@ -66,7 +67,7 @@ func DecideRepairs(s *snapshot.Snapshot, options Options) Plan {
 func Decide(s *snapshot.Snapshot, r Report, options Options) Plan {
 	plan := DecideRepairs(s, options)
 	if plan.Frozen == "" {
-		plan.Eviction = repair.StuckPod(s, r.Diagnosis, options.Stretch.SettleTime)
+		plan.Deposed, plan.Eviction = repair.DeposedPod(s), repair.StuckPod(s, r.Diagnosis, options.Stretch.SettleTime)
 	}
 	input := stretch.Input{
 		Losses: r.Ledger.Losses, Timeouts: r.Timeouts, Frozen: plan.Frozen,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"net/http"
+	"strings"
 	"sync/atomic"
 
 	"github.com/go-logr/logr"
@@ -29,6 +30,19 @@ var (
 func intercept(through interceptor) {
 	intercepting.Store(&through)
 	DeferCleanup(func() { intercepting.Store(nil) })
+}
+
+// watchOpened polls whether the operator has begun to watch a resource in a namespace.
+func watchOpened(resource, namespace string) func() bool {
+	var opened atomic.Bool
+	intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+		response, err := next.RoundTrip(request)
+		if strings.HasSuffix(request.URL.Path, namespace+"/"+resource) && request.URL.Query().Has("watch") {
+			opened.Store(true)
+		}
+		return response, err
+	})
+	return opened.Load
 }
 
 // startOperator runs the operator in this process, with these flags on top of the suite's.

@@ -20,7 +20,7 @@ var weakenings = map[string]weakening{
 		[]edit{noSilence, noOutliving, {"rules/repair/exit.go", "reportTook < -clockTolerance || ", ""}}, liveHolders[afterClockStep], afterClockStep,
 	},
 	"a holder with a pod's hostname is in that pod": {
-		[]edit{noSilence, noOutliving, {"rules/repair/exit.go", "if id.Unique && !randomName && !e.LastSeen.LoggedAcquisition {", "if false {"}}, liveHolders[asNamesake], asNamesake,
+		[]edit{noSilence, noOutliving, {"rules/repair/exit.go", "return !id.Unique || e.LastSeen.RandomName || e.LastSeen.LoggedAcquisition", "return true"}}, liveHolders[asNamesake], asNamesake,
 	},
 	"any exit of the container is proof": {
 		[]edit{noSilence, noOutliving, {"rules/repair/exit.go", " || !timestampsAgree(record, pod, run, id, randomName)", ""}}, restartedAndCutOff, withNothingAmiss,

@@ -559,8 +559,9 @@ spec:
                         last seen in.
                       properties:
                         bootID:
-                          description: BootID is the node's boot ID from after the
-                            pod was removed. The process cannot outlive that boot.
+                          description: 'BootID is a boot of the node that the process
+                            cannot outlive: the one in which it renewed, or the one
+                            from after its pod was removed.'
                           type: string
                         container:
                           description: Container is the container that competes for
@@ -570,6 +571,11 @@ spec:
                           description: EarlierNode is where an earlier pod of this
                             name was removed while it ran, or "*" if that is not known.
                           type: string
+                        fenceable:
+                          description: |-
+                            Fenceable is true of a stretched pod that removing stops from writing to the cluster: it signs in with its projected
+                            token alone, a ReplicaSet owns it, and it has no persistent volume. See spec.sideEffects.
+                          type: boolean
                         gracePeriodSeconds:
                           description: GracePeriodSeconds is how long the pod's process
                             may go on once its kubelet has been told to stop it.

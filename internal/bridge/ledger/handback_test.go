@@ -32,7 +32,7 @@ func TestReleaseNeedsAStopADeadProcessAndNoOtherConnection(t *testing.T) {
 				want = lease("a", 0, "1")
 			}
 			if c.release {
-				want.Spec = lock.Released(lock.Record{}, at(1))
+				want.Spec = lock.Lock{}.Released(at(1))
 			}
 			g.Expect(l.HandBack(at(1))).To(Equal(want))
 			g.Expect(acknowledges(l, 2)).To(BeFalse())

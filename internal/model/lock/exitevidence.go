@@ -35,6 +35,9 @@ type Watched struct {
 	LoggedAcquisition bool
 	// Pods has each pod that could be the holder's.
 	Pods map[types.UID]PodHistory
+	// Node is the node of a stretched holder, whose boot ID has been as it is since BootSeen.
+	Node     workload.Node
+	BootSeen time.Time
 }
 
 // PodHistory is when LeaseGuard learned what a pod's status says, on its own clock.
@@ -49,6 +52,8 @@ type PodHistory struct {
 	// ExitWatched means that the pod had been seen without that exit.
 	ExitWatched bool
 	StopSeen    time.Time
+	// GoneSeen is when the API server first said that the pod does not exist.
+	GoneSeen time.Time
 }
 
 // Next returns the history after a look at the pod.
@@ -74,6 +79,13 @@ func (e ExitEvidence) Identity() Identity {
 // RenewedAfter reports whether the holder was seen to send a renewal after a time on LeaseGuard's clock.
 func (e ExitEvidence) RenewedAfter(at time.Time) bool {
 	return e.History.Renewing && e.History.RenewedAt.After(at)
+}
+
+// RenewedLongAfter is RenewedAfter, but for a last renewal that the report of the holder's own exit may have overtaken:
+// the two come through different watches.
+func (e ExitEvidence) RenewedLongAfter(report time.Time) bool {
+	const overtaking = time.Second
+	return e.RenewedAfter(report.Add(overtaking))
 }
 
 // UpdatedSighting brings LastSeen up to date. It returns nil if the holder is not known to be in one of the pods that own accepts.
@@ -112,10 +124,17 @@ func (e ExitEvidence) UpdatedSighting(own func(*corev1.Pod) bool) *v1alpha1.Sigh
 		return nil
 	}
 	seen = seen.DeepCopy()
-	if history := e.Watched.Pods[seen.PodUID]; e.RenewedAfter(history.ExitSeen) {
+	if history := e.Watched.Pods[seen.PodUID]; e.RenewedLongAfter(history.ExitSeen) {
 		seen.OutlivedExits = max(seen.OutlivedExits, history.Exits)
 	}
 	seen.LoggedAcquisition = seen.LoggedAcquisition || e.Watched.LoggedAcquisition && e.Watched.WriterPod == seen.PodUID
+	if pod != nil {
+		seen.Fenceable = workload.Stretched(pod) && workload.Replaceable(pod) && workload.UsesBoundTokenOnly(pod, e.Container)
+	}
+	// A UUID names one process, so it ends with the boot in which it is seen to renew.
+	if node := e.Watched.Node; id.Unique && node.BootID != "" && node.Name == seen.Node && e.RenewedLongAfter(e.Watched.BootSeen) {
+		seen.Machine, seen.BootID = node.Machine, node.BootID
+	}
 	return seen
 }
 
@@ -151,7 +170,7 @@ func (e ExitEvidence) NodeInDoubt() bool {
 // was another process's, whatever the timestamps say.
 func (e ExitEvidence) Outlived(pod *corev1.Pod) bool {
 	run, exited := workload.LastExit(pod, e.Container)
-	if history := e.Watched.Pods[pod.UID]; exited && run.Index < history.Exits && e.RenewedAfter(history.ExitSeen) {
+	if history := e.Watched.Pods[pod.UID]; exited && run.Index < history.Exits && e.RenewedLongAfter(history.ExitSeen) {
 		return true
 	}
 	return exited && e.LastSeen != nil && e.LastSeen.PodUID == pod.UID && run.Index < e.LastSeen.OutlivedExits

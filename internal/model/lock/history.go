@@ -129,6 +129,14 @@ func (h History) SilenceThreshold() time.Duration {
 	return max(min(MinSilence, h.Duration/2), h.Period*5/2)
 }
 
+// SilentAt is when the holder counts as silent, unless it renews first.
+func (h History) SilentAt() time.Time {
+	if h.Period == 0 {
+		return h.Changed.Add(min(MinSilence, h.SilenceThreshold()))
+	}
+	return h.Changed.Add(h.SilenceThreshold())
+}
+
 // Ongoing is the time since the current holder's last renewal.
 func (h History) Ongoing(current Lock) Silence {
 	return Silence{Holder: current.Record.Holder, LastRenewal: current.Record.Renewed, From: h.RenewedAt, Timed: h.Renewing}

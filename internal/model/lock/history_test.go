@@ -89,6 +89,19 @@ func TestARenewalThatAStallDelayedIsDatedWhenItWasSent(t *testing.T) {
 	}
 }
 
+func TestAStallLastsUntilARenewalLandsThatWasSentDuringIt(t *testing.T) {
+	for name, c := range map[string]struct{ written, want float64 }{"the API server stalled": {103, 102}, "only the watch did": {75, 74}} {
+		w := newWatcher()
+		w.see("a", 2, 2, true)
+		w.current.WrittenBy = second(2)
+		late := w.current
+		late.Record.Renewed, late.WrittenBy = second(3674), second(c.written)
+		if got := w.Next(w.current, late, second(103), true).Silences; len(got) != 1 || got[0].To.Sub(second(c.want)).Abs() > time.Second {
+			t.Errorf("%s: got %+v, want one silence until %v", name, got, c.want)
+		}
+	}
+}
+
 func TestASlowElectorIsNotSilentBetweenItsRenewals(t *testing.T) {
 	w := newWatcher()
 	w.see("a", 26, 26, true)

@@ -151,8 +151,8 @@ func (h Holder) SeenOnNode() *v1alpha1.Sighting {
 	}
 	seen := *h.LastSeen
 	// While the pod exists, a machine that takes its node's name runs it too.
-	if seen.Machine == "" || !h.vanished() {
-		seen.Machine = h.Node.Machine
+	if seen.Machine != h.Node.Machine && (seen.Machine == "" || !h.vanished()) {
+		seen.Machine, seen.BootID = h.Node.Machine, ""
 	}
 	if h.NeedsBootID() {
 		seen.BootID = h.Node.BootID

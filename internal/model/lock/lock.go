@@ -96,6 +96,8 @@ type Lock struct {
 	Coordinated bool
 	// Fabric8 marks a Lease that fabric8's client has written under its default user agent.
 	Fabric8 bool
+	// JavaClient does the same for the official Java client.
+	JavaClient bool
 }
 
 func fromMeta(kind v1alpha1.LockKind, meta *metav1.ObjectMeta) Lock {
@@ -121,19 +123,22 @@ func FromLease(lease *coordinationv1.Lease) Lock {
 	}
 	l.WrittenBy = lastWrite(lease.ManagedFields, "renewTime")
 	l.Coordinated = ptr.Deref(lease.Spec.Strategy, "") != ""
-	l.Fabric8 = slices.ContainsFunc(lease.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return strings.HasPrefix(entry.Manager, "fabric8")
-	})
+	writtenBy := func(userAgent string) bool {
+		return slices.ContainsFunc(lease.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return strings.HasPrefix(entry.Manager, userAgent) })
+	}
+	l.Fabric8, l.JavaClient = writtenBy("fabric8"), writtenBy("Kubernetes Java Client")
 	return l
 }
 
 // Released returns the spec that a clean shutdown writes.
-func Released(record Record, now time.Time) coordinationv1.LeaseSpec {
+func (l Lock) Released(now time.Time) coordinationv1.LeaseSpec {
 	stamp := metav1.NewMicroTime(now)
-	return coordinationv1.LeaseSpec{
-		HolderIdentity: new(""), LeaseDurationSeconds: new(int32(1)),
-		AcquireTime: &stamp, RenewTime: &stamp, LeaseTransitions: new(record.Transitions),
+	spec := coordinationv1.LeaseSpec{LeaseDurationSeconds: new(int32(1)), AcquireTime: &stamp, RenewTime: &stamp, LeaseTransitions: new(l.Record.Transitions)}
+	// The Java client takes "" for a new holder, and waits for it. Rust's kube-leader-election fails for good on a Lease without the field.
+	if !l.JavaClient {
+		spec.HolderIdentity = new("")
 	}
+	return spec
 }
 
 // leaderAnnotation holds the record of a ConfigMap lock that expires.

@@ -221,7 +221,8 @@ func TestABreakInHeartbeatsStartsTheCountAgain(t *testing.T) {
 		{40 * time.Second, 16 * time.Second, 0},
 		{120 * time.Second, 31 * time.Second, 41 * time.Second},
 	} {
-		h := Heartbeats{}.Next(lockMade, c.lease).Next(lockMade.Add(10*time.Second), c.lease).Next(lockMade.Add(10*time.Second+c.gap), c.lease)
+		maxGap := MaxKubeletGap(c.lease)
+		h := Heartbeats{}.Next(lockMade, maxGap).Next(lockMade.Add(10*time.Second), maxGap).Next(lockMade.Add(10*time.Second+c.gap), maxGap)
 		if got := h.Last.Sub(h.First); got != c.want {
 			t.Errorf("a gap of %s at a lease of %s leaves %s, want %s", c.gap, c.lease, got, c.want)
 		}
@@ -255,9 +256,18 @@ func TestAConfigMapsShapeTellsItsScheme(t *testing.T) {
 }
 
 func TestReleasedIsWhatACleanShutdownWrites(t *testing.T) {
-	spec := Released(Record{Holder: "web-x", Duration: 137 * time.Second, Transitions: 7}, lockMade)
+	spec := Lock{Record: Record{Holder: "web-x", Duration: 137 * time.Second, Transitions: 7}}.Released(lockMade)
 	want := Record{Duration: time.Second, Acquired: lockMade, Renewed: lockMade, Transitions: 7}
 	if got := FromLease(&coordinationv1.Lease{Spec: spec}).Record; !got.Equal(want) {
 		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestOnlyTheJavaClientsLeaseIsReleasedWithoutAHolderField(t *testing.T) {
+	for manager, omitted := range map[string]bool{"Kubernetes Java Client": true, "kube-scheduler": false, "unknown": false} {
+		lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{ManagedFields: []metav1.ManagedFieldsEntry{{Manager: manager}}}}
+		if holder := FromLease(lease).Released(lockMade).HolderIdentity; (holder == nil) != omitted {
+			t.Errorf("written by %s, it is released with the holder %v", manager, holder)
+		}
 	}
 }

@@ -66,6 +66,9 @@ func (e *Election) Leader() *corev1.Pod {
 	return nil
 }
 
+// Silent reports whether the holder of an expiring lock has missed its renewals. The lock's own timer wakes a pass at that time.
+func (e *Election) Silent(now time.Time) bool { return !now.Before(e.History.SilentAt()) }
+
 // Assess sets each election's state.
 func (s *Snapshot) Assess() {
 	for _, e := range s.Elections {

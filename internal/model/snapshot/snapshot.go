@@ -47,6 +47,8 @@ type APIHealth struct {
 	// HealthySince is zero while calls fail or hang.
 	HealthySince time.Time
 	Stalls       []Interval
+	// Servers has each API server's heartbeats, for a target that may be fenced.
+	Servers []lock.Heartbeats
 }
 
 // StalledDuring reports whether LeaseGuard's own calls stalled for a good part of the interval.

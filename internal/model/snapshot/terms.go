@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"iter"
 	"slices"
 	"time"
 
@@ -41,21 +42,57 @@ func (s *Snapshot) StoredTerm(e *Election) *v1alpha1.Term {
 	return nil
 }
 
-// Deposed returns the processes that still run although their term, not yet accounted for, is over.
-// Some controllers rejoin the election instead of exiting.
-func (s *Snapshot) Deposed(e *Election) []Process {
-	var deposed []Process
-	for _, term := range s.Guard.Status.Terms {
-		pod := s.Pod(term.PodUID)
-		current := term.Holder == HolderText(e.Holder()) && HeldUntil(s.Guard.Status.Terms, term).Equal(Never)
-		if term.Lock != e.Key.String() || term.Ended || current || pod == nil || !workload.Active(pod) {
-			continue
+// formerLeaders yields the processes that still run although their term, not yet accounted for, is over.
+func (s *Snapshot) formerLeaders(e *Election) iter.Seq2[v1alpha1.Term, Process] {
+	return func(yield func(v1alpha1.Term, Process) bool) {
+		for _, term := range s.Guard.Status.Terms {
+			pod := s.Pod(term.PodUID)
+			current := term.Holder == HolderText(e.Holder()) && HeldUntil(s.Guard.Status.Terms, term).Equal(Never)
+			if term.Lock != e.Key.String() || term.Ended || current || pod == nil || !workload.Active(pod) {
+				continue
+			}
+			if run, found := workload.RunAt(pod, term.Container, term.Since.Time); found && run.Exit == nil && !yield(term, Process{pod, term.Container, run}) {
+				return
+			}
 		}
-		if run, found := workload.RunAt(pod, term.Container, term.Since.Time); found && run.Exit == nil && s.overtaken(e, term) {
-			deposed = append(deposed, Process{pod, term.Container, run})
+	}
+}
+
+// Deposed returns the former leaders whose exit would have been reported by now. Some controllers rejoin the election instead of exiting.
+func (s *Snapshot) Deposed(e *Election) (deposed []Process) {
+	for term, process := range s.formerLeaders(e) {
+		if s.overtaken(e, term) {
+			deposed = append(deposed, process)
 		}
 	}
 	return deposed
+}
+
+// Supplanted is a former leader with a stretched renew deadline, whose Lease LeaseGuard saw pass to another pod.
+type Supplanted struct {
+	Process
+	// Silence lasted from its last renewal until the Lease changed.
+	Silence       lock.Silence
+	RenewDeadline time.Duration
+}
+
+// Supplanted leaves out controllers that rejoin, and bridged ones, which keep their own deadline.
+func (s *Snapshot) Supplanted(e *Election) (supplanted []Supplanted) {
+	if match := s.ProfileOf(e.Container); e.Shape != lock.Expiring || e.Holder() == "" || match.Rejoins || match.KeepsLeading {
+		return nil
+	}
+	for term, process := range s.formerLeaders(e) {
+		if !workload.Stretched(process.Pod) || lock.ParseIdentity(e.Holder()).CouldBe(process.Pod) {
+			continue
+		}
+		// Timings that cannot be read are zero.
+		own, _ := s.TimingsIn(&process.Pod.Spec, e.Container)
+		template, _ := s.Timings(e.Container)
+		if silence, seen := e.LastSilence(term.Holder, term.Since.Time, HeldUntil(s.Guard.Status.Terms, term)); seen && !silence.Resumed && own.Renew > template.Renew {
+			supplanted = append(supplanted, Supplanted{process, silence, own.Renew})
+		}
+	}
+	return supplanted
 }
 
 // ExitReportDelay is how long the kubelet may take to report the exit of a process that lost its lock.

@@ -18,10 +18,14 @@ import (
 func TrimPod(pod *corev1.Pod) *corev1.Pod {
 	pod.ManagedFields = nil
 	delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
-	pod.Spec.Volumes, pod.Spec.Affinity, pod.Spec.Tolerations, pod.Spec.TopologySpreadConstraints = nil, nil, nil, nil
+	pod.Spec.Affinity, pod.Spec.Tolerations, pod.Spec.TopologySpreadConstraints = nil, nil, nil
 	for i := range pod.Spec.Containers {
 		c := &pod.Spec.Containers[i]
-		c.VolumeMounts, c.Resources, c.SecurityContext = nil, corev1.ResourceRequirements{}, nil
+		c.Resources, c.SecurityContext = corev1.ResourceRequirements{}, nil
+		// Volumes say whether a pod can be fenced, which matters only once it is stretched.
+		if !Stretched(pod) {
+			pod.Spec.Volumes, c.VolumeMounts = nil, nil
+		}
 	}
 	for i := range pod.Status.ContainerStatuses {
 		status := &pod.Status.ContainerStatuses[i]

@@ -1,12 +1,16 @@
 package repair
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/model/workload"
 	"leaseguard.io/leaseguard/internal/rules/diagnose"
 )
 
@@ -21,7 +25,14 @@ type Eviction struct {
 
 // StuckPod returns the eviction that is due, or nil. The API server must have been healthy for settleTime.
 func StuckPod(s *snapshot.Snapshot, d diagnose.Diagnosis, settleTime time.Duration) *Eviction {
-	if !s.Guard.Spec.EvictStuckPods || len(d.Stuck) == 0 || !s.APIHealthyFor(settleTime) {
+	if !s.Guard.Spec.EvictStuckPods {
+		return nil
+	}
+	eviction := loneLeaderOnLostNode(s)
+	if eviction == nil && len(d.Stuck) > 0 {
+		eviction = &Eviction{Pod: d.Stuck[0].Pod, Why: "Evicted: " + d.Findings[0].Message}
+	}
+	if eviction == nil || !s.APIHealthyFor(settleTime) {
 		return nil
 	}
 	for _, action := range s.Actions {
@@ -29,5 +40,23 @@ func StuckPod(s *snapshot.Snapshot, d diagnose.Diagnosis, settleTime time.Durati
 			return nil
 		}
 	}
-	return &Eviction{Pod: d.Stuck[0].Pod, Why: "Evicted: " + d.Findings[0].Message}
+	return eviction
+}
+
+// loneLeaderOnLostNode does what Kubernetes itself does five minutes later. Only a ReplicaSet replaces a pod that has yet to stop.
+func loneLeaderOnLostNode(s *snapshot.Snapshot) *Eviction {
+	for _, e := range s.Elections {
+		pod, node := e.ExitEvidence.Pod, e.ExitEvidence.Node
+		if pod == nil || node.State != workload.NodeLost || !workload.Active(pod) || s.Workload.Ref.Kind != v1alpha1.KindDeployment ||
+			slices.ContainsFunc(s.ActivePods(), func(other *corev1.Pod) bool { return other.Spec.NodeName != node.Name }) {
+			continue
+		}
+		// A leader goes on renewing where only its kubelet has stopped.
+		lease := cmp.Or(s.OriginalTimings(e).Lease, e.Record.Duration)
+		if s.Clock.ElapsedOrRequeue(e.History.Changed, lease) && !silentElsewhere(s, e, lease) {
+			return &Eviction{Pod: pod, Why: fmt.Sprintf("Evicted, as node %s is not Ready, %s has not been renewed for %.0f s, and %s has no pod on another node.",
+				node.Name, e.Key, s.Clock.Now.Sub(e.History.Changed).Seconds(), s.Workload.Ref)}
+		}
+	}
+	return nil
 }

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
@@ -49,20 +48,11 @@ const (
 
 // proveExit returns the evidence that the holder of a Lease has exited, with its pod or alone.
 func (e evidence) proveExit(elector Elector) (Exit, bool) {
-	record := e.Lock.Record
-	if e.Lock.Kind != v1alpha1.KindLease || e.Lock.Coordinated || e.Lock.Deleting || record.Acquired.IsZero() || record.Renewed.IsZero() || e.LastSeen == nil {
+	if !e.holderIsInPod() {
 		return Exit{}, false
 	}
-	id, pod := e.Identity(), e.LastReport()
 	// With a random name, no process outside this pod can have the identity.
-	randomName := e.LastSeen.RandomName
-	if e.otherPodMayHold(id, randomName) {
-		return Exit{}, false
-	}
-	// The holder may be a namesake in another namespace or cluster. Once that is cut off, only the log tells.
-	if id.Unique && !randomName && !e.LastSeen.LoggedAcquisition {
-		return Exit{}, false
-	}
+	id, pod, randomName := e.Identity(), e.LastReport(), e.LastSeen.RandomName
 	exit, proven := e.podIsDead(id, randomName)
 	switch {
 	case proven:
@@ -73,9 +63,19 @@ func (e evidence) proveExit(elector Elector) (Exit, bool) {
 	}
 	if e.LastSeen.EarlierNode != "" {
 		since := e.Watched.Pods[e.LastSeen.PodUID].HolderSince
-		exit.NotBefore, proven = since.Add(tokenCache+record.Duration), proven && !since.IsZero()
+		exit.NotBefore, proven = since.Add(tokenCache+e.Lock.Record.Duration), proven && !since.IsZero()
 	}
 	return exit, proven
+}
+
+// holderIsInPod reports whether the holder is known to be a process of the pod that LastSeen names.
+func (e evidence) holderIsInPod() bool {
+	record, id := e.Lock.Record, e.Identity()
+	if record.Acquired.IsZero() || record.Renewed.IsZero() || e.LastSeen == nil || e.otherPodMayHold(id, e.LastSeen.RandomName) {
+		return false
+	}
+	// The holder may be a namesake in another namespace or cluster. Once that is cut off, only the log tells.
+	return !id.Unique || e.LastSeen.RandomName || e.LastSeen.LoggedAcquisition
 }
 
 // otherPodMayHold reports whether another of the target's pods could have the identity. One that came
@@ -99,13 +99,13 @@ func (e evidence) podIsDead(id lock.Identity, randomName bool) (Exit, bool) {
 	switch pod := e.LastReport(); {
 	case fate.Standing != lock.Dead, !seen.Stopped && seen.Node == "":
 		return Exit{}, false
-	case seen.Stopped && e.RenewedAfter(stopSeen):
+	case seen.Stopped && e.RenewedLongAfter(stopSeen):
 		return Exit{}, false
 	case !id.Unique && !randomName && (pod == nil || predates(e.Lock.Record, pod) || seen.Stopped && postdates(e.Lock.Record, pod, e.Container)):
 		// Another pod of this name may have written the record.
 		return Exit{}, false
 	}
-	return Exit{Why: "its holder, pod " + seen.Pod + ", " + fate.Why, Doubtful: !randomName || !seen.Stopped, Seen: stopSeen}, true
+	return Exit{Why: "its holder, pod " + seen.Pod + ", " + fate.Why, Doubtful: !randomName || !seen.Stopped || e.RenewedAfter(stopSeen), Seen: stopSeen}, true
 }
 
 // predates reports whether the last renewal is from before the pod, and so an earlier pod's.
@@ -139,7 +139,7 @@ func (e evidence) containerExited(pod *corev1.Pod, id lock.Identity, randomName 
 	}
 	// Every clock agrees, so a renewal by a live holder could not have been dated before this exit.
 	certain := id.Unique && randomName && history.ExitWatched && ahead.Abs() <= clockTolerance && reportTook <= promptReport &&
-		finished.Sub(record.Acquired) > clockTolerance
+		finished.Sub(record.Acquired) > clockTolerance && !e.RenewedAfter(history.ExitSeen)
 	return Exit{Doubtful: !certain, Seen: history.ExitSeen, Recent: history.ExitWatched && (randomName || !id.Unique), Why: fmt.Sprintf(
 		"the kubelet reported that its holder, container %s of pod %s, exited with code %d at %s",
 		e.Container, pod.Name, run.Exit.ExitCode, finished.UTC().Format(time.RFC3339))}, true

@@ -1,9 +1,11 @@
-// Package repair decides which locks may be deleted or released, and which stuck pod evicted.
+// Package repair decides which locks may be deleted or released, and which pods removed.
 package repair
 
 import (
+	"cmp"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
@@ -11,12 +13,18 @@ import (
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 )
 
-// Repair is the delete of an orphaned lock, or the release of a dead holder's Lease.
+// Repair is the delete of an orphaned lock, the release of a Lease, or the fencing of its silent holder.
 type Repair struct {
 	Election *snapshot.Election
 	Action   v1alpha1.ActionType
+	// Pod is the pod to fence.
+	Pod *corev1.Pod
 	// Why is the proof.
 	Why string
+}
+
+func release(e *snapshot.Election, why string) Repair {
+	return Repair{Election: e, Action: v1alpha1.ActionLeaseReleased, Why: "Released, as " + why + "."}
 }
 
 // Locks returns the repairs that are proven, of the locks that the guard may write.
@@ -35,7 +43,7 @@ func Locks(s *snapshot.Snapshot) (repairs []Repair, pending bool) {
 	return repairs, pending
 }
 
-// Prove returns the repair of a lock whose holder is proven dead.
+// Prove returns the repair of a lock, if one is proven.
 func Prove(s *snapshot.Snapshot, e *snapshot.Election) (Repair, bool) {
 	repair, proven, _ := prove(s, e)
 	return repair, proven
@@ -44,9 +52,30 @@ func Prove(s *snapshot.Snapshot, e *snapshot.Election) (Repair, bool) {
 // prove also says whether a release has its evidence, and only waits for time to pass.
 func prove(s *snapshot.Snapshot, e *snapshot.Election) (repair Repair, proven, waiting bool) {
 	if e.Shape == lock.ForLife {
-		return Repair{e, v1alpha1.ActionLockDeleted, "Deleted, as " + e.Verdict.Why + "."}, e.Verdict.Standing == lock.Dead && e.Namespace == s.Guard.Namespace, false
+		repair = Repair{Election: e, Action: v1alpha1.ActionLockDeleted, Why: "Deleted, as " + e.Verdict.Why + "."}
+		return repair, e.Verdict.Standing == lock.Dead && e.Namespace == s.Guard.Namespace, false
 	}
-	exit, exited := holderExit(s, e)
+	if e.Kind != v1alpha1.KindLease || e.Coordinated || e.Deleting || e.Record.Holder == "" ||
+		!ptr.Deref(s.Guard.Spec.ReleaseLeases, true) || s.ProfileOf(e.Container).KeepsLeading {
+		return Repair{}, false, false
+	}
+	// The exit or the token of some other container would prove nothing.
+	if e.Certainty == snapshot.Known {
+		if repair, proven, waiting = holderExited(s, e); !proven {
+			repair, proven = tokenRefused(s, e)
+		}
+		if !proven && !waiting {
+			repair, proven = fence(s, e)
+		}
+	}
+	if !proven {
+		repair, proven = runOut(s, e)
+	}
+	return repair, proven, waiting && !proven
+}
+
+func holderExited(s *snapshot.Snapshot, e *snapshot.Election) (repair Repair, proven, waiting bool) {
+	exit, exited := evidence{e.ExitEvidence}.proveExit(electorOf(s, e))
 	proven = exited
 	if proven && exit.Doubtful {
 		// In an outage every holder is silent, and afterwards it needs a moment to be heard.
@@ -54,15 +83,7 @@ func prove(s *snapshot.Snapshot, e *snapshot.Election) (repair Repair, proven, w
 		proven = s.Clock.ElapsedOrRequeue(snapshot.Latest(e.History.Changed, exit.Seen), silence) && s.APIHealthyFor(silence)
 	}
 	proven = proven && s.Clock.ReachedOrRequeue(exit.NotBefore)
-	return Repair{e, v1alpha1.ActionLeaseReleased, "Released, as " + exit.Why + "."}, proven, exited && !proven
-}
-
-func holderExit(s *snapshot.Snapshot, e *snapshot.Election) (Exit, bool) {
-	// The exit of some other container would prove nothing.
-	if !ptr.Deref(s.Guard.Spec.ReleaseLeases, true) || e.Certainty != snapshot.Known || s.ProfileOf(e.Container).KeepsLeading {
-		return Exit{}, false
-	}
-	return evidence{e.ExitEvidence}.proveExit(electorOf(s, e))
+	return release(e, exit.Why), proven, exited && !proven
 }
 
 func electorOf(s *snapshot.Snapshot, e *snapshot.Election) Elector {
@@ -80,7 +101,7 @@ func silenceNeeded(s *snapshot.Snapshot, e *snapshot.Election, exit Exit) time.D
 	history := e.History
 	if history.Period == 0 {
 		timings, _ := s.Timings(e.Container)
-		history.Period = timings.Retry
+		history.Period = cmp.Or(timings.Retry, s.OriginalTimings(e).Retry)
 	}
 	switch {
 	case history.Period > 0:

@@ -37,6 +37,8 @@ type crash struct {
 	reported time.Time
 	// found means that the pod had the exit when LeaseGuard first saw it.
 	found bool
+	// gone is when the pod was seen not to exist.
+	gone time.Time
 }
 
 type change func(*crash)
@@ -72,8 +74,10 @@ func newCrash(changes ...change) *crash {
 	if !c.found {
 		history.Last = c.pod
 	}
+	history.GoneSeen = c.gone
 	c.watched.Pods = map[types.UID]lock.PodHistory{c.pod.UID: history.Next(c.pod, "manager", c.reported)}
 	e := c.election
+	c.Pods, c.Elections = c.Selected, append(c.Elections, e)
 	e.ExitEvidence = lock.ExitEvidence{Lock: e.Lock, History: e.History, Container: e.Container, Pods: c.Selected, Departed: c.Departed, Watched: c.watched, Holder: c.holder}
 	if e.ExitEvidence.LastSeen = e.ExitEvidence.UpdatedSighting(c.Workload.Owns); e.ExitEvidence.LastSeen != nil {
 		e.ExitEvidence.Pod = lock.WithUID(c.Selected, e.ExitEvidence.LastSeen.PodUID)
@@ -97,6 +101,13 @@ func ordinal(c *crash)  { c.pod.Labels = map[string]string{appsv1.StatefulSetPod
 func profiled(c *crash) { c.Profiles = []profile.Match{{Name: "known", Container: "manager"}} }
 func running(c *crash) {
 	c.status.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}
+}
+
+// measured gives the guard's status the timings from before a stretch.
+func measured(c *crash) {
+	c.Guard.Status.Stretch.Original = []v1alpha1.OriginalTimings{{
+		Lock: c.election.String(), LeaseDuration: metav1.Duration{Duration: 15 * time.Second}, RetryPeriod: metav1.Duration{Duration: 2 * time.Second},
+	}}
 }
 
 func acquired(seconds float64) change { return func(c *crash) { c.record.Acquired = at(seconds) } }
@@ -176,8 +187,8 @@ func TestEachGateOfAReleaseHoldsItBackAlone(t *testing.T) {
 		"it has no acquire time":       {nil, func(c *crash) { c.record.Acquired = time.Time{} }},
 		"two pods could be the holder": {given{seen}, namesake("node")},
 
-		"it renewed after the report":                {given{reported(99.5)}, renewed(99.6)},
-		"it renewed after its pod had stopped":       {given{stopped, renewed(101)}, renewed(101.1)},
+		"it renewed after the report":                {given{reported(99.5), renewed(100.5)}, renewed(100.6)},
+		"it renewed after its pod had stopped":       {given{stopped, renewed(102)}, renewed(102.1)},
 		"an earlier replica saw it outlive the exit": {given{found, seen}, stored(func(s *v1alpha1.Sighting) { s.OutlivedExits = 1 })},
 		"the exit is from the future":                {given{finished(102)}, finished(103)},
 		"the found exit is from the future":          {given{found, func(c *crash) { c.election.History.Renewing = false }}, finished(3700)},
@@ -245,6 +256,9 @@ func TestOnlyAPlainCaseIsReleasedWithoutWaitingForSilence(t *testing.T) {
 		"a StatefulSet's pod":               {given{ordinal, logged}, 5 * time.Second},
 		"a bare name":                       {given{bare}, 5 * time.Second},
 		"an exit that was found":            {given{found}, 5 * time.Second},
+		"a report that overtook a renewal":  {given{renewed(101.2), stamped(99.9)}, 5200 * time.Millisecond},
+		"a stop that overtook a renewal":    {given{stopped, departed, renewed(101.2), stamped(99.9)}, 5200 * time.Millisecond},
+		"a period from before the stretch":  {given{found, unmeasured, measured}, 5 * time.Second},
 		"a late report":                     {given{renewed(95), finished(96)}, 5 * time.Second},
 		"a node whose clock is ahead":       {given{stamped(159), finished(160)}, 5 * time.Second},
 		"a container whose clock is behind": {given{stamped(97)}, 5 * time.Second},
@@ -278,7 +292,6 @@ func TestAReleaseThatWaitsOnlyForSilenceIsPending(t *testing.T) {
 		pending bool
 	}{"proven": {nil, 1, false}, "doubtful": {given{bare}, 0, true}, "alive": {given{running}, 0, false}} {
 		crash := newCrash(c.given...)
-		crash.Elections = []*snapshot.Election{crash.election}
 		if repairs, pending := repair.Locks(crash.Snapshot); len(repairs) != c.repairs || pending != c.pending {
 			t.Errorf("%s: %d repairs, pending %t", name, len(repairs), pending)
 		}
@@ -287,7 +300,7 @@ func TestAReleaseThatWaitsOnlyForSilenceIsPending(t *testing.T) {
 
 func TestAHolderThatOutlivesAnExitLeadsAndIsRememberedTo(t *testing.T) {
 	c := newCrash(finished(3700), restarted(3701), renewed(103), func(c *crash) { c.Clock.Now = at(104) })
-	c.Pods, c.Elections, c.Workload.Replicas = c.Selected, []*snapshot.Election{c.election}, 1
+	c.Workload.Replicas = 1
 	if c.Assess(); c.election.State != snapshot.Led || c.election.ExitEvidence.LastSeen.OutlivedExits != 1 {
 		t.Errorf("state %d, with %+v", c.election.State, c.election.ExitEvidence.LastSeen)
 	}
