@@ -53,7 +53,6 @@ func startBridgedFleet(ctx context.Context) bridgedFleet {
 }
 
 func (f bridgedFleet) expectSatThrough(ctx context.Context, began time.Time, length time.Duration) {
-	GinkgoHelper()
 	for _, member := range f.members {
 		Eventually(ctx, latest(member.guard)).Should(And(match.Led(), match.Stretched(), HaveField("Status.Losses", BeEmpty()),
 			HaveField("Status.Stretch.StallsSurvived", BeEquivalentTo(1)),

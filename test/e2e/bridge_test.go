@@ -43,7 +43,8 @@ func expectReconciling(ctx context.Context, leader *corev1.Pod) {
 	GinkgoHelper()
 	work := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: leader.Namespace, GenerateName: "work-"}}
 	create(ctx, work)
-	Eventually(ctx, latest(work)).Should(HaveField("Annotations", HaveKeyWithValue(fixture.ReconciledBy, leader.Name)))
+	// After an outage, client-go waits up to a minute before it watches again, and as long again before it lists.
+	Eventually(ctx, latest(work)).WithTimeout(3 * time.Minute).Should(HaveField("Annotations", HaveKeyWithValue(fixture.ReconciledBy, leader.Name)))
 }
 
 var _ = Describe("The bridge", Label("bridge"), func() {

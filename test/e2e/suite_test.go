@@ -8,12 +8,14 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2/types"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -66,6 +68,18 @@ var _ = SynchronizedBeforeSuite(func(ctx context.Context) []byte {
 	Expect(err).NotTo(HaveOccurred())
 	k8s, err = testCluster.Client()
 	Expect(err).NotTo(HaveOccurred())
+})
+
+// A CI log is often cut to its last lines, where Ginkgo's own summary says only which spec failed.
+var _ = ReportAfterSuite("the failures", func(report Report) {
+	const maxLength = 600
+	for _, spec := range report.SpecReports.WithState(types.SpecStateFailureStates) {
+		message := strings.Join(strings.Fields(spec.Failure.Message), " ")
+		if len(message) > 2*maxLength {
+			message = message[:maxLength] + " ... " + message[len(message)-maxLength:]
+		}
+		fmt.Printf("%s: %s\n", spec.Failure.Location, message)
+	}
 })
 
 // newNamespace makes a namespace that is deleted after the spec, and dumped first if the spec failed.
