@@ -174,13 +174,16 @@ func (p *planner) rejection(setting string) (why string, rejected bool) {
 	return p.status.Rejected[i].Why, true
 }
 
-// sameKnobs ignores the knobs' values, which shift by a second with the measured retry period.
+// sameKnobs ignores small differences in the knobs' values, which shift with the measured retry period.
 func sameKnobs(a, b string) bool {
+	const shift = 10 * time.Second
 	first, _ := Decode(a)
 	second, _ := Decode(b)
 	return slices.EqualFunc(first.Containers, second.Containers, func(c, d ContainerSetting) bool {
 		return c.Name == d.Name && c.LeaseSeconds == d.LeaseSeconds && slices.Equal(c.Bridged, d.Bridged) &&
-			slices.EqualFunc(c.Knobs, d.Knobs, func(v, w Value) bool { return v.Name == w.Name && v.Format == w.Format })
+			slices.EqualFunc(c.Knobs, d.Knobs, func(v, w Value) bool {
+				return v.Name == w.Name && v.Format == w.Format && seconds(v.Seconds-w.Seconds).Abs() <= shift
+			})
 	})
 }
 

@@ -94,3 +94,15 @@ func TestAnAnnotationEditedByHandIsNotAdopted(t *testing.T) {
 		})
 	}
 }
+
+func TestAnEditThatCrashesThePodsDoesNotRejectTheGuardsOwnSetting(t *testing.T) {
+	x := newTarget(t).stretched()
+	x.mark(strings.Replace(x.status().Setting, "107", "3000", 1))
+	x.input.Frozen = "the guard is paused"
+	x.settle()
+	x.crash(x.addPod(true))
+	x.pods, x.input.Frozen = x.pods[1:], ""
+	x.Expect(x.settle()).To(rollBack())
+	x.rollOut(15 * time.Second)
+	x.stretched()
+}
