@@ -116,6 +116,19 @@ func TestHandoverDoesNotWaitForTheRecordedDuration(t *testing.T) {
 	}
 }
 
+func TestBridgeHandsTheLeaseBackWithoutTheOperator(t *testing.T) {
+	// A standby polls every 2 to 4.4 s. It must first see the short duration, and then that it has run out.
+	for kind, within := range map[faultKind]time.Duration{deletePod: 10 * time.Second, evict: 10 * time.Second, killController: 26 * time.Second} {
+		for _, name := range []string{"current", "bare identity"} {
+			t.Run(fmt.Sprintf("%s client, %s", name, kind), func(t *testing.T) {
+				result := simulate(t, scenario(clients[name], at(onset-time.Second, killOperator, theOperator, time.Hour), at(onset, kind, theLeader, time.Minute)))
+				expectOneLeader(t, result)
+				expectBetween(t, "the next one led", result.terms[1].from-onset, 0, within, result)
+			})
+		}
+	}
+}
+
 // No bridge and no release by the operator is involved: the second renew deadline, spent on the release, outlasts the lease.
 func TestStockClientThatReleasesOnExitOverlapsByItself(t *testing.T) {
 	s := scenario(func(f *fleet) { f.Replicas, f.Bridged, f.ReleaseOnExit = 3, false, true }, at(onset, cut, theLeader, time.Hour))

@@ -82,6 +82,8 @@ func (p *pod) sync() {
 		if !p.runs() && !now.Before(p.startAt) && (!p.bridged || p.sidecar != nil) {
 			p.startContainer()
 		}
+	case !p.runs() && p.sidecar != nil && p.sidecar.alive.Err() == nil:
+		p.sidecar.stop()
 	case !p.runs():
 		p.finish()
 	case p.killAt.IsZero():

@@ -36,8 +36,8 @@ var deadHolders = map[event]struct {
 	within time.Duration
 }{
 	released + containerExit: {story{bridged, []fault{at(onset, killController, theLeader, time.Minute)}}, 6 * time.Second},
-	released + podEnd:        {story{bridged, []fault{at(onset, deletePod, theLeader, 0)}}, 7 * time.Second},
-	released + eviction:      {story{bridged, []fault{at(onset, evict, theLeader, 0)}}, 8 * time.Second},
+	released + podEnd:        {story{bridged, []fault{noBridge, at(onset, deletePod, theLeader, 0)}}, 7 * time.Second},
+	released + eviction:      {story{bridged, []fault{noBridge, at(onset, evict, theLeader, 0)}}, 8 * time.Second},
 	released + forcedDelete:  {story{longLease, []fault{noBridge, at(onset, forceDelete, theLeader, 0)}}, 125 * time.Second},
 	released + reboot: {story{longLease, []fault{
 		at(onset, powerOff, theLeader, 20*time.Second), at(onset+time.Second, forceDelete, theSamePod, 0),

@@ -17,13 +17,22 @@ type sidecar struct {
 	kill      context.CancelFunc
 	// connections has one for each process of the controller, by the context that ends with it.
 	connections map[context.Context]*bridge.Connection
+	stopping    bool
 }
 
 func (p *pod) startBridge() {
 	alive, kill := context.WithCancel(p.w.ctx)
 	options, upstream := bridgeconfig.Options{Leases: []string{namespace + "/" + lockName}, Duration: p.w.fleet.Duration}, link{p.w, p.site(), alive}
 	transport := bridge.NewTransport(options, bridge.Upstream{Leases: upstream, Others: upstream}, p.sidecar != nil, slog.New(slog.DiscardHandler))
-	p.sidecar = &sidecar{transport, alive, kill, map[context.Context]*bridge.Connection{}}
+	p.sidecar = &sidecar{transport: transport, alive: alive, kill: kill, connections: map[context.Context]*bridge.Connection{}}
+}
+
+// stop is the kubelet's SIGTERM, once the controller has exited.
+func (s *sidecar) stop() {
+	if !s.stopping {
+		s.stopping = true
+		go func() { s.transport.Stop(s.alive, true); s.kill() }()
+	}
 }
 
 func (s *sidecar) connection(process context.Context) *bridge.Connection {
