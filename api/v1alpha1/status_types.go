@@ -126,7 +126,7 @@ type Sighting struct {
 	// Machine is the node's machine ID and system UUID, which tell it from a later node of the same name.
 	// +optional
 	Machine string `json:"machine,omitempty"`
-	// BootID is a boot of the node that the process cannot outlive: the one in which it renewed, or the one from after its pod was removed.
+	// BootID is a boot of the node that the process cannot outlive: one from while it led, or from after its pod was removed.
 	// +optional
 	BootID string `json:"bootID,omitempty"`
 	// EarlierNode is where an earlier pod of this name was removed while it ran, or "*" if that is not known.

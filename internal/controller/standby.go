@@ -19,7 +19,7 @@ const headStart = time.Second
 // standBy is the pass of a replica that does not lead. It watches as the acting one does, so that a handover loses nothing,
 // and makes the repairs that the acting one has not. Each has preconditions, so two replicas cannot make one twice.
 func (r *reconciler) standBy(ctx context.Context, state *guardState, guard *v1alpha1.LeaseGuard) (next time.Duration, err error) {
-	s, err := state.observer.Watch(ctx, guard)
+	s, err := state.observer.Watch(ctx, guard, state.status.actions(guard))
 	if err != nil {
 		return 0, err
 	}

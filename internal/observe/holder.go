@@ -2,6 +2,7 @@ package observe
 
 import (
 	"context"
+	"time"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/lock"
@@ -22,7 +23,7 @@ func readHolder(ctx context.Context, source Source, s *snapshot.Snapshot, e *sna
 			Lock: e.Lock, History: e.History, Container: e.Container, Holder: holder,
 			Pods: s.Selected, Departed: s.Departed, Watched: source.Recall(ctx, s, e),
 		}
-		err = readExitEvidence(ctx, source, s, &e.ExitEvidence)
+		err = readExitEvidence(ctx, source, s, e)
 		e.LastSeen = e.ExitEvidence.LastSeen
 	}
 	return err
@@ -63,8 +64,9 @@ func readOwnerEvidence(ctx context.Context, source Source, s *snapshot.Snapshot,
 	return readKubelets(ctx, source, c.Lock, &c.Holder)
 }
 
-// readExitEvidence reads nothing while the holder's pod is well, or its kubelet reports on it.
-func readExitEvidence(ctx context.Context, source Source, s *snapshot.Snapshot, exit *lock.ExitEvidence) error {
+// readExitEvidence watches no node while the holder's pod is well, or its kubelet reports on it.
+func readExitEvidence(ctx context.Context, source Source, s *snapshot.Snapshot, e *snapshot.Election) error {
+	exit := &e.ExitEvidence
 	// The selector may match another workload's pod, whose container of this name need not be the one that elects.
 	if exit.LastSeen = exit.UpdatedSighting(s.Workload.Owns); exit.LastSeen == nil {
 		return nil
@@ -80,7 +82,20 @@ func readExitEvidence(ctx context.Context, source Source, s *snapshot.Snapshot, 
 		}
 	}
 	// A single look hears no heartbeat, and releases nothing.
-	if exit.Watched.Pods == nil || !exit.NodeInDoubt() {
+	if exit.Watched.Pods == nil {
+		return nil
+	}
+	switch wait, needed := exit.NeedsBootIDIn(); {
+	case !needed || e.Silent(s.Clock.Now):
+	case wait > 0:
+		s.Clock.RequeueAfter(max(wait, 2*time.Second))
+	default:
+		// Without it, a proof only comes later.
+		if node, err := source.LiveNode(ctx, exit.LastSeen.Node); err == nil && node.BootID != "" {
+			exit.LastSeen.Machine, exit.LastSeen.BootID = node.Machine, node.BootID
+		}
+	}
+	if !exit.NodeInDoubt() {
 		return nil
 	}
 	if err := readNode(ctx, source, &exit.Holder); err != nil {

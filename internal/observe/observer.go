@@ -45,9 +45,10 @@ func (o *Observer) Observe(ctx context.Context, guard *v1alpha1.LeaseGuard, acti
 }
 
 // Watch returns a snapshot that is enough for repairs. It lacks the evidence that a diagnosis needs.
-func (o *Observer) Watch(ctx context.Context, guard *v1alpha1.LeaseGuard) (*snapshot.Snapshot, error) {
+func (o *Observer) Watch(ctx context.Context, guard *v1alpha1.LeaseGuard, actions []v1alpha1.Action) (*snapshot.Snapshot, error) {
 	s, err := o.Snapshot(ctx, guard, o.fleet.APIHealth)
 	if err == nil {
+		s.Actions = actions
 		o.addFleet(s)
 	}
 	return s, err

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/model/workload"
@@ -35,8 +34,6 @@ type holderKey struct {
 	holder string
 }
 
-type bootKey struct{ node, bootID string }
-
 type containerKey struct {
 	pod       types.UID
 	container string
@@ -53,17 +50,13 @@ func (w *Watched) Recall(ctx context.Context, s *snapshot.Snapshot, e *snapshot.
 	if seen := lastSeen(w, s, e); seen != nil {
 		known := history(seen.PodUID)
 		known.HolderSince = cmp.Or(known.HolderSince, now)
-		pod := lock.WithUID(s.Selected, seen.PodUID)
-		if pod == nil && seen.Fenceable && !seen.Stopped && known.GoneSeen.IsZero() {
-			// A pod whose labels were changed leaves the selector's list, and keeps its token.
-			if named, err := w.Pod(ctx, s.Workload.Namespace, seen.Pod); err == nil && (named == nil || named.UID != seen.PodUID) {
+		// A watch may lag, and a pod whose labels were changed leaves the selector's list with its token.
+		if seen.Fenceable && !seen.Stopped && known.GoneSeen.IsZero() && lock.WithUID(s.Selected, seen.PodUID) == nil {
+			if named, err := w.Live.Pod(ctx, s.Workload.Namespace, seen.Pod); err == nil && (named == nil || named.UID != seen.PodUID) {
 				known.GoneSeen = time.Now()
 			}
 		}
 		watched.Pods[seen.PodUID] = *known
-		if id.Unique && seen.Holder == e.Record.Holder && seen.Node != "" && (seen.BootID != "" || pod != nil && workload.Stretched(pod)) {
-			watched.Node, watched.BootSeen = w.boot(ctx, s, e, seen)
-		}
 	}
 	matches, own := id.Pods(s.Selected, s.Departed), w.LastSeen(e.UID)
 	newTerm := own == nil || own.Holder != e.Record.Holder
@@ -83,20 +76,6 @@ func (w *Watched) Recall(ctx context.Context, s *snapshot.Snapshot, e *snapshot.
 		watched.LoggedAcquisition = w.loggedAcquisition(e, lock.WithUID(s.Selected, watched.WriterPod))
 	}
 	return watched
-}
-
-// boot follows the node of a stretched holder, so that a restart of the whole cluster leaves a proof of that holder's end.
-// It returns the node, and since when it has been seen with its boot ID.
-func (w *Watched) boot(ctx context.Context, s *snapshot.Snapshot, e *snapshot.Election, seen *v1alpha1.Sighting) (workload.Node, time.Time) {
-	node, err := w.Node(ctx, seen.Node)
-	if err != nil {
-		return workload.Node{}, time.Time{}
-	}
-	if node.BootID != seen.BootID && !e.Silent(s.Clock.Now) {
-		// The renewal that ties the holder to this boot wakes no pass.
-		s.Clock.RequeueAfter(2 * time.Second)
-	}
-	return node, retain(w.watches, bootKey{node.Name, node.BootID}, func(context.Context) time.Time { return time.Now() })
 }
 
 // pinWriter ties a hostname_uuid holder to a pod whose hostname others can have, as in a StatefulSet.

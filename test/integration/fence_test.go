@@ -69,7 +69,7 @@ var _ = Describe("A stretched leader that falls silent", func() {
 		}
 		Expect(w.Create(ctx, k8s, w.Deployment(2), guard)).To(Succeed())
 		leader = stretchedPod(ctx, w, node)
-		lease = leaseFor(ctx, w, processIn(leader), 600, time.Now())
+		lease = leaseFor(ctx, w, processIn(leader), 600, time.Now().Add(-30*time.Second))
 		stop = keepRenewing(lease, 0)
 	})
 

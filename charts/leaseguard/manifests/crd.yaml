@@ -560,8 +560,8 @@ spec:
                       properties:
                         bootID:
                           description: 'BootID is a boot of the node that the process
-                            cannot outlive: the one in which it renewed, or the one
-                            from after its pod was removed.'
+                            cannot outlive: one from while it led, or from after its
+                            pod was removed.'
                           type: string
                         container:
                           description: Container is the container that competes for

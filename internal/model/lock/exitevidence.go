@@ -35,9 +35,6 @@ type Watched struct {
 	LoggedAcquisition bool
 	// Pods has each pod that could be the holder's.
 	Pods map[types.UID]PodHistory
-	// Node is the node of a stretched holder, whose boot ID has been as it is since BootSeen.
-	Node     workload.Node
-	BootSeen time.Time
 }
 
 // PodHistory is when LeaseGuard learned what a pod's status says, on its own clock.
@@ -124,16 +121,13 @@ func (e ExitEvidence) UpdatedSighting(own func(*corev1.Pod) bool) *v1alpha1.Sigh
 		return nil
 	}
 	seen = seen.DeepCopy()
-	if history := e.Watched.Pods[seen.PodUID]; e.RenewedLongAfter(history.ExitSeen) {
-		seen.OutlivedExits = max(seen.OutlivedExits, history.Exits)
+	if history := e.Watched.Pods[seen.PodUID]; e.RenewedLongAfter(history.ExitSeen) && history.Exits > seen.OutlivedExits {
+		// The exit may be that of a reboot which the node had yet to report.
+		seen.OutlivedExits, seen.BootID = history.Exits, ""
 	}
 	seen.LoggedAcquisition = seen.LoggedAcquisition || e.Watched.LoggedAcquisition && e.Watched.WriterPod == seen.PodUID
 	if pod != nil {
 		seen.Fenceable = workload.Stretched(pod) && workload.Replaceable(pod) && workload.UsesBoundTokenOnly(pod, e.Container)
-	}
-	// A UUID names one process, so it ends with the boot in which it is seen to renew.
-	if node := e.Watched.Node; id.Unique && node.BootID != "" && node.Name == seen.Node && e.RenewedLongAfter(e.Watched.BootSeen) {
-		seen.Machine, seen.BootID = node.Machine, node.BootID
 	}
 	return seen
 }
@@ -155,6 +149,16 @@ func (e ExitEvidence) firstSighting(pod *corev1.Pod, previous *v1alpha1.Sighting
 // MayRun is false for a pod that has stopped, or still waits for a node.
 func MayRun(pod *corev1.Pod) bool {
 	return !workload.Ended(pod) && (pod.Spec.NodeName != "" || pod.Status.Phase != corev1.PodPending)
+}
+
+// bootReportDelay is far longer than a kubelet takes to report a new boot, once it has started a container in it.
+const bootReportDelay = 20 * time.Second
+
+// NeedsBootIDIn says how soon to note the boot of a stretched holder's node, if at all. A UUID names one process,
+// which ends with that boot. So a restart of the whole cluster leaves a proof.
+func (e ExitEvidence) NeedsBootIDIn() (wait time.Duration, needed bool) {
+	needed = e.Pod != nil && workload.Stretched(e.Pod) && e.Identity().Unique && e.LastSeen.Node != "" && e.LastSeen.BootID == ""
+	return bootReportDelay - e.Lock.Record.Renewed.Sub(e.Lock.Record.Acquired), needed
 }
 
 // NodeInDoubt reports whether only a node can say what became of the holder. The node controller marks a lost node's pods unready.

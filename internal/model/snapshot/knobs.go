@@ -83,6 +83,25 @@ func (s *Snapshot) OriginalTimings(e *Election) knob.Timings {
 	return timings
 }
 
+// Patience is how long after its last renewal the holder would give up if it were not stretched: a retry period and a renew deadline.
+func (s *Snapshot) Patience(e *Election) time.Duration {
+	timings, pod := s.OriginalTimings(e), cmp.Or(e.HolderPod, e.ExitEvidence.Pod)
+	if stretched := pod != nil && workload.Stretched(pod); timings.Lease == 0 || !stretched && timings.Lease.Truncate(time.Second) != e.History.Duration {
+		timings = knob.Timings{Renew: knob.UsualRenewFor(e.History.Duration), Retry: cmp.Or(e.History.Period, e.History.Duration/4)}
+	}
+	return max(timings.Retry, s.RetryPeriod(e)) + timings.Renew
+}
+
+// RetryPeriod is the time between the holder's renewals, as seen or as set on its pod. One knob can stretch it with the lease.
+func (s *Snapshot) RetryPeriod(e *Election) time.Duration {
+	var own knob.Timings
+	if pod := cmp.Or(e.HolderPod, e.ExitEvidence.Pod); pod != nil {
+		// Timings that cannot be read are zero.
+		own, _ = s.TimingsIn(&pod.Spec, e.Container)
+	}
+	return max(own.Retry, e.History.Period)
+}
+
 // TimingsHidden reports whether a container may get a timing through envFrom, so that its defaults say nothing.
 func (s *Snapshot) TimingsHidden(container string) bool {
 	c := workload.Container(&s.Workload.Template.Spec, container)

@@ -25,10 +25,10 @@ func Replaceable(pod *corev1.Pod) bool {
 }
 
 // UsesBoundTokenOnly reports whether a container has no way to sign in but a projected token, which dies with its pod.
-// Anything that could hold another credential counts as one.
+// A Secret, a host path or a driver's volume may hold another credential, and counts as one.
 func UsesBoundTokenOnly(pod *corev1.Pod, container string) bool {
 	c := Container(&pod.Spec, container)
-	if c == nil || namesKubeconfig(c) {
+	if c == nil || namesKubeconfig(c) || readsSecret(c) {
 		return false
 	}
 	hasToken := false
@@ -58,6 +58,13 @@ func namesKubeconfig(c *corev1.Container) bool {
 	return slices.ContainsFunc(words, func(word string) bool {
 		return strings.Contains(strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(word)), "kubeconfig")
 	})
+}
+
+func readsSecret(c *corev1.Container) bool {
+	return slices.ContainsFunc(c.EnvFrom, func(source corev1.EnvFromSource) bool { return source.SecretRef != nil }) ||
+		slices.ContainsFunc(c.Env, func(variable corev1.EnvVar) bool {
+			return variable.ValueFrom != nil && variable.ValueFrom.SecretKeyRef != nil
+		})
 }
 
 func holdsNoSecret(volume corev1.Volume) bool {

@@ -6,12 +6,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
 // Deletion stops a deposed leader. No disruption budget applies, since a second leader is worse than a missing replica.
 type Deletion struct {
 	Pod *corev1.Pod
-	// Force removes the pod at once, which ends its token even if its kubelet cannot be reached.
+	// Force removes the pod at once, which ends its token where its kubelet may be out of reach.
 	Force bool
 	Why   string
 }
@@ -26,7 +27,7 @@ func DeposedPod(s *snapshot.Snapshot) *Deletion {
 			if mayHaveExited || !s.Clock.ElapsedOrRequeue(former.Silence.To, promptReport) || s.Evidence.Logs[former.ID()].Lost {
 				continue
 			}
-			return &Deletion{Pod: former.Pod, Force: canForceDelete(s, former.Pod), Why: fmt.Sprintf(
+			return &Deletion{Pod: former.Pod, Force: !workload.Ready(former.Pod) && canForceDelete(s, former.Pod), Why: fmt.Sprintf(
 				"Deleted, as %s passed to %s, and the kubelet of node %s has not reported that container %s stopped. "+
 					"With its stretched renew deadline, it could go on acting as leader for %.0f s.",
 				e.Key, snapshot.HolderText(e.Holder()), former.Pod.Spec.NodeName, former.Container, former.RenewDeadline.Seconds())}

@@ -32,15 +32,17 @@ func StuckPod(s *snapshot.Snapshot, d diagnose.Diagnosis, settleTime time.Durati
 	if eviction == nil && len(d.Stuck) > 0 {
 		eviction = &Eviction{Pod: d.Stuck[0].Pod, Why: "Evicted: " + d.Findings[0].Message}
 	}
-	if eviction == nil || !s.APIHealthyFor(settleTime) {
+	if eviction == nil || !s.APIHealthyFor(settleTime) || didWithin(s, v1alpha1.ActionPodEvicted, evictionInterval) {
 		return nil
 	}
-	for _, action := range s.Actions {
-		if action.Type == v1alpha1.ActionPodEvicted && !s.Clock.ElapsedOrRequeue(action.Time.Time, evictionInterval) {
-			return nil
-		}
-	}
 	return eviction
+}
+
+// didWithin reports whether LeaseGuard has taken such an action on the target in the last d.
+func didWithin(s *snapshot.Snapshot, kind v1alpha1.ActionType, d time.Duration) bool {
+	return slices.ContainsFunc(s.Actions, func(action v1alpha1.Action) bool {
+		return action.Type == kind && !s.Clock.ElapsedOrRequeue(action.Time.Time, d)
+	})
 }
 
 // loneLeaderOnLostNode does what Kubernetes itself does five minutes later. Only a ReplicaSet replaces a pod that has yet to stop.

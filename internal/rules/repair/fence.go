@@ -18,6 +18,8 @@ const (
 	fenceTime = tokenCache + 2*time.Second
 	// heartbeatPoll is how often a rule looks for an API server's heartbeat, which wakes no pass.
 	heartbeatPoll = 500 * time.Millisecond
+	// fenceInterval is the least time between two fencings. A successor that falls silent too shows that the fault was not the pod's.
+	fenceInterval = 2 * time.Minute
 )
 
 // fenceable reports whether the holder can do nothing once its pod is gone and the API server refuses its token.
@@ -29,16 +31,14 @@ func fenceable(s *snapshot.Snapshot, e *snapshot.Election) bool {
 
 // fence removes the pod of a stretched leader that would have given up by now without the stretch, and that seems alone in its trouble.
 func fence(s *snapshot.Snapshot, e *snapshot.Election) (Repair, bool) {
-	pod, original := e.ExitEvidence.Pod, s.OriginalTimings(e)
-	patience := original.Retry + original.Renew
-	switch {
-	// A finalizer would keep the pod, and with it the token.
-	case !fenceable(s, e) || pod == nil || len(pod.Finalizers) > 0 || !canForceDelete(s, pod):
+	pod := e.ExitEvidence.Pod
+	// The lock's own timer announces a silence, so that routine renewals need no pass. A finalizer would keep the pod, and with it the token.
+	if !e.Silent(s.Clock.Now) || !fenceable(s, e) || pod == nil || len(pod.Finalizers) > 0 || !canForceDelete(s, pod) || leadsOtherwise(s, pod) {
 		return Repair{}, false
-	case patience == 0 || patience+fenceTime >= e.Record.Duration:
-		return Repair{}, false
-	// The lock's own timer announces a silence, so that routine renewals need no pass.
-	case !e.Silent(s.Clock.Now) || !s.Clock.ElapsedOrRequeue(e.History.Changed, patience):
+	}
+	patience := s.Patience(e)
+	if patience+fenceTime >= e.Record.Duration || !s.Clock.ElapsedOrRequeue(e.History.Changed, patience) ||
+		didWithin(s, v1alpha1.ActionLeaderFenced, fenceInterval) {
 		return Repair{}, false
 	}
 	standby := standbyElsewhere(s, e, pod)
@@ -46,7 +46,7 @@ func fence(s *snapshot.Snapshot, e *snapshot.Election) (Repair, bool) {
 		return Repair{}, false
 	}
 	// An API server that stopped before the leader's renewal was due may be why that never came.
-	due := e.History.Changed.Add(original.Retry * 5 / 4)
+	due := e.History.Changed.Add(max(s.RetryPeriod(e), s.OriginalTimings(e).Retry) * 5 / 4)
 	if !controlPlaneHealthy(s, e, due, patience) {
 		return Repair{}, false
 	}
@@ -62,7 +62,8 @@ func tokenRefused(s *snapshot.Snapshot, e *snapshot.Election) (Repair, bool) {
 		return Repair{}, false
 	}
 	gone := e.ExitEvidence.Watched.Pods[e.ExitEvidence.LastSeen.PodUID].GoneSeen
-	if gone.IsZero() || !s.Clock.ElapsedOrRequeue(gone, fenceTime) || !controlPlaneHealthy(s, e, gone, fenceTime) {
+	// A renewal since then shows that an API server still took the token, and may have cached it anew.
+	if gone.IsZero() || !s.Clock.ElapsedOrRequeue(snapshot.Latest(gone, e.History.Changed), fenceTime) || !controlPlaneHealthy(s, e, gone, fenceTime) {
 		return Repair{}, false
 	}
 	return release(e, fmt.Sprintf("its holder, pod %s, was removed %.0f s ago, so the API server refuses its token, and it changes nothing outside this cluster",
@@ -85,6 +86,13 @@ func controlPlaneHealthy(s *snapshot.Snapshot, e *snapshot.Election, heardAfter 
 // canForceDelete also looks for a leader-for-life lock, which the garbage collector would delete with a pod that still runs.
 func canForceDelete(s *snapshot.Snapshot, pod *corev1.Pod) bool {
 	return workload.Replaceable(pod) && !slices.ContainsFunc(s.Elections, func(e *snapshot.Election) bool { return e.Shape == lock.ForLife })
+}
+
+// leadsOtherwise reports whether the pod holds a lock that it still renews, or that its removal would not free.
+func leadsOtherwise(s *snapshot.Snapshot, pod *corev1.Pod) bool {
+	return slices.ContainsFunc(s.Elections, func(e *snapshot.Election) bool {
+		return e.HolderPod != nil && e.HolderPod.UID == pod.UID && (!e.Silent(s.Clock.Now) || !fenceable(s, e))
+	})
 }
 
 // standbyElsewhere returns a ready candidate on another node than the leader's pod, or nil.

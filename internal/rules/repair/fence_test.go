@@ -11,7 +11,6 @@ import (
 	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/profile"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
-	"leaseguard.io/leaseguard/internal/model/workload"
 	"leaseguard.io/leaseguard/internal/rules/repair"
 )
 
@@ -122,6 +121,18 @@ func TestEachGateOfFencingHoldsItBackAlone(t *testing.T) {
 			c.Workload.Ref.Kind, c.pod.OwnerReferences[0].Kind, c.pod.OwnerReferences[0].Name = v1alpha1.KindStatefulSet, "StatefulSet", "web"
 			c.Selected[1].OwnerReferences = c.pod.OwnerReferences
 		}},
+		"its stretched retry period is longer": {nil, func(c *crash) {
+			c.Guard.Spec.Stretch.Knobs, c.pod.Spec.Containers[0].Args = &v1alpha1.Knobs{RetryPeriod: "--retry"}, []string{"--retry=22s"}
+		}},
+		"a leader was fenced a moment ago": {nil, func(c *crash) {
+			c.Actions = []v1alpha1.Action{{Type: v1alpha1.ActionLeaderFenced, Time: metav1.NewTime(at(80))}}
+		}},
+		"it renews another Lease": {nil, func(c *crash) {
+			c.Elections = []*snapshot.Election{{HolderPod: c.pod, History: lock.History{Changed: at(110)}}}
+		}},
+		"a variable comes from a Secret": {nil, func(c *crash) {
+			c.pod.Spec.Containers[0].EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{}}}
+		}},
 		"it holds a lock for life": {nil, func(c *crash) { c.Elections = []*snapshot.Election{{Lock: lock.Lock{Shape: lock.ForLife}}} }},
 		"a sidecar has a claim": {nil, func(c *crash) {
 			c.pod.Spec.Volumes = append(c.pod.Spec.Volumes, corev1.Volume{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{}}})
@@ -148,6 +159,7 @@ func TestALeaseIsReleasedOnlyOnceTheFencedPodsTokenIsRefused(t *testing.T) {
 		}
 	}
 	gates{
+		"it renewed after its removal":       {nil, renewed(112)},
 		"the token may still be cached":      {nil, lookAt(122.9)},
 		"it acts outside the cluster":        {nil, external},
 		"the pod has only left the selector": {nil, func(c *crash) { c.gone = time.Time{} }},
@@ -158,14 +170,18 @@ func TestALeaseIsReleasedOnlyOnceTheFencedPodsTokenIsRefused(t *testing.T) {
 	}.hold(t, func(c *crash) bool { return c.action() == v1alpha1.ActionLeaseReleased }, silent, fenced, lookAt(123))
 }
 
-func TestABootInWhichAHolderRenewedEndsIt(t *testing.T) {
-	inBoot := func(seen float64) change {
-		return func(c *crash) {
-			c.watched.Node, c.watched.BootSeen = workload.Node{Name: "node", Machine: "m", BootID: "first"}, at(seen)
-		}
-	}
+func TestAStretchedHoldersBootIsNotedOnlyOnceItsNodeMustHaveReportedIt(t *testing.T) {
 	gates{
-		"it has not renewed since that boot was seen": {nil, inBoot(99)},
-		"a restart reuses its identity":               {nil, bare},
-	}.hold(t, func(c *crash) bool { return c.election.ExitEvidence.LastSeen.BootID == "first" }, silent, inBoot(90))
+		"the term is young":             {nil, acquired(80)},
+		"a restart reuses its identity": {nil, bare},
+		"it is not stretched":           {nil, func(c *crash) { delete(c.pod.Labels, v1alpha1.StretchedLabel) }},
+	}.hold(t, func(c *crash) bool {
+		wait, needed := c.election.ExitEvidence.NeedsBootIDIn()
+		return needed && wait <= 0
+	}, silent)
+
+	c := newCrash(stored(func(s *v1alpha1.Sighting) { s.BootID = "before" }), restarted(100), renewed(103))
+	if noted := c.election.ExitEvidence.LastSeen.BootID; noted != "" {
+		t.Errorf("boot %q is kept for a holder that outlived an exit, which may be that boot's end", noted)
+	}
 }

@@ -52,12 +52,11 @@ func TestEachGateOfStoppingADeposedLeaderHoldsItBackAlone(t *testing.T) {
 	}.hold(t, func(c *crash) bool { return repair.DeposedPod(c.Snapshot) != nil }, silent, external, deposed)
 }
 
-func TestADeposedPodWithAClaimIsNotForceDeleted(t *testing.T) {
-	claim := mount("/data", corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{}})
-	plain, claimed := repair.DeposedPod(newCrash(silent, deposed).Snapshot), repair.DeposedPod(newCrash(silent, deposed, claim).Snapshot)
-	if !plain.Force || claimed.Force {
-		t.Errorf("force is %t without a claim and %t with one", plain.Force, claimed.Force)
-	}
+func TestADeposedPodIsForceDeletedOnlyWhereItsKubeletMayNotStopIt(t *testing.T) {
+	gates{
+		"it is Ready":    {nil, func(c *crash) { c.pod.Status.Conditions = c.Selected[1].Status.Conditions }},
+		"it has a claim": {nil, mount("/data", corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{}})},
+	}.hold(t, func(c *crash) bool { return repair.DeposedPod(c.Snapshot).Force }, silent, deposed)
 }
 
 func TestEachGateOfEvictingALoneLeaderHoldsItBackAlone(t *testing.T) {
