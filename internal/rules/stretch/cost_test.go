@@ -49,6 +49,11 @@ func TestTimeoutsStartNoStretchThatDoesMoreHarm(t *testing.T) {
 	}
 }
 
+func TestAProfileTellsThatAControllerRejoins(t *testing.T) {
+	x := newTarget(t, afterTimeouts, oneKnob, serving("https"))
+	x.Expect(x.settle()).To(say(v1alpha1.StretchedBlocked, "does not exit", "serve port https"))
+}
+
 func TestRejoiningOrServingAloneStopsNoStretch(t *testing.T) {
 	newTarget(t, afterTimeouts, rejoining, serving("http-metrics")).stretched()
 	newTarget(t, afterTimeouts, serving("http")).stretched()

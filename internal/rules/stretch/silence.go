@@ -13,7 +13,7 @@ import (
 // longestLease keeps a malformed record from holding up a stretch for good. No guard may ask for more.
 const longestLease = time.Hour
 
-// patience is how long a live holder may go without a renewal.
+// patience is how long a live holder may go without a renewal. It errs on the short side, since a false silence only delays a step.
 func patience(e *snapshot.Election) time.Duration {
 	if e.History.Period == 0 {
 		return lock.MinSilence
