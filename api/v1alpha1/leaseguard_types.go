@@ -6,15 +6,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// LeaseGuard watches one controller's leader election. It deletes orphaned leader-for-life locks,
-// stretches the renew deadline after repeated timeouts, and says why an election fails.
-// Without proof that an action is safe, it only reports.
+// LeaseGuard watches one controller's leader election. It says why the election fails, frees a lock whose
+// holder is proven dead, and after repeated timeouts stretches the controller: it restarts it with a longer
+// lease duration and renew deadline. Without proof that an action is safe, it only reports.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:shortName=lg
 // +kubebuilder:printcolumn:name="Target",type=string,JSONPath=`.spec.targetRef.name`
-// +kubebuilder:printcolumn:name="Mode",type=string,JSONPath=`.spec.mode`,priority=1
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Election",type=string,JSONPath=`.status.conditions[?(@.type=="LeaderElected")].reason`
 // +kubebuilder:printcolumn:name="Stability",type=string,JSONPath=`.status.conditions[?(@.type=="ElectionStable")].reason`
 // +kubebuilder:printcolumn:name="Timeouts",type=integer,JSONPath=`.status.timeouts`
@@ -28,7 +28,8 @@ type LeaseGuard struct {
 	// Spec names the controller and sets what LeaseGuard may do to it.
 	Spec LeaseGuardSpec `json:"spec"`
 
-	// Status is what LeaseGuard sees and has done.
+	// Status is what LeaseGuard last saw, and what it has done. It stays as it is while LeaseGuard is not running;
+	// `kubectl leaseguard status` tells whether it is stale.
 	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status LeaseGuardStatus `json:"status,omitzero"`
@@ -51,20 +52,22 @@ type LeaseGuardSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="targetRef is immutable; create another guard"
 	TargetRef TargetReference `json:"targetRef"`
 
-	// Profile names the built-in profile that describes the controller. Unset, it is matched by image.
+	// Profile names a built-in description of a well-known controller, with its locks and its timing flags.
+	// If it is unset, one is chosen by the container's image.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Profile string `json:"profile,omitempty"`
 
-	// Locks are the objects on which the controller elects its leader. They may be left out where
-	// a profile knows them. LeaseGuard never touches a lock that neither names.
+	// Locks are the Leases or ConfigMaps with which the controller elects its leader. Leave them out if a profile
+	// knows them; `kubectl leaseguard discover` finds the others. LeaseGuard changes no other lock.
 	// +kubebuilder:validation:MaxItems=16
 	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.kind == b.kind && a.name == b.name && (has(a.__namespace__) ? a.__namespace__ : '') == (has(b.__namespace__) ? b.__namespace__ : '')))",message="a lock is listed twice"
 	// +listType=atomic
 	// +optional
 	Locks []LockReference `json:"locks,omitempty"`
 
-	// Mode is Enforce to repair, or Observe to decide in the same way and only report.
+	// Mode is Enforce to repair, or Observe to report and change nothing.
+	// The annotation leaseguard.io/paused=true stops every repair in either mode.
 	// +kubebuilder:default=Enforce
 	// +optional
 	Mode Mode `json:"mode,omitempty"`
@@ -75,7 +78,7 @@ type LeaseGuardSpec struct {
 	// +optional
 	StabilityWindow Duration `json:"stabilityWindow,omitempty"`
 
-	// Stretch sets when and how the controller's deadlines are lengthened.
+	// Stretch sets when and how the controller is restarted with a longer lease duration and renew deadline.
 	// +kubebuilder:default={}
 	// +optional
 	Stretch StretchSpec `json:"stretch,omitzero"`
@@ -86,7 +89,7 @@ type LeaseGuardSpec struct {
 	// +optional
 	ReleaseLeases *bool `json:"releaseLeases,omitempty"`
 
-	// EvictStuckPods lets LeaseGuard evict a pod that is Leaderless or Unauthorized, and a leader on a lost
+	// EvictStuckPods lets LeaseGuard evict a pod that has the finding Leaderless or Unauthorized, and a leader on a lost
 	// node that has no standby. Evictions honour disruption budgets, and are at least ten minutes apart.
 	// +optional
 	EvictStuckPods bool `json:"evictStuckPods,omitempty"`
@@ -136,8 +139,8 @@ func (k TargetKind) Resource() string { return strings.ToLower(string(k)) + "s" 
 
 // TargetReference names a workload.
 type TargetReference struct {
-	// Kind is Deployment, StatefulSet or DaemonSet. Pod is for a static pod, and covers its namesakes on
-	// other nodes. LeaseGuard cannot stretch one, and prints the change to make instead.
+	// Kind is Deployment, StatefulSet or DaemonSet. Pod is for a static pod, and covers the same static pod on
+	// other nodes. LeaseGuard cannot stretch a static pod, and prints the change to make instead.
 	Kind TargetKind `json:"kind"`
 
 	// Name is the workload's name.
@@ -161,7 +164,7 @@ const (
 // LockReference names a lock.
 type LockReference struct {
 	// Kind is Lease or ConfigMap. A ConfigMap with the leader annotation expires like a Lease;
-	// one with neither that annotation nor data is a leader-for-life lock.
+	// one with neither that annotation nor data is a leader-for-life lock, which is held until its owner pod is deleted.
 	Kind LockKind `json:"kind"`
 
 	// Name is the lock's name.
@@ -169,7 +172,7 @@ type LockReference struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
 	Name string `json:"name"`
 
-	// Namespace is the lock's namespace, if not the guard's. A ConfigMap there is only observed.
+	// Namespace is the lock's namespace, if not the guard's. A ConfigMap in another namespace is never changed.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	// +optional

@@ -56,7 +56,9 @@ const (
 	StretchedInForce    = "InForce"
 	StretchedNotNeeded  = "NotNeeded"
 	StretchedInProgress = "InProgress"
-	StretchedBlocked    = "Blocked"
 	StretchedNoKnob     = "NoKnob"
 	StretchedRolledBack = "RolledBack"
+	// StretchedWaiting ends by itself, and StretchedBlocked only when somebody changes something.
+	StretchedWaiting = "Waiting"
+	StretchedBlocked = "Blocked"
 )

@@ -24,9 +24,14 @@ type LeaseGuardStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
+	// OperatorLease is LeaseGuard's own Lease, as namespace/name. This status is up to date only while that
+	// Lease is renewed. It is absent if LeaseGuard runs without leader election.
+	// +optional
+	OperatorLease string `json:"operatorLease,omitempty"`
+
 	// Conditions are Ready (the guard itself works), LeaderElected (every lock has a live holder, or
-	// none is needed), ElectionStable (no repeated loss of leadership) and Stretched (longer deadlines
-	// are in force on every pod).
+	// none is needed), ElectionStable (no repeated loss of leadership) and Stretched (every pod runs
+	// with the longer lease duration and renew deadline).
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -43,7 +48,7 @@ type LeaseGuardStatus struct {
 	// +optional
 	Locks []LockStatus `json:"locks,omitempty"`
 
-	// Terms lists recent leaders, oldest first.
+	// Terms lists the latest leaders of each lock, oldest first.
 	// +kubebuilder:validation:MaxItems=32
 	// +listType=atomic
 	// +optional
@@ -55,15 +60,15 @@ type LeaseGuardStatus struct {
 	// +optional
 	Losses []Loss `json:"losses,omitempty"`
 
-	// Timeouts is how many of the losses count toward a stretch.
+	// Timeouts is how many of the losses count toward spec.stretch.afterTimeouts.
 	// +optional
 	Timeouts int32 `json:"timeouts"`
 
-	// Stretch is the state of the stretch.
+	// Stretch records the longer timings that LeaseGuard has set. The Stretched condition sums it up.
 	// +optional
 	Stretch StretchStatus `json:"stretch,omitzero"`
 
-	// BootstrapTokens is kept for a guard that sets spec.stretch.maxBootstrapTokenTTL.
+	// BootstrapTokens records Cluster API's expired bootstrap tokens, for a guard that sets spec.stretch.maxBootstrapTokenTTL.
 	// +optional
 	BootstrapTokens BootstrapTokenStatus `json:"bootstrapTokens,omitzero"`
 
@@ -83,7 +88,7 @@ type LockStatus struct {
 	// Name is the lock's name.
 	Name string `json:"name"`
 
-	// Holder is the identity that the lock names, live or not.
+	// Holder is the identity that the lock names. That process may have stopped.
 	// +optional
 	Holder string `json:"holder,omitempty"`
 
@@ -96,11 +101,12 @@ type LockStatus struct {
 	Transitions int32 `json:"transitions,omitempty"`
 
 	// InReach is true if this guard may write the lock: it is in the guard's namespace, or it is
-	// a Lease that the target's ServiceAccount may update. Only such guards compete for a lock.
+	// a Lease that the target's ServiceAccount may update. Of several such guards, only one acts on the lock.
 	// +optional
 	InReach bool `json:"inReach,omitempty"`
 
-	// LastSeen is the pod that the lock's holder was last seen in.
+	// LastSeen is the pod in which the lock's holder was last seen running. LeaseGuard needs it to prove that
+	// the holder has stopped once the pod is gone.
 	// +optional
 	LastSeen *Sighting `json:"lastSeen,omitempty"`
 }
@@ -139,10 +145,10 @@ type Sighting struct {
 	// Container is the container that competes for a Lease.
 	// +optional
 	Container string `json:"container,omitempty"`
-	// RandomName is true if the identity holds the pod's generated name, so that no process outside the pod can have it.
+	// RandomName is true if the identity contains the pod's generated name, so that no process outside the pod can have it.
 	// +optional
 	RandomName bool `json:"randomName,omitempty"`
-	// OutlivedExits is how many of the container's exits the holder has been seen to renew after. None of those was its own.
+	// OutlivedExits counts the container's exits after which the holder still renewed. They were exits of earlier processes.
 	// +optional
 	OutlivedExits int32 `json:"outlivedExits,omitempty"`
 	// LoggedAcquisition is true if the container's log says that it acquired the Lease.
@@ -177,13 +183,16 @@ type Term struct {
 	Lock string `json:"lock"`
 	// Holder is the identity on the lock.
 	Holder string `json:"holder"`
-	// Since is when it led, by its own clock.
+	// Since is when it asked for the lock, by its own clock. A slow API server may have granted it later.
 	Since metav1.Time `json:"since"`
+	// Acquired is when LeaseGuard saw it take the lock, by LeaseGuard's clock. It is absent if LeaseGuard was not watching.
+	// +optional
+	Acquired metav1.Time `json:"acquired,omitzero"`
 
 	// Candidate is empty for a holder that is not one of the target's pods.
 	Candidate `json:",inline"`
 
-	// Ended is true once the end of the term is accounted for, as a loss or as a handover.
+	// Ended is true once LeaseGuard has decided whether the term ended in a loss or in an orderly handover.
 	// +optional
 	Ended bool `json:"ended,omitempty"`
 }
@@ -210,8 +219,13 @@ const (
 
 // Loss is one involuntary end of a term.
 type Loss struct {
-	// Time is when leadership was lost.
+	// Time is when leadership was lost: when the leader exited or gave up the lock. If its node went down,
+	// or the lock was taken from it first, it is the time of its last renewal.
 	Time metav1.Time `json:"time"`
+	// WithoutLeader is how long it then took until the lock had a leader again. It is absent until then,
+	// and if LeaseGuard did not see the next leader take the lock.
+	// +optional
+	WithoutLeader *metav1.Duration `json:"withoutLeader,omitempty"`
 	// Lock is the lock, as Kind/namespace/name.
 	Lock string `json:"lock"`
 
@@ -225,7 +239,7 @@ type Loss struct {
 	// Cause is the reason of a finding, such as APITimeout or Forbidden, or else OOMKilled, Crashed or Unexplained.
 	Cause LossCause `json:"cause"`
 
-	// Scope says whether a stall hit the Pod, its Node or the ControlPlane. It is empty where nothing tells.
+	// Scope says who could not reach the API server: this Pod, its whole Node, or everyone (ControlPlane). It is empty if that is not known.
 	// +optional
 	Scope StallScope `json:"scope,omitempty"`
 
@@ -241,12 +255,13 @@ type Loss struct {
 	// +optional
 	Webhook string `json:"webhook,omitempty"`
 
-	// Evidence lists what the cause and scope rest on.
+	// Evidence lists the observations behind the cause and the scope.
 	// +listType=atomic
 	// +optional
 	Evidence []string `json:"evidence,omitempty"`
 
-	// HonorsRecordImage is the container's image, if its log shows a client that waits the recorded lease duration.
+	// HonorsRecordImage is the container's image, if its log shows that as a standby it waits for the lease duration
+	// on the Lease rather than its own. Such an image can be stretched safely.
 	// +optional
 	HonorsRecordImage string `json:"honorsRecordImage,omitempty"`
 }

@@ -5,22 +5,22 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// StretchSpec sets when and how deadlines are lengthened.
+// StretchSpec sets when and how the lease duration and the renew deadline are lengthened.
 // +kubebuilder:validation:XValidation:rule="!has(self.renewDeadline) || duration(self.leaseDuration) > duration(self.renewDeadline)",message="must be shorter than leaseDuration",fieldPath=".renewDeadline"
 type StretchSpec struct {
-	// Method is Settings to use the controller's own flags or environment, Bridge to inject
-	// a sidecar that needs neither, or None never to stretch.
+	// Method is Settings to use the controller's own flags or environment, Bridge to inject a sidecar that
+	// renews the Lease for a controller that has no such settings, or None never to stretch.
 	// +kubebuilder:default=Settings
 	// +optional
 	Method StretchMethod `json:"method,omitempty"`
 
-	// LeaseDuration is the stretched lease: how long standbys wait for a silent leader.
+	// LeaseDuration is the stretched lease duration: how long standbys wait for a leader that has stopped renewing.
 	// +kubebuilder:default="137s"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('10s') && duration(self) <= duration('1h')",message="must be between 10s and 1h"
 	// +optional
 	LeaseDuration Duration `json:"leaseDuration,omitempty"`
 
-	// RenewDeadline is the stretched deadline: the longest API stall that the leader survives.
+	// RenewDeadline is the stretched renew deadline: the longest API stall that the leader survives.
 	// The default is 65s, or 107s where a profile knows that the controller never releases its lock.
 	// It is lowered as far as needed for a leader that is cut off to stop before its lease ends.
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('3s')",message="must be at least 3s"
@@ -34,7 +34,7 @@ type StretchSpec struct {
 	// +optional
 	AfterTimeouts int32 `json:"afterTimeouts,omitempty"`
 
-	// Window is how long a timeout counts.
+	// Window is how long a timeout counts toward afterTimeouts.
 	// +kubebuilder:default="72h"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('10s')",message="must be at least 10s"
 	// +optional
@@ -47,16 +47,16 @@ type StretchSpec struct {
 	// +optional
 	RelaxAfter Duration `json:"relaxAfter,omitempty"`
 
-	// Pinned stretches the controller now and for good, whether or not it has timed out.
+	// Pinned stretches the controller now and for as long as it is set, whether or not it has timed out.
 	// +optional
 	Pinned bool `json:"pinned,omitempty"`
 
-	// Knobs names the controller's timing settings. It is not needed where the pod already
+	// Knobs names the flags or environment variables that set the controller's timings. It is not needed where the pod already
 	// carries a --leader-elect-* or --leader-election-* timing flag.
 	// +optional
 	Knobs *Knobs `json:"knobs,omitempty"`
 
-	// Standbys says how a stock pod behaves beside a stretched leader, as it must during any rollout.
+	// Standbys says how an unstretched pod behaves beside a stretched leader. Every rollout has both for a while.
 	// HonorRecordedDuration states that it waits as long as the Lease says, as client-go does from v0.27.
 	// AcceptTwoLeaderRisk stretches although it may not: then a leader that stalls during a rollout can
 	// overlap with its successor. Unset, LeaseGuard stretches only where it can tell that this is safe.
@@ -137,7 +137,7 @@ const (
 	PhaseUndoing  StretchPhase = "Undoing"
 )
 
-// StretchBasis is why stock pods are safe beside a stretched leader.
+// StretchBasis is why unstretched pods are safe beside a stretched leader.
 type StretchBasis string
 
 // The bases.
@@ -161,11 +161,11 @@ type StretchStatus struct {
 	Since metav1.Time `json:"since,omitzero"`
 
 	// VerifyingSince is when the rollout's deadline began to run. It is absent while the rollout waits
-	// for something that no stretch causes, such as a lost node, an image or the scheduler.
+	// for something unrelated to the stretch, such as a lost node, an image or the scheduler.
 	// +optional
 	VerifyingSince metav1.Time `json:"verifyingSince,omitzero"`
 
-	// Setting is the value of the annotation on the pod template.
+	// Setting is the value of the annotation leaseguard.io/stretch on the pod template.
 	// +optional
 	Setting string `json:"setting,omitempty"`
 
@@ -173,7 +173,9 @@ type StretchStatus struct {
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
-	// Basis is why unstretched pods are safe beside a stretched leader. If it becomes None, the stretch is undone.
+	// Basis is how LeaseGuard knows that an unstretched pod will not take over from a stretched leader too early:
+	// Declared or RiskAccepted (spec.stretch.standbys), Profile, LogWording (the image's log) or SinglePod
+	// (two pods never run at once). If it becomes None, the stretch is undone.
 	// +optional
 	Basis StretchBasis `json:"basis,omitempty"`
 
@@ -183,8 +185,8 @@ type StretchStatus struct {
 	// +optional
 	LoggedImages []string `json:"loggedImages,omitempty"`
 
-	// Interim is the annotation during the first of the two rollouts that undo a stretch with no basis.
-	// Its pods wait the long lease as standbys, and have their own renew deadline as leaders.
+	// Interim is the annotation during the first of the two rollouts that undo a stretch whose basis is None.
+	// Its pods wait for the long lease duration as standbys, and have their original renew deadline as leaders.
 	// +optional
 	Interim string `json:"interim,omitempty"`
 
@@ -207,15 +209,15 @@ type StretchStatus struct {
 	// +optional
 	LastNeeded metav1.Time `json:"lastNeeded,omitzero"`
 
-	// StallsSurvived counts the stalls that the leader sat through and the original deadline would not have.
+	// StallsSurvived counts the gaps in renewals that were longer than the original renew deadline, and that the leader survived.
 	// +optional
 	StallsSurvived int32 `json:"stallsSurvived,omitempty"`
 
-	// LastStall is the latest of those.
+	// LastStall is the latest stall that the leader survived.
 	// +optional
 	LastStall *Stall `json:"lastStall,omitempty"`
 
-	// CountFrom is when the stretch was last relaxed. Earlier timeouts no longer count.
+	// CountFrom is when a stretch was last undone for being no longer needed. Earlier timeouts no longer count.
 	// +optional
 	CountFrom metav1.Time `json:"countFrom,omitzero"`
 
@@ -225,15 +227,15 @@ type StretchStatus struct {
 	// +optional
 	Rejected []RejectedSetting `json:"rejected,omitempty"`
 
-	// Reverts counts how often someone else removed the label. A change to the guard's spec resets it.
+	// Reverts counts how often someone else removed the label leaseguard.io/stretched from the pod template. A change to the guard's spec resets it.
 	// +optional
 	Reverts int32 `json:"reverts,omitempty"`
 
-	// Replacements counts the pods replaced in a row because the webhook missed them.
+	// Replacements counts the pods replaced in a row because they started without the stretch while LeaseGuard's webhook was down.
 	// +optional
 	Replacements int32 `json:"replacements,omitempty"`
 
-	// LastReplacement is when the last of those was replaced.
+	// LastReplacement is when the last such pod was replaced.
 	// +optional
 	LastReplacement metav1.Time `json:"lastReplacement,omitzero"`
 }

@@ -300,6 +300,11 @@ func (in *LockStatus) DeepCopy() *LockStatus {
 func (in *Loss) DeepCopyInto(out *Loss) {
 	*out = *in
 	in.Time.DeepCopyInto(&out.Time)
+	if in.WithoutLeader != nil {
+		in, out := &in.WithoutLeader, &out.WithoutLeader
+		*out = new(v1.Duration)
+		**out = **in
+	}
 	out.Candidate = in.Candidate
 	if in.Evidence != nil {
 		in, out := &in.Evidence, &out.Evidence
@@ -505,6 +510,7 @@ func (in *TargetReference) DeepCopy() *TargetReference {
 func (in *Term) DeepCopyInto(out *Term) {
 	*out = *in
 	in.Since.DeepCopyInto(&out.Since)
+	in.Acquired.DeepCopyInto(&out.Acquired)
 	out.Candidate = in.Candidate
 }
 

@@ -67,35 +67,38 @@ properties:
       operatorframework.io/suggested-namespace: leaseguard-system
     crdDescriptions:
       owned:
-      - description: LeaseGuard watches one controller's leader election. It deletes
-          orphaned leader-for-life locks, stretches the renew deadline after repeated
-          timeouts, and says why an election fails. Without proof that an action is
-          safe, it only reports.
+      - description: 'LeaseGuard watches one controller''s leader election. It says
+          why the election fails, frees a lock whose holder is proven dead, and after
+          repeated timeouts stretches the controller: it restarts it with a longer
+          lease duration and renew deadline. Without proof that an action is safe,
+          it only reports.'
         displayName: LeaseGuard
         kind: LeaseGuard
         name: leaseguards.leaseguard.io
         specDescriptors:
-        - description: EvictStuckPods lets LeaseGuard evict a pod that is Leaderless
-            or Unauthorized, and a leader on a lost node that has no standby. Evictions
-            honour disruption budgets, and are at least ten minutes apart.
+        - description: EvictStuckPods lets LeaseGuard evict a pod that has the finding
+            Leaderless or Unauthorized, and a leader on a lost node that has no standby.
+            Evictions honour disruption budgets, and are at least ten minutes apart.
           displayName: Evict Stuck Pods
           path: evictStuckPods
           x-descriptors:
           - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
-        - description: Locks are the objects on which the controller elects its leader.
-            They may be left out where a profile knows them. LeaseGuard never touches
-            a lock that neither names.
+        - description: Locks are the Leases or ConfigMaps with which the controller
+            elects its leader. Leave them out if a profile knows them; `kubectl leaseguard
+            discover` finds the others. LeaseGuard changes no other lock.
           displayName: Locks
           path: locks
-        - description: Mode is Enforce to repair, or Observe to decide in the same
-            way and only report.
+        - description: Mode is Enforce to repair, or Observe to report and change
+            nothing. The annotation leaseguard.io/paused=true stops every repair in
+            either mode.
           displayName: Mode
           path: mode
           x-descriptors:
           - urn:alm:descriptor:com.tectonic.ui:select:Enforce
           - urn:alm:descriptor:com.tectonic.ui:select:Observe
-        - description: Profile names the built-in profile that describes the controller.
-            Unset, it is matched by image.
+        - description: Profile names a built-in description of a well-known controller,
+            with its locks and its timing flags. If it is unset, one is chosen by
+            the container's image.
           displayName: Profile
           path: profile
         - description: ReleaseLeases clears the holder of a Lease once that holder
@@ -119,7 +122,8 @@ properties:
             about lost leadership look.
           displayName: Stability Window
           path: stabilityWindow
-        - description: Stretch sets when and how the controller's deadlines are lengthened.
+        - description: Stretch sets when and how the controller is restarted with
+            a longer lease duration and renew deadline.
           displayName: Stretch
           path: stretch
         - description: TargetRef is the controller's workload, in the guard's namespace.
@@ -130,13 +134,14 @@ properties:
         - description: Actions lists what LeaseGuard did recently, oldest first.
           displayName: Actions
           path: actions
-        - description: BootstrapTokens is kept for a guard that sets spec.stretch.maxBootstrapTokenTTL.
+        - description: BootstrapTokens records Cluster API's expired bootstrap tokens,
+            for a guard that sets spec.stretch.maxBootstrapTokenTTL.
           displayName: Bootstrap Tokens
           path: bootstrapTokens
         - description: Conditions are Ready (the guard itself works), LeaderElected
             (every lock has a live holder, or none is needed), ElectionStable (no
-            repeated loss of leadership) and Stretched (longer deadlines are in force
-            on every pod).
+            repeated loss of leadership) and Stretched (every pod runs with the longer
+            lease duration and renew deadline).
           displayName: Conditions
           path: conditions
           x-descriptors:
@@ -155,13 +160,19 @@ properties:
             status describes.
           displayName: Observed Generation
           path: observedGeneration
-        - description: Stretch is the state of the stretch.
+        - description: OperatorLease is LeaseGuard's own Lease, as namespace/name.
+            This status is up to date only while that Lease is renewed. It is absent
+            if LeaseGuard runs without leader election.
+          displayName: Operator Lease
+          path: operatorLease
+        - description: Stretch records the longer timings that LeaseGuard has set.
+            The Stretched condition sums it up.
           displayName: Stretch
           path: stretch
-        - description: Terms lists recent leaders, oldest first.
+        - description: Terms lists the latest leaders of each lock, oldest first.
           displayName: Terms
           path: terms
-        - description: Timeouts is how many of the losses count toward a stretch.
+        - description: Timeouts is how many of the losses count toward spec.stretch.afterTimeouts.
           displayName: Timeouts
           path: timeouts
         version: v1alpha1

@@ -22,12 +22,11 @@ spec:
     - jsonPath: .spec.targetRef.name
       name: Target
       type: string
-    - jsonPath: .spec.mode
-      name: Mode
-      priority: 1
-      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: State
       type: string
     - jsonPath: .status.conditions[?(@.type=="LeaderElected")].reason
       name: Election
@@ -52,9 +51,9 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          LeaseGuard watches one controller's leader election. It deletes orphaned leader-for-life locks,
-          stretches the renew deadline after repeated timeouts, and says why an election fails.
-          Without proof that an action is safe, it only reports.
+          LeaseGuard watches one controller's leader election. It says why the election fails, frees a lock whose
+          holder is proven dead, and after repeated timeouts stretches the controller: it restarts it with a longer
+          lease duration and renew deadline. Without proof that an action is safe, it only reports.
         properties:
           apiVersion:
             description: |-
@@ -79,13 +78,13 @@ spec:
             properties:
               evictStuckPods:
                 description: |-
-                  EvictStuckPods lets LeaseGuard evict a pod that is Leaderless or Unauthorized, and a leader on a lost
+                  EvictStuckPods lets LeaseGuard evict a pod that has the finding Leaderless or Unauthorized, and a leader on a lost
                   node that has no standby. Evictions honour disruption budgets, and are at least ten minutes apart.
                 type: boolean
               locks:
                 description: |-
-                  Locks are the objects on which the controller elects its leader. They may be left out where
-                  a profile knows them. LeaseGuard never touches a lock that neither names.
+                  Locks are the Leases or ConfigMaps with which the controller elects its leader. Leave them out if a profile
+                  knows them; `kubectl leaseguard discover` finds the others. LeaseGuard changes no other lock.
                 items:
                   description: LockReference names a lock.
                   properties:
@@ -99,7 +98,7 @@ spec:
                     kind:
                       description: |-
                         Kind is Lease or ConfigMap. A ConfigMap with the leader annotation expires like a Lease;
-                        one with neither that annotation nor data is a leader-for-life lock.
+                        one with neither that annotation nor data is a leader-for-life lock, which is held until its owner pod is deleted.
                       enum:
                       - Lease
                       - ConfigMap
@@ -111,7 +110,7 @@ spec:
                       type: string
                     namespace:
                       description: Namespace is the lock's namespace, if not the guard's.
-                        A ConfigMap there is only observed.
+                        A ConfigMap in another namespace is never changed.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
@@ -129,15 +128,17 @@ spec:
                     (has(b.__namespace__) ? b.__namespace__ : '''')))'
               mode:
                 default: Enforce
-                description: Mode is Enforce to repair, or Observe to decide in the
-                  same way and only report.
+                description: |-
+                  Mode is Enforce to repair, or Observe to report and change nothing.
+                  The annotation leaseguard.io/paused=true stops every repair in either mode.
                 enum:
                 - Enforce
                 - Observe
                 type: string
               profile:
-                description: Profile names the built-in profile that describes the
-                  controller. Unset, it is matched by image.
+                description: |-
+                  Profile names a built-in description of a well-known controller, with its locks and its timing flags.
+                  If it is unset, one is chosen by the container's image.
                 maxLength: 63
                 type: string
               releaseLeases:
@@ -168,8 +169,8 @@ spec:
                   rule: duration(self) >= duration('10s')
               stretch:
                 default: {}
-                description: Stretch sets when and how the controller's deadlines
-                  are lengthened.
+                description: Stretch sets when and how the controller is restarted
+                  with a longer lease duration and renew deadline.
                 properties:
                   afterTimeouts:
                     default: 3
@@ -181,7 +182,7 @@ spec:
                     type: integer
                   knobs:
                     description: |-
-                      Knobs names the controller's timing settings. It is not needed where the pod already
+                      Knobs names the flags or environment variables that set the controller's timings. It is not needed where the pod already
                       carries a --leader-elect-* or --leader-election-* timing flag.
                     properties:
                       format:
@@ -221,8 +222,8 @@ spec:
                       rule: self.leaseDuration != self.renewDeadline
                   leaseDuration:
                     default: 137s
-                    description: 'LeaseDuration is the stretched lease: how long standbys
-                      wait for a silent leader.'
+                    description: 'LeaseDuration is the stretched lease duration: how
+                      long standbys wait for a leader that has stopped renewing.'
                     maxLength: 20
                     pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+$
                     type: string
@@ -245,16 +246,16 @@ spec:
                   method:
                     default: Settings
                     description: |-
-                      Method is Settings to use the controller's own flags or environment, Bridge to inject
-                      a sidecar that needs neither, or None never to stretch.
+                      Method is Settings to use the controller's own flags or environment, Bridge to inject a sidecar that
+                      renews the Lease for a controller that has no such settings, or None never to stretch.
                     enum:
                     - Settings
                     - Bridge
                     - None
                     type: string
                   pinned:
-                    description: Pinned stretches the controller now and for good,
-                      whether or not it has timed out.
+                    description: Pinned stretches the controller now and for as long
+                      as it is set, whether or not it has timed out.
                     type: boolean
                   relaxAfter:
                     default: 168h
@@ -269,7 +270,7 @@ spec:
                       rule: duration(self) >= duration('10s')
                   renewDeadline:
                     description: |-
-                      RenewDeadline is the stretched deadline: the longest API stall that the leader survives.
+                      RenewDeadline is the stretched renew deadline: the longest API stall that the leader survives.
                       The default is 65s, or 107s where a profile knows that the controller never releases its lock.
                       It is lowered as far as needed for a leader that is cut off to stop before its lease ends.
                     maxLength: 20
@@ -280,7 +281,7 @@ spec:
                       rule: duration(self) >= duration('3s')
                   standbys:
                     description: |-
-                      Standbys says how a stock pod behaves beside a stretched leader, as it must during any rollout.
+                      Standbys says how an unstretched pod behaves beside a stretched leader. Every rollout has both for a while.
                       HonorRecordedDuration states that it waits as long as the Lease says, as client-go does from v0.27.
                       AcceptTwoLeaderRisk stretches although it may not: then a leader that stalls during a rollout can
                       overlap with its successor. Unset, LeaseGuard stretches only where it can tell that this is safe.
@@ -290,7 +291,7 @@ spec:
                     type: string
                   window:
                     default: 72h
-                    description: Window is how long a timeout counts.
+                    description: Window is how long a timeout counts toward afterTimeouts.
                     maxLength: 20
                     pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+$
                     type: string
@@ -309,8 +310,8 @@ spec:
                 properties:
                   kind:
                     description: |-
-                      Kind is Deployment, StatefulSet or DaemonSet. Pod is for a static pod, and covers its namesakes on
-                      other nodes. LeaseGuard cannot stretch one, and prints the change to make instead.
+                      Kind is Deployment, StatefulSet or DaemonSet. Pod is for a static pod, and covers the same static pod on
+                      other nodes. LeaseGuard cannot stretch a static pod, and prints the change to make instead.
                     enum:
                     - Deployment
                     - StatefulSet
@@ -335,7 +336,9 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: Status is what LeaseGuard sees and has done.
+            description: |-
+              Status is what LeaseGuard last saw, and what it has done. It stays as it is while LeaseGuard is not running;
+              `kubectl leaseguard status` tells whether it is stale.
             properties:
               actions:
                 description: Actions lists what LeaseGuard did recently, oldest first.
@@ -365,7 +368,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               bootstrapTokens:
-                description: BootstrapTokens is kept for a guard that sets spec.stretch.maxBootstrapTokenTTL.
+                description: BootstrapTokens records Cluster API's expired bootstrap
+                  tokens, for a guard that sets spec.stretch.maxBootstrapTokenTTL.
                 properties:
                   expired:
                     description: Expired lists the Machines whose token expired before
@@ -425,8 +429,8 @@ spec:
               conditions:
                 description: |-
                   Conditions are Ready (the guard itself works), LeaderElected (every lock has a live holder, or
-                  none is needed), ElectionStable (no repeated loss of leadership) and Stretched (longer deadlines
-                  are in force on every pod).
+                  none is needed), ElectionStable (no repeated loss of leadership) and Stretched (every pod runs
+                  with the longer lease duration and renew deadline).
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -540,13 +544,13 @@ spec:
                   description: LockStatus describes one lock.
                   properties:
                     holder:
-                      description: Holder is the identity that the lock names, live
-                        or not.
+                      description: Holder is the identity that the lock names. That
+                        process may have stopped.
                       type: string
                     inReach:
                       description: |-
                         InReach is true if this guard may write the lock: it is in the guard's namespace, or it is
-                        a Lease that the target's ServiceAccount may update. Only such guards compete for a lock.
+                        a Lease that the target's ServiceAccount may update. Of several such guards, only one acts on the lock.
                       type: boolean
                     kind:
                       description: Kind is Lease or ConfigMap.
@@ -555,8 +559,9 @@ spec:
                       - ConfigMap
                       type: string
                     lastSeen:
-                      description: LastSeen is the pod that the lock's holder was
-                        last seen in.
+                      description: |-
+                        LastSeen is the pod in which the lock's holder was last seen running. LeaseGuard needs it to prove that
+                        the holder has stopped once the pod is gone.
                       properties:
                         bootID:
                           description: 'BootID is a boot of the node that the process
@@ -600,9 +605,9 @@ spec:
                           description: Node is the node that it ran on.
                           type: string
                         outlivedExits:
-                          description: OutlivedExits is how many of the container's
-                            exits the holder has been seen to renew after. None of
-                            those was its own.
+                          description: OutlivedExits counts the container's exits
+                            after which the holder still renewed. They were exits
+                            of earlier processes.
                           format: int32
                           type: integer
                         pod:
@@ -612,9 +617,9 @@ spec:
                           description: PodUID is the pod's UID.
                           type: string
                         randomName:
-                          description: RandomName is true if the identity holds the
-                            pod's generated name, so that no process outside the pod
-                            can have it.
+                          description: RandomName is true if the identity contains
+                            the pod's generated name, so that no process outside the
+                            pod can have it.
                           type: boolean
                         stopped:
                           description: Stopped is true once the kubelet has reported
@@ -662,14 +667,16 @@ spec:
                       description: Container is the container's name.
                       type: string
                     evidence:
-                      description: Evidence lists what the cause and scope rest on.
+                      description: Evidence lists the observations behind the cause
+                        and the scope.
                       items:
                         type: string
                       type: array
                       x-kubernetes-list-type: atomic
                     honorsRecordImage:
-                      description: HonorsRecordImage is the container's image, if
-                        its log shows a client that waits the recorded lease duration.
+                      description: |-
+                        HonorsRecordImage is the container's image, if its log shows that as a standby it waits for the lease duration
+                        on the Lease rather than its own. Such an image can be stretched safely.
                       type: string
                     lock:
                       description: Lock is the lock, as Kind/namespace/name.
@@ -692,19 +699,27 @@ spec:
                       format: int32
                       type: integer
                     scope:
-                      description: Scope says whether a stall hit the Pod, its Node
-                        or the ControlPlane. It is empty where nothing tells.
+                      description: 'Scope says who could not reach the API server:
+                        this Pod, its whole Node, or everyone (ControlPlane). It is
+                        empty if that is not known.'
                       type: string
                     stillRunning:
                       description: StillRunning is true if the process was still running
                         and ready after another had taken the lock.
                       type: boolean
                     time:
-                      description: Time is when leadership was lost.
+                      description: |-
+                        Time is when leadership was lost: when the leader exited or gave up the lock. If its node went down,
+                        or the lock was taken from it first, it is the time of its last renewal.
                       format: date-time
                       type: string
                     webhook:
                       description: Webhook is the admission webhook that the log blames.
+                      type: string
+                    withoutLeader:
+                      description: |-
+                        WithoutLeader is how long it then took until the lock had a leader again. It is absent until then,
+                        and if LeaseGuard did not see the next leader take the lock.
                       type: string
                   required:
                   - cause
@@ -719,22 +734,30 @@ spec:
                   this status describes.
                 format: int64
                 type: integer
+              operatorLease:
+                description: |-
+                  OperatorLease is LeaseGuard's own Lease, as namespace/name. This status is up to date only while that
+                  Lease is renewed. It is absent if LeaseGuard runs without leader election.
+                type: string
               stretch:
-                description: Stretch is the state of the stretch.
+                description: Stretch records the longer timings that LeaseGuard has
+                  set. The Stretched condition sums it up.
                 properties:
                   basis:
-                    description: Basis is why unstretched pods are safe beside a stretched
-                      leader. If it becomes None, the stretch is undone.
+                    description: |-
+                      Basis is how LeaseGuard knows that an unstretched pod will not take over from a stretched leader too early:
+                      Declared or RiskAccepted (spec.stretch.standbys), Profile, LogWording (the image's log) or SinglePod
+                      (two pods never run at once). If it becomes None, the stretch is undone.
                     type: string
                   countFrom:
-                    description: CountFrom is when the stretch was last relaxed. Earlier
-                      timeouts no longer count.
+                    description: CountFrom is when a stretch was last undone for being
+                      no longer needed. Earlier timeouts no longer count.
                     format: date-time
                     type: string
                   interim:
                     description: |-
-                      Interim is the annotation during the first of the two rollouts that undo a stretch with no basis.
-                      Its pods wait the long lease as standbys, and have their own renew deadline as leaders.
+                      Interim is the annotation during the first of the two rollouts that undo a stretch whose basis is None.
+                      Its pods wait for the long lease duration as standbys, and have their original renew deadline as leaders.
                     type: string
                   lastNeeded:
                     description: |-
@@ -743,11 +766,11 @@ spec:
                     format: date-time
                     type: string
                   lastReplacement:
-                    description: LastReplacement is when the last of those was replaced.
+                    description: LastReplacement is when the last such pod was replaced.
                     format: date-time
                     type: string
                   lastStall:
-                    description: LastStall is the latest of those.
+                    description: LastStall is the latest stall that the leader survived.
                     properties:
                       ended:
                         description: Ended is when renewals resumed.
@@ -821,12 +844,14 @@ spec:
                     x-kubernetes-list-type: atomic
                   replacements:
                     description: Replacements counts the pods replaced in a row because
-                      the webhook missed them.
+                      they started without the stretch while LeaseGuard's webhook
+                      was down.
                     format: int32
                     type: integer
                   reverts:
                     description: Reverts counts how often someone else removed the
-                      label. A change to the guard's spec resets it.
+                      label leaseguard.io/stretched from the pod template. A change
+                      to the guard's spec resets it.
                     format: int32
                     type: integer
                   revision:
@@ -834,16 +859,17 @@ spec:
                       that the setting was worked out for.
                     type: string
                   setting:
-                    description: Setting is the value of the annotation on the pod
-                      template.
+                    description: Setting is the value of the annotation leaseguard.io/stretch
+                      on the pod template.
                     type: string
                   since:
                     description: Since is when the phase began.
                     format: date-time
                     type: string
                   stallsSurvived:
-                    description: StallsSurvived counts the stalls that the leader
-                      sat through and the original deadline would not have.
+                    description: StallsSurvived counts the gaps in renewals that were
+                      longer than the original renew deadline, and that the leader
+                      survived.
                     format: int32
                     type: integer
                   undoReason:
@@ -852,7 +878,7 @@ spec:
                   verifyingSince:
                     description: |-
                       VerifyingSince is when the rollout's deadline began to run. It is absent while the rollout waits
-                      for something that no stretch causes, such as a lost node, an image or the scheduler.
+                      for something unrelated to the stretch, such as a lost node, an image or the scheduler.
                     format: date-time
                     type: string
                   written:
@@ -873,16 +899,22 @@ spec:
                     type: object
                 type: object
               terms:
-                description: Terms lists recent leaders, oldest first.
+                description: Terms lists the latest leaders of each lock, oldest first.
                 items:
                   description: Term is one process's time as leader.
                   properties:
+                    acquired:
+                      description: Acquired is when LeaseGuard saw it take the lock,
+                        by LeaseGuard's clock. It is absent if LeaseGuard was not
+                        watching.
+                      format: date-time
+                      type: string
                     container:
                       description: Container is the container's name.
                       type: string
                     ended:
-                      description: Ended is true once the end of the term is accounted
-                        for, as a loss or as a handover.
+                      description: Ended is true once LeaseGuard has decided whether
+                        the term ended in a loss or in an orderly handover.
                       type: boolean
                     holder:
                       description: Holder is the identity on the lock.
@@ -900,7 +932,8 @@ spec:
                       description: PodUID is the pod's UID.
                       type: string
                     since:
-                      description: Since is when it led, by its own clock.
+                      description: Since is when it asked for the lock, by its own
+                        clock. A slow API server may have granted it later.
                       format: date-time
                       type: string
                   required:
@@ -912,7 +945,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               timeouts:
-                description: Timeouts is how many of the losses count toward a stretch.
+                description: Timeouts is how many of the losses count toward spec.stretch.afterTimeouts.
                 format: int32
                 type: integer
             type: object

@@ -21,6 +21,8 @@ type History struct {
 	Changed time.Time
 	// RenewedAt estimates when the holder sent its last renewal. It differs from Changed when a stall delayed the watch.
 	RenewedAt time.Time
+	// Acquired is when the current term was seen to begin. It is zero if that was not seen.
+	Acquired time.Time
 	// Renewing means that the current holder has been seen to write.
 	Renewing bool
 	// Dated means that Changed is when the record was written, although that was not seen.
@@ -88,6 +90,13 @@ func (h History) Next(before, after Lock, now time.Time, contiguous bool) Histor
 
 	next := History{Began: h.Began, Changed: now, RenewedAt: now, Renewing: after.Record.Holder != "", Period: h.Period, gaps: h.gaps, Duration: h.Duration, Silences: h.Silences}
 	next = next.heldAs(after.Record)
+	switch {
+	case before.UID == after.UID && before.Record.Holder == after.Record.Holder && before.Record.Acquired.Equal(after.Record.Acquired):
+		next.Acquired = h.Acquired
+	// After a break in the watch, only a record that has hardly been renewed is a new one.
+	case contiguous || after.Record.Renewed.Sub(after.Record.Acquired) < MinSilence:
+		next.Acquired = now
+	}
 	if silence.Resumed && gap > 0 {
 		silence.NextRenewal = after.Record.Renewed
 		// An elector renews once right after it acquires, which says nothing about its period.

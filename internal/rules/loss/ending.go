@@ -158,3 +158,26 @@ func (end ending) window(s *snapshot.Snapshot) snapshot.Interval {
 	}
 	return snapshot.Interval{From: to.Add(-knob.UsualRenew), To: to}
 }
+
+// lostAt is when the process stopped leading. next is the term that followed, if one has.
+func (end ending) lostAt(s *snapshot.Snapshot, next *v1alpha1.Term) time.Time {
+	at, silence := end.window(s).To, end.silence
+	if silence != nil && silence.Timed && !silence.Unwatched {
+		changedHands := !silence.To.IsZero() && !silence.Resumed && !at.Before(silence.To)
+		switch {
+		// A kubelet dates the exit of a process that it found gone by its own return.
+		case end.kind == exited && end.FoundGone():
+			return silence.From
+		case end.kind == exited && changedHands && silence.Released:
+			return silence.To
+		// Nothing shows that it led after its last renewal.
+		case changedHands && end.kind != exitNoLongerReported:
+			return silence.From
+		}
+	}
+	// A successor whose clock puts it before this term says nothing.
+	if next != nil && Began(*next).After(Began(*end.term).Time) {
+		return earlier(Began(*next).Time, at)
+	}
+	return at
+}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 )
@@ -27,6 +29,7 @@ func Account(s *snapshot.Snapshot) Ledger {
 			}
 		}
 	}
+	l.timeVacancies()
 	l.trimTerms(s)
 	l.trimLosses(s)
 	return l
@@ -39,8 +42,19 @@ func (l *Ledger) settle(s *snapshot.Snapshot, end ending) {
 	if end.Pod == nil || l.recorded(s, end) {
 		return
 	}
-	if loss, lost := classify(s, end); lost && s.Clock.Now.Sub(loss.Time.Time) < s.LossRetention() {
+	loss, lost := classify(s, end)
+	loss.Time = snapshot.Stamp(end.lostAt(s, l.successor(end.term)))
+	if lost && s.Clock.Now.Sub(loss.Time.Time) < s.LossRetention() {
 		l.Losses, l.NewLosses = append(l.Losses, loss), append(l.NewLosses, loss)
+	}
+}
+
+// timeVacancies gives each loss its time without a leader, once the next leader has been seen to take the lock.
+func (l *Ledger) timeVacancies() {
+	for i, loss := range l.Losses {
+		if next := l.successor(l.lostTerm(loss)); loss.WithoutLeader == nil && next != nil && !next.Acquired.Time.Before(loss.Time.Time) {
+			l.Losses[i].WithoutLeader = &metav1.Duration{Duration: next.Acquired.Sub(loss.Time.Time)}
+		}
 	}
 }
 
@@ -49,7 +63,7 @@ func (l *Ledger) recorded(s *snapshot.Snapshot, end ending) bool {
 	return slices.ContainsFunc(l.Losses, func(loss v1alpha1.Loss) bool {
 		sameRun := loss.PodUID == end.Pod.UID && loss.Container == end.Container && loss.Run == end.Index
 		// A process that rejoins the election can lose more than once.
-		return sameRun && (end.kind != overtaken || end.window(s).To.Sub(loss.Time.Time).Abs() < 10*time.Second)
+		return sameRun && (end.kind != overtaken || end.lostAt(s, l.successor(end.term)).Sub(loss.Time.Time).Abs() < 10*time.Second)
 	})
 }
 

@@ -341,8 +341,8 @@ func TestACrashLoopNeitherGrowsTheStatusNorPushesOutTheTimeouts(t *testing.T) {
 		w.exit(w.pod, time.Second, 2, "", "")
 	}
 	w.expect("APITimeout/Pod"+strings.Repeat(" Crashed", v1alpha1.MaxLosses-1), 1)
-	if len(w.ledger.Terms) != v1alpha1.MaxTerms {
-		t.Errorf("%d terms are kept, want %d", len(w.ledger.Terms), v1alpha1.MaxTerms)
+	if len(w.ledger.Terms) > endedTermsKept+1 {
+		t.Errorf("%d terms are kept, want at most %d", len(w.ledger.Terms), endedTermsKept+1)
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
@@ -32,7 +34,7 @@ func (l *Ledger) recordTerms(s *snapshot.Snapshot) {
 
 func currentTerm(s *snapshot.Snapshot, e *snapshot.Election) v1alpha1.Term {
 	term := v1alpha1.Term{Lock: e.Key.String(), Holder: snapshot.HolderText(e.Holder())}
-	since := e.Record.Acquired
+	since, acquired := e.Record.Acquired, e.History.Acquired
 	switch {
 	case e.Shape == lock.ForLife:
 		since = e.Created
@@ -42,22 +44,77 @@ func currentTerm(s *snapshot.Snapshot, e *snapshot.Election) v1alpha1.Term {
 	if e.HolderPod != nil {
 		term.Candidate = workload.CandidateOf(e.HolderPod, e.Container)
 		// A restarted process that reuses its identity resumes without touching the acquisition time.
-		if run, found := workload.RunAt(e.HolderPod, e.Container, e.Record.Renewed); found && !lock.ParseIdentity(e.Record.Holder).Unique {
-			since = snapshot.Latest(since, run.Started)
+		if run, found := workload.RunAt(e.HolderPod, e.Container, e.Record.Renewed); found && !lock.ParseIdentity(e.Record.Holder).Unique && run.Started.After(since) {
+			since, acquired = run.Started, resumedAfter(e, run.Started)
 		}
 	}
 	if !storable(since) {
 		since = s.Clock.Now
 	}
-	term.Since = snapshot.Stamp(since)
+	term.Since, term.Acquired = snapshot.Stamp(since), snapshot.Stamp(acquired)
 	return term
+}
+
+// resumedAfter is when the holder's renewals were seen to go on after a restart of its process, or zero.
+func resumedAfter(e *snapshot.Election, restart time.Time) time.Time {
+	for _, silence := range e.History.Silences {
+		if silence.Resumed && !silence.Unwatched && silence.LastRenewal.Before(restart) && !silence.NextRenewal.Before(restart) {
+			return silence.To
+		}
+	}
+	return time.Time{}
+}
+
+// Began is when a term began: on LeaseGuard's clock if it saw that, and else on the holder's.
+func Began(term v1alpha1.Term) metav1.Time {
+	if term.Acquired.IsZero() {
+		return term.Since
+	}
+	return term.Acquired
+}
+
+// successor returns the term that followed this one of the ledger's on its lock, or nil.
+func (l *Ledger) successor(term *v1alpha1.Term) *v1alpha1.Term {
+	var next *v1alpha1.Term
+	for i := range slices.Backward(l.Terms) {
+		if &l.Terms[i] == term {
+			return next
+		} else if term != nil && l.Terms[i].Lock == term.Lock {
+			next = &l.Terms[i]
+		}
+	}
+	return nil
+}
+
+// lostTerm returns the term that a loss ended, or nil.
+func (l *Ledger) lostTerm(loss v1alpha1.Loss) *v1alpha1.Term {
+	for i, term := range slices.Backward(l.Terms) {
+		if term.Lock == loss.Lock && term.PodUID == loss.PodUID && term.Ended && !Began(term).After(loss.Time.Time) {
+			return &l.Terms[i]
+		}
+	}
+	return nil
 }
 
 // storable leaves out times that mean nothing, and those that RFC 3339 cannot spell.
 func storable(t time.Time) bool { return t.Unix() > 0 && t.UTC().Year() < 9999 }
 
+// endedTermsKept is how many of a lock's past terms stay when a new one begins. `kubectl describe` takes nine lines for each.
+const endedTermsKept = 3
+
 // trimTerms drops the oldest terms, but never the latest one of a lock that is still guarded.
 func (l *Ledger) trimTerms(s *snapshot.Snapshot) {
+	for _, added := range l.NewTerms {
+		ended := 0
+		for i := range slices.Backward(l.Terms) {
+			if l.Terms[i].Lock != added.Lock || !l.Terms[i].Ended {
+				continue
+			}
+			if ended++; ended > endedTermsKept {
+				l.Terms = slices.Delete(l.Terms, i, i+1)
+			}
+		}
+	}
 	for i := 0; len(l.Terms) > v1alpha1.MaxTerms; {
 		latest := slices.ContainsFunc(s.Elections, func(e *snapshot.Election) bool { return snapshot.LastTerm(l.Terms, e.Key) == &l.Terms[i] })
 		if latest && len(s.Elections) < v1alpha1.MaxTerms {
