@@ -1,5 +1,7 @@
 package v1alpha1
 
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 // Finding is one thing that is wrong with an election, or worth knowing about it.
 type Finding struct {
 	// Reason names the cause.
@@ -10,6 +12,11 @@ type Finding struct {
 
 	// Message gives the cause in one line.
 	Message string `json:"message"`
+
+	// LastOccurred is set if the finding only explains past losses of leadership, and is the time of the latest.
+	// Such a finding stays for spec.stabilityWindow, although its cause may be gone.
+	// +optional
+	LastOccurred metav1.Time `json:"lastOccurred,omitzero"`
 
 	// Evidence lists what was seen.
 	// +kubebuilder:validation:MaxItems=6

@@ -20,7 +20,7 @@ import (
 const namesIndex = "names"
 
 // guardState is what LeaseGuard holds in memory for one guard. All of it can be rebuilt after a restart.
-// The work queue gives a guard to one worker at a time, so only locks is shared.
+// The work queue gives a guard to one worker at a time, so only the atomic fields are shared.
 type guardState struct {
 	uid         types.UID
 	observer    *observe.Observer
@@ -34,6 +34,8 @@ type guardState struct {
 	wake      func()
 	stop      context.CancelFunc
 	locks     atomic.Pointer[[]trackedLock]
+	// savedIn is the term in which the last pass brought the status up to date, or nil if it did not.
+	savedIn atomic.Pointer[context.Context]
 }
 
 type trackedLock struct {
@@ -107,6 +109,8 @@ func (f *fleet) tracked() (all []snapshot.TrackedGuard) {
 	for _, guard := range f.guards() {
 		tracked := snapshot.TrackedGuard{LeaseGuard: guard}
 		if state := f.state(client.ObjectKeyFromObject(guard)); state != nil {
+			term := state.savedIn.Load()
+			tracked.Current = term != nil && (*term).Err() == nil
 			for _, l := range *state.locks.Load() {
 				current, history := l.Current()
 				tracked.Locks = append(tracked.Locks, snapshot.TrackedLock{Lock: current, History: history, RenewDeadline: l.renewDeadline})

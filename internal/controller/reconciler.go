@@ -60,9 +60,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	pass := r.standBy
+	pass, savedIn := r.standBy, (*context.Context)(nil)
 	if term, leading := r.Leadership.Term(); leading {
-		pass = r.pass
+		pass, savedIn = r.pass, &term
 		defer context.AfterFunc(term, cancel)()
 	}
 
@@ -73,9 +73,11 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	next, err := pass(ctx, state, state.status.newest(guard))
 	if err == nil {
 		state.lastError = ""
+		state.savedIn.Store(savedIn)
 		// The priority is set, or every timer would inherit the urgency of the last change.
 		return reconcile.Result{RequeueAfter: next, Priority: new(routine)}, nil
 	}
+	state.savedIn.Store(nil)
 	message, next := "Will try again", retryDelay
 	if namespaceGone(err) {
 		message, next = "The guard has outlived its namespace. Create that again, and the guard can go.", strandedDelay

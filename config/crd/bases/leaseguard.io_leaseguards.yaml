@@ -500,6 +500,12 @@ spec:
                       maxItems: 6
                       type: array
                       x-kubernetes-list-type: atomic
+                    lastOccurred:
+                      description: |-
+                        LastOccurred is set if the finding only explains past losses of leadership, and is the time of the latest.
+                        Such a finding stays for spec.stabilityWindow, although its cause may be gone.
+                      format: date-time
+                      type: string
                     message:
                       description: Message gives the cause in one line.
                       type: string

@@ -13,6 +13,8 @@ import (
 type TrackedGuard struct {
 	*v1alpha1.LeaseGuard
 	Locks []TrackedLock
+	// Current means that this replica leads, and its last pass brought the status up to date.
+	Current bool
 }
 
 // TrackedLock is a lock with its history, and its leader's renew deadline if that is known.

@@ -61,7 +61,7 @@ func electionOf(s *snapshot.Snapshot, l v1alpha1.Loss) *snapshot.Election {
 func aboutLosses(s *snapshot.Snapshot, losses []v1alpha1.Loss, describe func(*snapshot.Snapshot, *snapshot.Election, v1alpha1.Loss) v1alpha1.Finding) v1alpha1.Finding {
 	latest := losses[len(losses)-1]
 	finding := describe(s, electionOf(s, latest), latest)
-	finding.Severity = v1alpha1.SeverityWarning
+	finding.Severity, finding.LastOccurred = v1alpha1.SeverityWarning, latest.Time
 	finding.Evidence = slices.Concat([]string{fmt.Sprintf("Leadership was lost %s in the last %s, last by pod %s at %s.",
 		howOften(len(losses)), shortDuration(s.Guard.Spec.StabilityWindowOrDefault()), latest.Pod, timestamp(latest.Time.Time))}, latest.Evidence, finding.Evidence)
 	finding.Evidence = finding.Evidence[:min(len(finding.Evidence), v1alpha1.MaxEvidence)]
