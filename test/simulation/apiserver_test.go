@@ -77,6 +77,7 @@ func (w *world) writeLease(sent *coordinationv1.Lease, author *pod, manager stri
 			return nil, err
 		}
 		w.claimed(holderOf(lease), author)
+		w.noteLeaseWrite("", holderOf(lease), author)
 		return lease.DeepCopy(), nil
 	}
 	if err := leases.check(lease); err != nil {
@@ -84,6 +85,7 @@ func (w *world) writeLease(sent *coordinationv1.Lease, author *pod, manager stri
 		return nil, err
 	}
 	w.checkLeaseWrite(holderOf(before), holderOf(lease), author)
+	w.noteLeaseWrite(holderOf(before), holderOf(lease), author)
 	leases.record(watch.Modified, lease)
 	return lease.DeepCopy(), nil
 }
@@ -123,6 +125,6 @@ func (w *world) deletePod(object *corev1.Pod, grace time.Duration) {
 		return
 	}
 	w.tracef("%s is removed from the API server", object.UID)
-	w.removed[object.UID] = time.Now()
+	w.revokeToken(object.UID)
 	w.server.pods.remove(object)
 }

@@ -66,7 +66,12 @@ func TestCampaignNeverCausesTwoLeaders(t *testing.T) {
 		t.Logf("%7d schedules with an overlap caused by %s", otherOverlaps[why], why)
 	}
 	for _, event := range expectedEvents {
-		if want := int(*schedules / 1000); !t.Failed() && total[event] < want {
+		want := int(*schedules / 1000)
+		if event == released+fencing {
+			// Even the short campaign must fence.
+			want = int(*schedules / 200)
+		}
+		if !t.Failed() && total[event] < want {
 			t.Errorf("the schedules led to %d %s, want at least %d", total[event], event, want)
 		}
 	}

@@ -16,6 +16,9 @@ const (
 	// unexplained is held against LeaseGuard, as the bridge may be to blame.
 	unexplained cause = "nothing else"
 
+	// byFencing leaves a process that believes that it leads. That is harmless as long as none of its writes is accepted.
+	byFencing cause = "fencing"
+
 	byGarbageCollector cause = "the garbage collector"
 	byCandidate        cause = "a candidate without the bridge"
 	byTwin             cause = "two live processes with one identity"
@@ -27,7 +30,7 @@ type outcome struct {
 	overlaps []string
 	// otherOverlaps would have happened without LeaseGuard.
 	otherOverlaps map[cause]int
-	// wrongWrites took the lock from a process that led, whether or not another then did.
+	// wrongWrites took the lock or the pod from a process that led, whether or not another then did, or are a fenced leader's.
 	wrongWrites []string
 	terms       []term
 	leading     int
@@ -68,6 +71,7 @@ func (w *world) startsLeading(p *process) {
 		switch why := causeOfOverlap(p, other); why {
 		case byOperator, unexplained:
 			w.overlaps = append(w.overlaps, fmt.Sprintf("at %s, %s began to lead beside %s, because of %s", w.elapsed(), p, other, why))
+		case byFencing:
 		default:
 			w.otherOverlaps[why]++
 		}
@@ -76,6 +80,9 @@ func (w *world) startsLeading(p *process) {
 		w.tally[mixedHandovers]++
 	}
 	p.leading, w.terms = true, append(w.terms, term{process: p, from: w.elapsed()})
+	if w.fleet.kubernetesOnly() {
+		w.spawn(p.work)
+	}
 }
 
 func (w *world) stopsLeading(p *process) {
@@ -91,6 +98,8 @@ func causeOfOverlap(a, b *process) cause {
 	switch {
 	case a.lostLock == byOperator || b.lostLock == byOperator:
 		return byOperator
+	case a.lostLock == byFencing || b.lostLock == byFencing:
+		return byFencing
 	case a.hasTwin || b.hasTwin:
 		return byTwin
 	case a.outlivedOwnLease() || b.outlivedOwnLease():
@@ -102,7 +111,7 @@ func causeOfOverlap(a, b *process) cause {
 // outlivedOwnLease is true of client-go that leads past the duration that it wrote itself, since its release hangs
 // or its acquisition is answered late. Standbys compare whole seconds, which costs up to one.
 func (p *process) outlivedOwnLease() bool {
-	return p.w.fleet.Elector == clientGo && !p.pod.bridged && time.Since(p.lastWrite) > p.w.fleet.Timings.Lease-time.Second
+	return p.w.fleet.Elector == clientGo && !p.pod.bridged && time.Since(p.lastWrite) > p.pod.timings.Lease-time.Second
 }
 
 func (w *world) noteTwins(identity string) {
@@ -123,10 +132,35 @@ func (w *world) claimed(identity string, author *pod) {
 	}
 }
 
+// leaseWrites is what has really been written to the Lease.
+type leaseWrites struct {
+	// leaseAuthor made the last write, at leaseWritten.
+	leaseAuthor  *pod
+	leaseWritten time.Time
+	// longestSilence is the longest time between two writes of the present holder.
+	longestSilence time.Duration
+}
+
+func (w *world) noteLeaseWrite(before, after string, author *pod) {
+	if w.longestSilence = max(w.longestSilence, time.Since(w.leaseWritten)); before != after {
+		w.longestSilence = 0
+	}
+	w.leaseAuthor, w.leaseWritten = author, time.Now()
+}
+
+func (w *world) leaseRanOut() bool {
+	return time.Since(w.leaseWritten) >= time.Duration(*w.server.lease().Spec.LeaseDurationSeconds)*time.Second
+}
+
 // checkLeaseWrite is called as an update of the Lease lands, with a nil author for the operator.
 func (w *world) checkLeaseWrite(before, after string, author *pod) {
 	switch {
 	case before == after || before == "":
+	case author == nil && w.leaseRanOut():
+		// Any standby could have taken it by now, so an overlap is blamed as after a takeover.
+		w.tracef("the operator releases the Lease of %s, which has run out", before)
+		w.tally[released+expiry]++
+		w.checkTakeover(before)
 	case author == nil:
 		w.checkRemoval(before, byOperator)
 	case after == "" && author.bridged:
@@ -136,12 +170,19 @@ func (w *world) checkLeaseWrite(before, after string, author *pod) {
 		// After a failed renewal, client-go clears the Lease while it still works, even another's.
 		w.tally[exitReleases]++
 		w.checkRemoval(before, byCandidate)
-	case !author.bridged && !slices.ContainsFunc(w.named(before), func(p *process) bool { return p.pod.bridged }):
-		// No bridge is involved. A wrong clock can make fabric8 take a live holder's Lease, and client-go overlook a renewal.
-		w.checkRemoval(before, byCandidate)
+	case !author.bridged:
+		w.checkTakeover(before)
 	}
 	if after != "" {
 		w.claimed(after, author)
+	}
+}
+
+// checkTakeover excuses an overlap in which no bridge is involved. A wrong clock can make fabric8 take a live holder's Lease,
+// and client-go overlook a renewal.
+func (w *world) checkTakeover(holder string) {
+	if !slices.ContainsFunc(w.named(holder), func(p *process) bool { return p.pod.bridged }) {
+		w.checkRemoval(holder, byCandidate)
 	}
 }
 
@@ -166,7 +207,10 @@ func (w *world) checkRemoval(holder string, by cause) {
 		if p.leading && p.lostLock != "" {
 			continue
 		}
-		if p.lostLock = by; p.leading && by == byOperator {
+		if p.lostLock = by; by == byOperator && w.fleet.kubernetesOnly() && p.pod.stored() == nil {
+			p.lostLock = byFencing
+		}
+		if p.leading && p.lostLock == byOperator {
 			w.wrongWrite(p)
 		}
 	}
@@ -187,6 +231,10 @@ const (
 	onReturnedNode   circumstance = "without an object, on a node that had just returned"
 	inGracePeriod    circumstance = "without an object, in its grace period"
 	withNothingAmiss circumstance = "in a pod that exists"
+
+	withValidToken  circumstance = "with a token that an API server still accepted"
+	withSideEffects circumstance = "with side effects outside the cluster"
+	withinDeadline  circumstance = "within its own renew deadline"
 )
 
 func (p *process) circumstance() circumstance {

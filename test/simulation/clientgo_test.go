@@ -15,10 +15,10 @@ import (
 
 // runClientGo runs client-go's own elector.
 func (p *process) runClientGo() {
-	w := p.w
+	w, timings := p.w, p.pod.timings
 	config := leaderelection.LeaderElectionConfig{
 		Lock:          p.newLock(),
-		LeaseDuration: w.fleet.Timings.Lease, RenewDeadline: w.fleet.Timings.Renew, RetryPeriod: w.fleet.Timings.Retry,
+		LeaseDuration: timings.Lease, RenewDeadline: timings.Renew, RetryPeriod: timings.Retry,
 		ReleaseOnCancel: w.fleet.ReleaseOnExit,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(context.Context) {
@@ -55,13 +55,13 @@ func (p *process) newLock() resourcelock.Interface {
 		client.Transport = loopback{p.pod, p.alive}
 	}
 	if f.HalfTimeout {
-		client.Timeout = f.Timings.Renew / 2
+		client.Timeout = p.pod.timings.Renew / 2
 	}
 	config := restConfig(runtime.ContentTypeProtobuf)
 	if f.JSON {
 		config.ContentType = runtime.ContentTypeJSON
 	}
-	return &nodeLock{process: p, old: f.OldClient, own: f.Timings.Lease, Interface: &resourcelock.LeaseLock{
+	return &nodeLock{process: p, old: f.OldClient, own: p.pod.timings.Lease, Interface: &resourcelock.LeaseLock{
 		LeaseMeta: metav1.ObjectMeta{Namespace: namespace, Name: lockName}, Client: must(coordinationclient.NewForConfigAndClient(config, client)),
 		LockConfig: resourcelock.ResourceLockConfig{Identity: p.identity},
 	}}

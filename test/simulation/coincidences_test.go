@@ -6,10 +6,12 @@ import (
 )
 
 func frozen(when time.Duration, resource string, length time.Duration) fault {
-	return fault{At: when, Kind: freezeWatches, Resource: resource, Length: length}
+	return fault{At: when, Kind: freezeWatches, Victim: theOperator, Resource: resource, Length: length}
 }
 
 func alone(f *fleet) { f.Replicas, f.Bridged = 1, false }
+
+func aloneAndStretched(f *fleet) { external(f); f.Replicas, f.UsesGracePeriod = 1, true }
 
 func withNamesake(f *fleet) { alone(f); f.Naming, f.Namesake = ordinalNames, true }
 
@@ -61,6 +63,20 @@ var coincidences = map[string]story{
 		at(onset+15*time.Second, cutNode, theLeader, 100*time.Second), at(onset+15*time.Second, scaleDown, everyone, 100*time.Second),
 		at(onset+16*time.Second, forceDelete, theLeader, 0),
 	}},
+	"a container acquires the Lease before its node posts the new boot ID": {aloneAndStretched, []fault{
+		at(onset, holdNodeStatus, theLeader, 20*time.Second), at(onset, powerOff, theLeader, 2*time.Second),
+		at(onset+19*time.Second, cut, theLeader, time.Minute), at(onset+35*time.Second, forceDelete, theLeader, 0),
+	}},
+	"a stalled watch shows the boot before a stretched holder's": {aloneAndStretched, []fault{
+		frozen(onset, "nodes", 70*time.Second), at(onset+time.Second, powerOff, theLeader, 2*time.Second),
+		at(onset+65*time.Second, cut, theLeader, time.Minute), at(onset+75*time.Second, forceDelete, theLeader, 0),
+	}},
+	"a replica's stalled watch has yet to show the holder's pod": {func(f *fleet) { lingering(f); f.StandbyOperator = true }, []fault{
+		{Kind: freezeWatches, Victim: theStandbyOperator, Resource: "pods", Length: onset}, at(3*onset, forceDelete, theLeader, 0),
+	}},
+	"an API server freezes between two of its heartbeats": {lingering, []fault{
+		at(settled, freezeAPIServer, theLeader, 8*time.Second), at(settled+time.Millisecond, forceDelete, theLeader, 0),
+	}},
 	"a standby that logs nothing exits as its namesake is cut off": {func(f *fleet) { withNamesake(f); f.QuietLog = true }, []fault{
 		at(onset+time.Minute, cut, theNamesake, time.Minute), at(onset+61*time.Second, killController, aReplica, 0),
 	}},
@@ -87,6 +103,9 @@ func TestCoincidenceForgesNoProof(t *testing.T) {
 
 // limits are the coincidences that docs/safety.md admits to.
 var limits = map[string]story{
+	"an API server that renews its Lease lags in its pod cache": {lingering, []fault{
+		at(settled, lagPodCache, theLeader, time.Minute), at(settled, cutNode, theLeader, 45*time.Second),
+	}},
 	"a standby's exit is reported as late as the clock was ahead": {func(f *fleet) { f.Bridged = false }, []fault{
 		at(onset, stepClockForward, aStandby, 30*time.Second), at(onset+time.Millisecond, lagStatus, theSamePod, 30*time.Second),
 		at(onset+time.Second, killController, theSamePod, 0), at(onset+5*time.Second, stepClockBack, theSamePod, 30*time.Second),

@@ -89,6 +89,7 @@ func (n *node) readPods() {
 
 func (n *node) admit(object *corev1.Pod) {
 	p := &pod{w: n.w, node: n, object: object.DeepCopy(), bridged: lock.Bridged(object), startAt: time.Now().Add(upTo(n.w.random, 2*time.Second))}
+	p.timings, p.instance = n.w.fleet.timingsOf(object), oneOf(n.w.random, n.w.instances...)
 	p.object.Status.StartTime = new(n.stamp())
 	p.object.Status.ContainerStatuses = []corev1.ContainerStatus{{
 		Name: container, State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ContainerCreating"}},

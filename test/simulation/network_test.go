@@ -9,22 +9,36 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// site is where a call comes from: a pod, a node's kubelet or, with neither, the operator.
+// site is where a call comes from: a pod, a node's kubelet or a replica of the operator.
 type site struct {
-	node *node
-	pod  *pod
+	node     *node
+	pod      *pod
+	operator *operatorPod
 }
 
-// trouble is a fault of the network that is in force at a site or everywhere. A node's trouble is also its pods'.
+// instance is the API server that the site is connected to. A kubelet finds one that works.
+func (s site) instance() *instance {
+	switch {
+	case s.pod != nil:
+		return s.pod.instance
+	case s.operator != nil:
+		return s.operator.instance
+	}
+	return nil
+}
+
+// trouble is a fault of the network that is in force at a site, at an API server or everywhere. A node's trouble is also its pods'.
 type trouble struct {
 	kind       faultKind
 	at         site
+	instance   *instance
 	everywhere bool
 	until      time.Time
 }
 
 func (t trouble) affects(s site) bool {
-	return time.Now().Before(t.until) && (t.everywhere || t.at == s || t.at == site{node: s.node})
+	return time.Now().Before(t.until) &&
+		(t.everywhere || t.at == s || s.node != nil && t.at == site{node: s.node} || t.instance != nil && t.instance == s.instance())
 }
 
 // blocks is false for the troubles that only delay a call.
@@ -54,19 +68,6 @@ func (w *world) troubleAt(s site) (kind faultKind, left time.Duration) {
 	return kind, left
 }
 
-// tokenCache is how long the API server goes on accepting the token of a pod that is gone.
-const tokenCache = 10 * time.Second
-
-var errTokenRefused = apierrors.NewUnauthorized("the token's pod is gone")
-
-func (w *world) authenticates(from site) bool {
-	if from.pod == nil {
-		return true
-	}
-	removed, gone := w.removed[from.pod.object.UID]
-	return !gone || time.Since(removed) <= tokenCache
-}
-
 // call carries a request to the API server and its answer back. A request that was sent may land after its caller has gone.
 func call[T any](ctx context.Context, w *world, from site, handle func() (T, error)) (T, error) {
 	var none, answer T
@@ -76,7 +77,7 @@ func call[T any](ctx context.Context, w *world, from site, handle func() (T, err
 	done := make(chan error, 1)
 	w.spawn(func() {
 		done <- w.travel(from, func() (err error) {
-			if !w.authenticates(from) {
+			if !from.authenticates() {
 				return errTokenRefused
 			}
 			answer, err = handle()

@@ -27,7 +27,7 @@ type node struct {
 	off   bool
 	pods  []*pod
 
-	cutUntil, kubeletStoppedUntil time.Time
+	cutUntil, kubeletStoppedUntil, statusHeldUntil time.Time
 	// restarted means that the kubelet has started and has not listed its pods yet.
 	restarted bool
 	// watchBroke is when the kubelet's pod watch failed, or zero. WatchResumes is when its backoff ends.
@@ -95,7 +95,7 @@ func (n *node) renewLease(ctx context.Context) {
 
 // postStatus writes the Node only if it is out of date.
 func (n *node) postStatus(ctx context.Context) {
-	if ready(n.object()) && n.object().Status.NodeInfo.BootID == n.bootID() {
+	if time.Now().Before(n.statusHeldUntil) || ready(n.object()) && n.object().Status.NodeInfo.BootID == n.bootID() {
 		return
 	}
 	current := &corev1.Node{}
@@ -135,6 +135,8 @@ func (n *node) suffer(f fault) {
 	case cutNode:
 		n.cutUntil = later(n.cutUntil, until)
 		n.w.troubles = append(n.w.troubles, trouble{kind: cut, at: site{node: n}, until: until})
+	case holdNodeStatus:
+		n.statusHeldUntil = later(n.statusHeldUntil, until)
 	case stopKubelet:
 		n.kubeletStoppedUntil = later(n.kubeletStoppedUntil, until)
 		n.forget()

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"leaseguard.io/leaseguard/internal/model/knob"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
@@ -18,8 +19,11 @@ type pod struct {
 	node *node
 	// object has the status that the kubelet would report now.
 	object  *corev1.Pod
-	bridged bool
-	sidecar *sidecar
+	timings knob.Timings
+	// instance is the API server that it is connected to.
+	instance *instance
+	bridged  bool
+	sidecar  *sidecar
 	// process is the container's latest run, and previous the one before. Either may have exited.
 	process, previous *process
 
@@ -29,8 +33,8 @@ type pod struct {
 	grace  time.Duration
 	killAt time.Time
 	// unlisted means that the kubelet has heard that the object is gone.
-	unlisted                                    bool
-	evicted, deletedByKubelet, clockSteppedBack bool
+	unlisted                                            bool
+	evicted, fenced, deletedByKubelet, clockSteppedBack bool
 
 	reports  []statusReport
 	lag      time.Duration
@@ -174,8 +178,10 @@ func (p *pod) suffer(f fault) {
 		if object != nil {
 			p.w.deletePod(object, 0)
 		}
-	case stepClockForward, stepClockBack, clockAhead, cutNode, stopKubelet, powerOff, powerOffAndTaint:
+	case stepClockForward, stepClockBack, clockAhead, cutNode, stopKubelet, holdNodeStatus, powerOff, powerOffAndTaint:
 		p.node.suffer(f)
+	case freezeAPIServer, loseEtcd, lagPodCache:
+		p.w.disturbInstance(f, p)
 	default:
 		p.w.troubles = append(p.w.troubles, trouble{kind: f.Kind, at: p.site(), until: until})
 	}

@@ -132,8 +132,8 @@ func (c apiCall) handle() (runtime.Object, error) {
 		return c.putLease()
 	case route == "patch leases":
 		return c.patchLease()
-	case route == "delete configmaps":
-		return c.deleteConfigMap()
+	case route == "delete configmaps" || route == "delete pods":
+		return c.remove()
 	case route == "update leaseguards" && c.Subresource == "status":
 		return c.putStatus()
 	}
@@ -153,7 +153,7 @@ func (c apiCall) list() (runtime.Object, error) {
 	objects, version := c.collection.objects, c.w.server.version
 	// A reflector's first list accepts any version, however stale.
 	if c.query.Get("resourceVersion") == "0" {
-		objects, version = c.collection.cachedObjects()
+		objects, version = c.collection.cachedObjects(c.from.instance())
 	}
 	var items []runtime.Object
 	selects := c.selector()
@@ -203,21 +203,29 @@ func (c apiCall) patchLease() (runtime.Object, error) {
 	return c.w.writeLease(patched, c.from.pod, c.query.Get("fieldManager"))
 }
 
-func (c apiCall) deleteConfigMap() (runtime.Object, error) {
-	options, current := &metav1.DeleteOptions{}, c.w.server.configMaps.get(c.Namespace, c.Name)
+// remove serves the operator's deletes of a lock and of a pod.
+func (c apiCall) remove() (runtime.Object, error) {
+	options := &metav1.DeleteOptions{}
 	if err := c.decode(options); err != nil {
 		return nil, err
 	}
-	if current == nil {
-		return nil, apierrors.NewNotFound(c.collection.resource, c.Name)
+	current, err := c.collection.read(c.Namespace, c.Name)
+	if err != nil {
+		return nil, err
 	}
 	wanted := ptr.Deref(options.Preconditions, metav1.Preconditions{})
-	if err := c.collection.check(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
-		Namespace: c.Namespace, Name: c.Name, UID: ptr.Deref(wanted.UID, current.UID), ResourceVersion: ptr.Deref(wanted.ResourceVersion, current.ResourceVersion),
+	if err := c.collection.check(&metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
+		Namespace: c.Namespace, Name: c.Name, UID: ptr.Deref(wanted.UID, current.GetUID()), ResourceVersion: ptr.Deref(wanted.ResourceVersion, current.GetResourceVersion()),
 	}}); err != nil {
 		return nil, err
 	}
-	c.w.deleteLock(current, byOperator)
+	switch object := current.(type) {
+	case *corev1.ConfigMap:
+		c.w.deleteLock(object, byOperator)
+	case *corev1.Pod:
+		c.w.checkPodDelete(object)
+		c.w.deletePod(object, time.Duration(*options.GracePeriodSeconds)*time.Second)
+	}
 	return current, nil
 }
 
@@ -234,6 +242,7 @@ func (c apiCall) putStatus() (runtime.Object, error) {
 		return nil, err
 	}
 	c.collection.record(watch.Modified, guard)
+	c.w.wakeOperators()
 	return guard, nil
 }
 

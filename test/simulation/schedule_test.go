@@ -3,6 +3,7 @@ package simulation
 import (
 	"time"
 
+	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/knob"
 )
 
@@ -54,10 +55,22 @@ type fleet struct {
 	// Recognised means that the guard has already told client-go by its log.
 	Recognised bool
 	Bridged    bool
-	// Duration is what the bridge records.
+	// Duration is the stretched lease, which a bridge records.
 	Duration time.Duration
 	// Shortfall makes standbys wait that much less than a bridge is told, which loosens its bound by as much.
 	Shortfall time.Duration
+
+	// Stretched gives the pods the label of a stretch and, unless they are bridged, longer timings in their flags.
+	Stretched bool
+	// NeverReleases lets the renew deadline in those flags fill most of the lease.
+	NeverReleases bool
+	// StretchedRetry replaces their retry period, as a stretch does where one flag sets every timing.
+	StretchedRetry time.Duration
+	SideEffects    v1alpha1.SideEffects
+	// Spread puts each pod on a node of its own, if there is one.
+	Spread bool
+	// StandbyOperator adds a second replica of LeaseGuard.
+	StandbyOperator bool
 
 	// ReadsNodes lets a leader-for-life candidate see that the holder's node is not Ready.
 	ReadsNodes       bool
@@ -102,6 +115,16 @@ const (
 	clockAhead       faultKind = "clock ahead"
 	stepClockForward faultKind = "step clock forward"
 	stepClockBack    faultKind = "step clock back"
+	// holdNodeStatus keeps the kubelet from posting its Node, and so a new boot ID. It still runs and reports its pods.
+	holdNodeStatus faultKind = "hold node status"
+)
+
+// These strike the API server that the victim is connected to.
+const (
+	freezeAPIServer faultKind = "freeze API server"
+	loseEtcd        faultKind = "lose etcd"
+	// lagPodCache keeps it from learning that a token's pod is gone, while it serves and renews its identity Lease.
+	lagPodCache faultKind = "lag pod cache"
 )
 
 // These trouble only the operator.
@@ -133,9 +156,12 @@ const (
 	// aReplica is any pod but the namesake.
 	aReplica victim = "replica"
 	// theSamePod is the pod that the fault before struck.
-	theSamePod  victim = "the same pod"
-	theOperator victim = "operator"
-	everyone    victim = "everyone"
+	theSamePod victim = "the same pod"
+	// theOperator is each of its replicas.
+	theOperator        victim = "operator"
+	theActingOperator  victim = "acting operator"
+	theStandbyOperator victim = "standby operator"
+	everyone           victim = "everyone"
 )
 
 type fault struct {

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/knob"
 )
 
@@ -48,7 +49,7 @@ func seededFleet(r *rand.Rand) fleet {
 		Timings: oneOf(r, stockTimings, stockTimings, stockTimings,
 			knob.Timings{Lease: 15 * time.Second, Renew: 10 * time.Second, Retry: 5 * time.Second},
 			knob.Timings{Lease: 30 * time.Second, Renew: 15 * time.Second, Retry: 7500 * time.Millisecond}),
-		UsesGracePeriod: chance(2), Duration: oneOf(r, defaultDuration, 60*time.Second),
+		UsesGracePeriod: chance(2), Duration: oneOf(r, defaultDuration, 60*time.Second), StandbyOperator: chance(3),
 	}
 	switch f.Elector {
 	case clientGo:
@@ -56,6 +57,9 @@ func seededFleet(r *rand.Rand) fleet {
 		f.Reused, f.Bridged, f.Recognised = chance(2) && f.Naming != fixedNames, !chance(4), chance(2)
 		// The namesake has no bridge, and an old client without one beside a bridged leader is a risk that a guard must accept by name.
 		f.Namesake = chance(2) && !f.Reused && f.Naming != randomNames && (!f.OldClient || !f.Bridged)
+		if chance(2) {
+			seededStretch(r, &f)
+		}
 	case fabric8:
 		f.Reused = f.Naming != fixedNames
 	case leaderForLife:
@@ -73,6 +77,13 @@ func seededFleet(r *rand.Rand) fleet {
 	return f
 }
 
+// seededStretch favours the fleets that can be fenced, and their External twins.
+func seededStretch(r *rand.Rand, f *fleet) {
+	f.Stretched, f.Bridged, f.Spread, f.Namesake = true, r.IntN(2) == 0, r.IntN(4) > 0, false
+	f.Naming, f.NeverReleases = oneOf(r, randomNames, randomNames, f.Naming), !f.ReleaseOnExit && r.IntN(2) == 0
+	f.SideEffects = oneOf(r, v1alpha1.SideEffectsKubernetesOnly, v1alpha1.SideEffectsKubernetesOnly, v1alpha1.SideEffectsExternal)
+}
+
 // faultKinds lists what can befall a fleet, each as often as it is to be drawn.
 func faultKinds(f fleet) []faultKind {
 	kinds := []faultKind{
@@ -88,6 +99,9 @@ func faultKinds(f fleet) []faultKind {
 	if f.Elector == clientGo {
 		kinds = append(kinds, killBridge, killBridge)
 	}
+	if f.Stretched {
+		kinds = append(kinds, cutNode, cutNode, cutNode, cut, forceDelete, powerOff, holdNodeStatus, freezeAPIServer, freezeAPIServer, loseEtcd, lagPodCache)
+	}
 	// Toggling would put an old client without the bridge beside a bridged leader.
 	if f.Elector == clientGo && !f.OldClient {
 		kinds = append(kinds, toggleBridge, toggleBridge)
@@ -97,25 +111,32 @@ func faultKinds(f fleet) []faultKind {
 
 func seededFault(r *rand.Rand, kind faultKind, fl fleet) fault {
 	f := fault{Kind: kind, Victim: oneOf(r, theLeader, theLeader, theLeader, theSamePod, aStandby)}
+	operators := theOperator
+	if fl.StandbyOperator {
+		operators = oneOf(r, theOperator, theActingOperator, theActingOperator, theStandbyOperator)
+	}
 	switch kind {
 	case killController, stopController, killBridge:
 		f.Length = upTo(r, oneOf(r, time.Second, time.Second, 40*time.Second))
-	case lagStatus:
+	case lagPodCache:
+		// LeaseGuard cannot see a longer lag, which is among its limits.
+		f.Length = upTo(r, catchUp)
+	case lagStatus, holdNodeStatus:
 		f.Length = upTo(r, 30*time.Second)
 	case evict, deletePod, forceDelete:
-	case cutNode, stopKubelet, powerOff, powerOffAndTaint, clockAhead:
+	case cutNode, stopKubelet, powerOff, powerOffAndTaint, clockAhead, freezeAPIServer, loseEtcd:
 		f.Length = 5*time.Second + upTo(r, oneOf(r, 30*time.Second, 3*time.Minute))
 	case stepClockForward, stepClockBack:
 		f.Length = upTo(r, oneOf(r, 5*time.Second, time.Minute, 10*time.Minute))
 	case rollOut, toggleBridge, annotate:
 		f.Victim = ""
 	case killOperator, refuseStatus, scaleDown:
-		f.Victim, f.Length = "", upTo(r, oneOf(r, time.Second, 40*time.Second, 2*time.Minute))
+		f.Victim, f.Length = operators, upTo(r, oneOf(r, time.Second, 40*time.Second, 2*time.Minute))
 	case lagWatches, freezeWatches, breakWatches:
-		f.Victim, f.Length = "", upTo(r, oneOf(r, 10*time.Second, 2*time.Minute))
+		f.Victim, f.Length = operators, upTo(r, oneOf(r, 10*time.Second, 2*time.Minute))
 		f.Resource = oneOf(r, "pods", "pods", "leases", "leases", "nodes", "configmaps")
 	default:
-		f.Victim = oneOf(r, f.Victim, f.Victim, f.Victim, everyone, everyone, theOperator, theOperator)
+		f.Victim = oneOf(r, f.Victim, f.Victim, f.Victim, everyone, everyone, operators, operators)
 		f.Length = upTo(r, 30*time.Second) + oneOf(r, 0, 0, fl.Duration/2, fl.Duration-10*time.Second)
 	}
 	return f

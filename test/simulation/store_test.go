@@ -25,7 +25,11 @@ type collection struct {
 	changes  []change
 	// changed is closed and replaced to wake the watches.
 	changed chan struct{}
-	// The watch cache that serves the operator is behind by lag until lagUntil, and stands still until frozenUntil.
+	caches  [instanceCount]watchCache
+}
+
+// watchCache serves one API server's watches. It is behind by lag until lagUntil, and stands still until frozenUntil.
+type watchCache struct {
 	lag                   time.Duration
 	lagUntil, frozenUntil time.Time
 	// compacted is the oldest version from which a watch can start.
@@ -37,8 +41,8 @@ type change struct {
 	kind    watch.EventType
 	object  client.Object
 	version int
-	// cached is when it reaches the watch cache.
-	cached time.Time
+	// cached is when it reaches each watch cache.
+	cached [instanceCount]time.Time
 }
 
 func indexOf(objects []client.Object, namespace, name string) int {
@@ -76,9 +80,11 @@ func (c *collection) record(kind watch.EventType, object client.Object) {
 	c.server.version++
 	object.SetResourceVersion(strconv.Itoa(c.server.version))
 	object.GetObjectKind().SetGroupVersionKind(c.kind)
-	next := change{kind: kind, object: object, version: c.server.version, cached: c.frozenUntil}
-	if time.Now().Before(c.lagUntil) {
-		next.cached = later(next.cached, time.Now().Add(c.lag))
+	next := change{kind: kind, object: object, version: c.server.version}
+	for i, cache := range c.caches {
+		if next.cached[i] = cache.frozenUntil; time.Now().Before(cache.lagUntil) {
+			next.cached[i] = later(cache.frozenUntil, time.Now().Add(cache.lag))
+		}
 	}
 	c.changes, c.objects = append(c.changes, next), next.applyTo(c.objects)
 	c.wakeWatches()
@@ -101,10 +107,10 @@ func (c change) applyTo(objects []client.Object) []client.Object {
 	}
 }
 
-// cachedObjects returns what the watch cache holds, and its version.
-func (c *collection) cachedObjects() (objects []client.Object, version int) {
+// cachedObjects returns what an API server's watch cache holds, and its version.
+func (c *collection) cachedObjects(at *instance) (objects []client.Object, version int) {
 	for _, change := range c.changes {
-		if time.Now().Before(change.cached) {
+		if time.Now().Before(change.cached[at.index]) {
 			return objects, change.version - 1
 		}
 		objects = change.applyTo(objects)

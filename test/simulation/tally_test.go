@@ -21,6 +21,10 @@ const (
 	expiredWatches        event = "expired watches"
 	refusedStatuses       event = "refused status writes"
 	logsRead              event = "logs read"
+	fences                event = "leaders fenced"
+	refusedWrites         event = "writes refused to a fenced leader that had a successor"
+	deposedPods           event = "pods deleted that had lost the Lease"
+	standbyRepairs        event = "repairs by the operator's standby"
 )
 
 // A repair is named for what had really become of the holder, whatever the operator concluded.
@@ -34,10 +38,13 @@ const (
 	forcedDelete  event = "a force delete"
 	reboot        event = "a reboot"
 	taint         event = "an out-of-service taint"
+	fencing       event = "fencing"
+	expiry        event = "the lease ran out"
 )
 
 var expectedEvents = []event{
 	localAcknowledgements, bridgedLosses, refusedTakeovers, mixedHandovers, exitReleases, conflicts, expiredWatches, refusedStatuses, logsRead,
+	fences, refusedWrites, standbyRepairs, released + fencing, released + expiry,
 	released + containerExit, released + podEnd, released + eviction, released + forcedDelete, released + reboot, released + taint,
 	deleted + podEnd, deleted + eviction, deleted + forcedDelete, deleted + reboot, deleted + taint,
 }
@@ -48,7 +55,7 @@ func (w *world) repairOf(holder string) event {
 		repair = deleted
 	}
 	for _, p := range slices.Backward(w.processes) {
-		if p.identity == holder && p.alive.Err() != nil {
+		if p.identity == holder && (p.alive.Err() != nil || p.pod.stored() == nil) {
 			return repair + p.fate()
 		}
 	}
@@ -58,6 +65,8 @@ func (w *world) repairOf(holder string) event {
 func (p *process) fate() event {
 	node := p.pod.node
 	switch stored := p.pod.stored(); {
+	case p.pod.fenced:
+		return fencing
 	case node.off && outOfService(node.object()):
 		return taint
 	case stored != nil && !workload.Terminal(stored):

@@ -78,7 +78,8 @@ func (s *stream) advance() error {
 	default:
 		s.silentSince = time.Time{}
 	}
-	if s.expired = s.version < s.collection.compacted; s.expired {
+	cache := s.from.instance().index
+	if s.expired = s.version < s.collection.caches[cache].compacted; s.expired {
 		s.w.tally[expiredWatches]++
 		return s.encoder.Encode(&watch.Event{Type: watch.Error, Object: statusOf(apierrors.NewResourceExpired("too old resource version"))})
 	}
@@ -95,8 +96,8 @@ func (s *stream) advance() error {
 		return nil
 	}
 	next := s.collection.changes[i]
-	if time.Now().Before(next.cached) {
-		s.w.sleep(time.Until(next.cached))
+	if time.Now().Before(next.cached[cache]) {
+		s.w.sleep(time.Until(next.cached[cache]))
 		return nil
 	}
 	if s.version = next.version; !s.selects(next.object) {
@@ -106,15 +107,16 @@ func (s *stream) advance() error {
 }
 
 // disturbWatches delays the events of one resource, or holds them back. If they are then lost, its watches must list again.
-func (w *world) disturbWatches(f fault) {
+func (w *world) disturbWatches(f fault, at *instance) {
 	c, until := w.server.byResource[f.Resource], time.Now().Add(f.Length)
+	cache := &c.caches[at.index]
 	if f.Kind == lagWatches {
-		c.lag, c.lagUntil = f.Length, until
+		cache.lag, cache.lagUntil = f.Length, until
 		return
 	}
-	if c.frozenUntil = later(c.frozenUntil, until); f.Kind == breakWatches {
+	if cache.frozenUntil = later(cache.frozenUntil, until); f.Kind == breakWatches {
 		w.after(f.Length-time.Millisecond, func() {
-			c.compacted = w.server.version
+			cache.compacted = w.server.version
 			c.wakeWatches()
 		})
 	}

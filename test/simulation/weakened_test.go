@@ -24,7 +24,7 @@ type edit struct{ file, old, new string }
 // weakening takes a safety rule out of the real code.
 type weakening struct {
 	edits []edit
-	// story comes to no harm with the rule, and takes the lock from a leader without it.
+	// story comes to no harm with the rule, and harms a leader without it.
 	story story
 	// shows is the kind of leader that must come to harm. Empty is any.
 	shows circumstance

@@ -28,6 +28,18 @@ var weakenings = map[string]weakening{
 	"a missing pod is proof": {
 		[]edit{{"model/lock/holder.go", "range h.Kubelets {", "range h.Kubelets[:0] {"}}, removedAndCutOff, "",
 	},
+	"a token is refused as soon as its pod is gone": {
+		[]edit{{"rules/repair/fence.go", "fenceTime = tokenCache + 2*time.Second", "fenceTime = 0 * tokenCache"}}, removedAndWriting, withValidToken,
+	},
+	"every API server is as healthy as LeaseGuard's": {
+		[]edit{{"rules/repair/fence.go", "ContainsFunc(s.API.Servers, ", "ContainsFunc(s.API.Servers[:0], "}}, frozenAPIServer, withValidToken,
+	},
+	"no controller acts outside its cluster": {
+		[]edit{{"model/snapshot/snapshot.go", "cmp.Or(s.Guard.Spec.SideEffects, ", "cmp.Or(v1alpha1.SideEffectsKubernetesOnly, "}}, externalCutOff, withSideEffects,
+	},
+	"a stretched lease runs out with the original one": {
+		[]edit{{"rules/repair/expiry.go", "max(e.Record.Duration, original.Retry+2*original.Renew)", "original.Retry + 2*original.Renew"}}, youngStandby, "",
+	},
 	"a bridged identity that a restart reuses is released": {
 		[]edit{{"rules/repair/exit.go", "!lock.Bridged(pod) && ", ""}}, restartedBehindBridge, "",
 	},

@@ -43,6 +43,13 @@ func (f fleet) template() corev1.PodTemplateSpec {
 			HostNetwork: f.Naming == nodeNames, TerminationGracePeriodSeconds: new(int64(gracePeriod.Seconds())),
 		},
 	}
+	if f.Stretched {
+		c := &template.Spec.Containers[0]
+		c.Args, c.VolumeMounts = timingFlags(f.Timings), []corev1.VolumeMount{{Name: "token", MountPath: "/var/run/secrets/kubernetes.io/serviceaccount"}}
+		template.Spec.Volumes = []corev1.Volume{{Name: "token", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
+			Sources: []corev1.VolumeProjection{{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token"}}},
+		}}}}
+	}
 	if f.Naming == fixedNames {
 		template.Spec.Hostname = workloadName
 	}
@@ -74,8 +81,9 @@ func (w *world) install() {
 	}
 	guard := &v1alpha1.LeaseGuard{ObjectMeta: meta, Spec: v1alpha1.LeaseGuardSpec{
 		TargetRef: v1alpha1.TargetReference{Kind: w.fleet.workloadKind(), Name: workloadName},
-		Locks:     []v1alpha1.LockReference{reference}, Mode: v1alpha1.ModeEnforce,
+		Locks:     []v1alpha1.LockReference{reference}, Mode: v1alpha1.ModeEnforce, SideEffects: w.fleet.SideEffects,
 	}}
+	guard.Status.Stretch.Original = w.fleet.originalTimings()
 	if w.fleet.Recognised {
 		guard.Status.Stretch.Basis = v1alpha1.BasisLogWording
 	}
@@ -121,6 +129,9 @@ func (w *world) createPod(r *replica) {
 	if len(nodes) == 0 {
 		return
 	}
+	if free := slices.DeleteFunc(slices.Clone(nodes), w.hasPod); w.fleet.Spread && len(free) > 0 {
+		nodes = free
+	}
 	template := w.fleet.template()
 	object := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec, Status: corev1.PodStatus{Phase: corev1.PodPending}}
 	owner := metav1.OwnerReference{APIVersion: "apps/v1", Kind: string(w.fleet.workloadKind()), Name: workloadName, Controller: new(true)}
@@ -133,12 +144,16 @@ func (w *world) createPod(r *replica) {
 		object.Name = fmt.Sprintf("%s-%d", workloadName, r.ordinal)
 		object.Spec.Hostname, object.Labels[appsv1.StatefulSetPodNameLabel] = object.Name, object.Name
 	}
-	if object.Spec.NodeName = oneOf(w.random, nodes...).Name; w.fleet.Bridged && r.namespace == namespace {
-		object.Spec.InitContainers = []corev1.Container{{Name: lock.BridgeContainer, RestartPolicy: new(corev1.ContainerRestartPolicyAlways)}}
+	if object.Spec.NodeName = oneOf(w.random, nodes...).Name; r.namespace == namespace {
+		w.fleet.mutate(object)
 	}
 	mustCreate(w.server.pods.collection, object)
 	r.name, r.uid = object.Name, object.UID
 	w.tracef("%s is created as %s/%s on %s, bridged: %t", object.UID, object.Namespace, object.Name, object.Spec.NodeName, lock.Bridged(object))
+}
+
+func (w *world) hasPod(node *corev1.Node) bool {
+	return slices.ContainsFunc(w.server.pods.all(), func(object *corev1.Pod) bool { return object.Spec.NodeName == node.Name })
 }
 
 // rollOut replaces one pod after another, so that the two revisions run side by side. A Deployment surges.

@@ -15,7 +15,6 @@ import (
 	"github.com/go-logr/logr"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,18 +37,21 @@ type world struct {
 	began  time.Time
 	fleet  fleet
 
-	server   *apiServer
-	troubles []trouble
-	nodes    []*node
-	// heartbeats are when the control plane last heard from each node, and removed when each pod's object went.
+	server    *apiServer
+	instances []*instance
+	troubles  []trouble
+	nodes     []*node
+	// heartbeats are when the control plane last heard from each node.
 	heartbeats map[string]time.Time
-	removed    map[types.UID]time.Time
 	replicas   []*replica
 	scaledDown bool
 	processes  []*process
 	// lastVictim is the pod that the latest fault struck.
-	lastVictim   *pod
-	stopOperator context.CancelFunc
+	lastVictim *pod
+	operators  []*operatorPod
+	// acting is the replica that has the operator's own Lease. It may be down.
+	acting *operatorPod
+	leaseWrites
 	outcome
 }
 
@@ -58,15 +60,18 @@ func simulate(t *testing.T, s schedule) (result outcome) {
 		ctx, cancel := context.WithCancel(t.Context())
 		w := &world{
 			ctx: ctx, random: rand.New(rand.NewPCG(s.Seed, 1)), began: time.Now(), fleet: s.Fleet, server: newAPIServer(),
-			heartbeats: map[string]time.Time{}, removed: map[types.UID]time.Time{}, outcome: outcome{tally: tally{}, otherOverlaps: map[cause]int{}},
+			heartbeats: map[string]time.Time{}, outcome: outcome{tally: tally{}, otherOverlaps: map[cause]int{}},
 		}
 		w.Lock()
+		for range instanceCount {
+			w.addInstance()
+		}
 		for _, skew := range s.Fleet.Skews {
 			w.addNode(skew)
 		}
 		w.install()
 		w.startControlPlane()
-		w.startOperator()
+		w.installOperator()
 		for _, f := range s.Faults {
 			w.after(f.At, func() { w.inflict(f) })
 		}
@@ -144,14 +149,21 @@ func (w *world) inflict(f fault) {
 			})
 		}
 	case killOperator:
-		w.killOperator(f.Length)
+		for _, o := range w.pickOperators(f.Victim) {
+			o.kill(f.Length)
+		}
 	case refuseStatus:
 		w.server.refusesStatusUntil = later(w.server.refusesStatusUntil, until)
 	case lagWatches, freezeWatches, breakWatches:
-		w.disturbWatches(f)
+		for _, o := range w.pickOperators(f.Victim) {
+			w.disturbWatches(f, o.instance)
+		}
 	default:
-		if f.Victim == everyone || f.Victim == theOperator {
-			w.troubles = append(w.troubles, trouble{kind: f.Kind, everywhere: f.Victim == everyone, until: until})
+		for _, o := range w.pickOperators(f.Victim) {
+			w.troubles = append(w.troubles, trouble{kind: f.Kind, at: site{operator: o}, until: until})
+		}
+		if f.Victim == everyone {
+			w.troubles = append(w.troubles, trouble{kind: f.Kind, everywhere: true, until: until})
 		} else if victim != nil {
 			w.lastVictim = victim
 			victim.suffer(f)
