@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -62,7 +63,7 @@ func (l *Ledger) HandBack(now time.Time) *Lease {
 	case own == nil:
 		return nil
 	case l.podEnded:
-		return withSpec(l.seen, released(own, now))
+		return withSpec(l.seen, released(l.seen, now))
 	case !l.stopping && (l.presence == Connected || l.releasing), recordOf(l.seen).duration <= recordOf(own).duration:
 		return nil
 	}
@@ -107,7 +108,11 @@ func (l *Ledger) claimed(lease *Lease) bool {
 // released is the record that the operator writes. A test holds the two together, so that the sidecar need not link the operator's types.
 func released(held *Lease, now time.Time) *Lease {
 	stamp := metav1.NewMicroTime(now)
-	return &Lease{Spec: coordinationv1.LeaseSpec{
-		HolderIdentity: new(""), LeaseDurationSeconds: new(int32(1)), AcquireTime: &stamp, RenewTime: &stamp, LeaseTransitions: new(recordOf(held).transitions),
-	}}
+	spec := coordinationv1.LeaseSpec{LeaseDurationSeconds: new(int32(1)), AcquireTime: &stamp, RenewTime: &stamp, LeaseTransitions: new(recordOf(held).transitions)}
+	if !slices.ContainsFunc(held.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return strings.HasPrefix(entry.Manager, "Kubernetes Java Client")
+	}) {
+		spec.HolderIdentity = new("")
+	}
+	return &Lease{Spec: spec}
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/internal/model/lock"
 )
@@ -37,6 +38,14 @@ func TestReleaseNeedsAStopADeadProcessAndNoOtherConnection(t *testing.T) {
 			g.Expect(l.HandBack(at(1))).To(Equal(want))
 			g.Expect(acknowledges(l, 2)).To(BeFalse())
 		})
+	}
+}
+
+func TestReleaseIsTheOperatorsForEachClient(t *testing.T) {
+	for _, manager := range []string{"Kubernetes Java Client", "kube-scheduler"} {
+		held := lease("a", 0, "1")
+		held.ManagedFields, held.Spec.LeaseTransitions = []metav1.ManagedFieldsEntry{{Manager: manager}}, new(int32(7))
+		NewWithT(t).Expect(released(held, at(1)).Spec).To(Equal(lock.FromLease(held).Released(at(1))), manager)
 	}
 }
 
