@@ -1093,6 +1093,14 @@ rules:
 - apiGroups:
   - apps
   resources:
+  - controllerrevisions
+  - replicasets
+  verbs:
+  - list
+  - patch
+- apiGroups:
+  - apps
+  resources:
   - daemonsets
   - deployments
   - statefulsets

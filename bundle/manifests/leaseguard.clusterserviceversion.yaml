@@ -232,6 +232,14 @@ spec:
         - apiGroups:
           - apps
           resources:
+          - controllerrevisions
+          - replicasets
+          verbs:
+          - list
+          - patch
+        - apiGroups:
+          - apps
+          resources:
           - daemonsets
           - deployments
           - statefulsets

@@ -63,6 +63,14 @@ rules:
 - apiGroups:
   - apps
   resources:
+  - controllerrevisions
+  - replicasets
+  verbs:
+  - list
+  - patch
+- apiGroups:
+  - apps
+  resources:
   - daemonsets
   - deployments
   - statefulsets

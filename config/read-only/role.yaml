@@ -56,6 +56,13 @@ rules:
 - apiGroups:
   - apps
   resources:
+  - controllerrevisions
+  - replicasets
+  verbs:
+  - list
+- apiGroups:
+  - apps
+  resources:
   - daemonsets
   - deployments
   - statefulsets

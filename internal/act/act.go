@@ -48,6 +48,8 @@ type Outcome struct {
 	RetryAt time.Time
 	// Stretch is the plan's, with the status and the condition that hold after its step.
 	Stretch stretch.Plan
+	// Cause is set if that step started a rollout.
+	Cause *ChangeCause
 }
 
 // Apply carries out a plan. An action among the earlier failures is left until its backoff has passed.

@@ -11,7 +11,6 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/workload"
 	"leaseguard.io/leaseguard/internal/rules/stretch"
 )
@@ -21,8 +20,7 @@ func (w Writer) proveWebhook(ctx context.Context, target *workload.Workload, set
 	template := target.Template.DeepCopy()
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	pod.Name, pod.GenerateName, pod.Namespace = "", "leaseguard-dry-run-", target.Namespace
-	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.StretchedLabel, "true")
-	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.StretchAnnotation, setting.Encode())
+	markStretched(&pod.ObjectMeta, setting)
 	for _, claim := range target.Claims {
 		if !slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == claim }) {
 			pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{

@@ -63,5 +63,8 @@ func (w Writer) takeStep(ctx context.Context, a *attempts, plan *stretch.Plan) (
 	case stretch.DeleteStuck:
 		err = w.deleteUnready(ctx, plan.Pod)
 	}
+	if err == nil && (plan.Step == stretch.Label || plan.Step == stretch.Unlabel) {
+		a.Cause = newChangeCause(a.s.Guard.Name, target, plan)
+	}
 	return a.record(plan.Action, object, plan.Why, err)
 }

@@ -30,7 +30,8 @@ func (c checkup) describe(p *page) {
 			rows = append(rows, []string{e.Namespace, e.Workload, lockName(l, e.Namespace), string(l.State), shortHolder(l.Holder), l.Timings, cause})
 		}
 	}
-	p.table(withNamespaces(rows, c.namespace == ""))
+	// A lock in this namespace may belong to a workload in another.
+	p.table(withNamespaces(rows, slices.ContainsFunc(c.Elections, func(e Election) bool { return e.Namespace != c.namespace })))
 	for _, e := range c.Elections {
 		if len(e.Findings) > 0 {
 			p.blank()

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
@@ -112,9 +113,7 @@ func diagnoseOne(seen discover.Observation, neighbours []snapshot.Neighbour) Ele
 		s.Evidence.Neighbours = neighbours
 		election.Findings = append(election.Findings, rules.Diagnose(&s).Findings...)
 		for _, e := range s.Elections {
-			// A timing that cannot be read is shown as unknown.
-			timings, _ := s.Timings(e.Container)
-			election.Locks = append(election.Locks, describeLock(e.Lock, states[discover.ConfirmedState(&s, e)], timings))
+			election.Locks = append(election.Locks, describeElection(&s, e))
 		}
 		return election
 	}
@@ -129,10 +128,29 @@ func diagnoseOne(seen discover.Observation, neighbours []snapshot.Neighbour) Ele
 	return election
 }
 
+// describeElection gives the timings of the holder's own pod, since a stretch shows there and not in the template.
+func describeElection(s *snapshot.Snapshot, e *snapshot.Election) Lock {
+	pod := e.HolderPod
+	if active := s.ActivePods(); pod == nil && len(active) > 0 {
+		pod = active[0]
+	}
+	// A timing that cannot be read is shown as unknown.
+	timings, _ := s.Timings(e.Container)
+	if pod != nil {
+		timings, _ = s.TimingsIn(&pod.Spec, e.Container)
+	}
+	described := describeLock(e.Lock, states[discover.ConfirmedState(s, e)], timings)
+	if e.HolderPod != nil && lock.Bridged(e.HolderPod) && e.Record.Duration != timings.Lease {
+		// The bridge has no renew deadline or retry period that a flag would show.
+		described.Timings = fmt.Sprintf("%ds, bridged", knob.Seconds(e.Record.Duration))
+	}
+	return described
+}
+
 func describeLock(l lock.Lock, state State, timings knob.Timings) Lock {
 	described := Lock{Kind: l.Kind, Namespace: l.Namespace, Name: l.Name, State: state, Holder: snapshot.HolderText(l.Holder())}
 	if l.Record.Holder != "" && l.Record.Duration != cmp.Or(timings.Lease, l.Record.Duration) {
-		// The leader does not run with the template's timings: it may be stretched.
+		// The leader has its timings from somewhere else, such as a config file.
 		timings = knob.Timings{}
 	}
 	if l.Record.Holder != "" {

@@ -56,6 +56,6 @@ func where(namespace string) string {
 
 func warnUnseen(out io.Writer, unseen []string) {
 	for _, note := range unseen {
-		fmt.Fprint(out, "Not seen: ", safeLines(note, ""))
+		fmt.Fprint(out, "Incomplete: ", safeLines(note, ""))
 	}
 }

@@ -34,7 +34,8 @@ func newStatus(streams genericiooptions.IOStreams, kubeconfig *genericclioptions
 	cmd := &cobra.Command{
 		Use:   "status [NAME]",
 		Short: "Show a guard's conditions, and a timeline of leaders, losses and actions",
-		Long:  "Show a guard's conditions and findings, and a timeline of leaders, losses and actions. Several guards are shown as a table.",
+		Long: "Show a guard's conditions and findings, and a timeline of leaders, losses and actions. Several guards are shown as a table.\n" +
+			"A status is marked as stale if no LeaseGuard operator is running.",
 		Example: `  # Follow one guard
   kubectl leaseguard status -n my-system my-controller --watch`,
 		Args:              cobra.MaximumNArgs(1),
@@ -52,6 +53,7 @@ type selection struct {
 	*cache.ListWatch
 	namespace string
 	guards    []*v1alpha1.LeaseGuard
+	cluster   *discover.Cluster
 }
 
 func (s *status) read(ctx context.Context, name string) (selection, error) {
@@ -65,7 +67,7 @@ func (s *status) read(ctx context.Context, name string) (selection, error) {
 	}
 	found := selection{
 		ListWatch: cache.NewListWatchFromClient(cluster.Guards, discover.GuardResource, namespace, selector),
-		namespace: namespace, guards: []*v1alpha1.LeaseGuard{},
+		namespace: namespace, guards: []*v1alpha1.LeaseGuard{}, cluster: cluster,
 	}
 	object, err := found.ListWithContext(ctx, metav1.ListOptions{})
 	if apierrors.IsNotFound(err) {
@@ -92,15 +94,17 @@ func (s *status) run(cmd *cobra.Command, args []string) error {
 		name = subject.Name
 	}
 	found, err := s.read(cmd.Context(), name)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	stale := s.checkOperators(cmd.Context(), found)
+	switch {
 	case len(found.guards) == 0 && name != "":
 		return fmt.Errorf("no guard is named %q %s", name, where(found.namespace))
 	case len(found.guards) == 0 && s.output == formatText:
 		fmt.Fprintf(s.ErrOut, "No guards found %s. `kubectl leaseguard discover` writes them.\n", where(found.namespace))
 	case s.output == formatText:
-		err = s.output.print(s.Out, overview{guards: found.guards, allNamespaces: s.scope.allNamespaces})
+		err = s.output.print(s.Out, overview{guards: found.guards, stale: stale, allNamespaces: s.scope.allNamespaces})
 	case s.watch:
 	case name != "" && len(found.guards) == 1:
 		err = s.output.encode(s.Out, found.guards[0])
@@ -111,6 +115,24 @@ func (s *status) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	return s.follow(cmd.Context(), found)
+}
+
+// checkOperators returns why a status is stale, by the operator's Lease that it names. Whatever the text output does not show goes to standard error.
+func (s *status) checkOperators(ctx context.Context, found selection) (stale map[string]string) {
+	stale = map[string]string{}
+	for _, guard := range found.guards {
+		lease := guard.Status.OperatorLease
+		if _, checked := stale[lease]; checked || lease == "" {
+			continue
+		}
+		why, err := found.cluster.OperatorStopped(ctx, lease)
+		if stale[lease] = why; err != nil {
+			fmt.Fprint(s.ErrOut, safeLines(fmt.Sprintf("Could not check whether LeaseGuard is running, because its Lease %s cannot be read: %s", lease, err), ""))
+		} else if why != "" && s.output != formatText {
+			fmt.Fprint(s.ErrOut, safeLines(staleWarning(why), ""))
+		}
+	}
+	return stale
 }
 
 // follow prints changes until ctx ends. It sits through an outage of the API server, which is when one watches.

@@ -2,83 +2,64 @@ package controller
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/act"
 	"leaseguard.io/leaseguard/internal/model/safetext"
-	"leaseguard.io/leaseguard/internal/rules"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
-// announceOutcome reports what was done, and each failure once.
-func (r *reconciler) announceOutcome(ctx context.Context, guard *v1alpha1.LeaseGuard, outcome act.Outcome) {
+// event is a Kubernetes Event to be sent. The recorder merges Events that differ
+// only in their note, so about says what each is about, as Kind/namespace/name.
+type event struct{ kind, reason, about, note string }
+
+// announceOutcome reports each action on the guard and on its workload, and each failure once.
+func (r *reconciler) announceOutcome(ctx context.Context, s *snapshot.Snapshot, told *announced, outcome act.Outcome) {
 	for _, action := range outcome.Actions {
-		r.Metrics.Acted(guard, action.Type)
-		r.announce(ctx, guard, corev1.EventTypeNormal, string(action.Type), action.Object, action.Object+": "+action.Message)
+		r.Metrics.Acted(s.Guard, action.Type)
+		e := event{corev1.EventTypeNormal, string(action.Type), action.Object, action.Object + ": " + action.Message}
+		if action.Type == v1alpha1.ActionStretchRolledBack {
+			e.kind = corev1.EventTypeWarning
+		}
+		r.announce(ctx, s.Guard, e)
+		e.note = "LeaseGuard " + s.Guard.Name + " acted on " + e.note
+		r.send(referenceTo(s.Workload), e)
 	}
 	for _, failure := range outcome.Failures {
-		if failure.New {
-			r.announce(ctx, guard, corev1.EventTypeWarning, "ActionFailed", "", "Will try again: "+failure.Err.Error())
+		if failure.New && !told.mentions(failure.Err) {
+			r.announce(ctx, s.Guard, event{corev1.EventTypeWarning, "ActionFailed", "", "An action failed, and LeaseGuard will try it again: " + failure.Err.Error()})
 		}
 	}
 }
 
-// announceChanges follows a status write, so that each change is announced once.
-func (r *reconciler) announceChanges(ctx context.Context, guard *v1alpha1.LeaseGuard, report rules.Report, status *v1alpha1.LeaseGuardStatus) {
-	stored := &guard.Status
-	for _, loss := range report.Ledger.NewLosses {
-		r.Metrics.Lost(guard, loss.Cause)
-		r.announce(ctx, guard, corev1.EventTypeWarning, "LeadershipLost", loss.Lock,
-			fmt.Sprintf("Pod %s lost %s: %s. %s", loss.Pod, loss.Lock, loss.Cause, strings.Join(loss.Evidence, " ")))
-	}
-	for _, term := range report.Ledger.NewTerms {
-		if len(stored.Terms) > 0 {
-			r.announce(ctx, guard, corev1.EventTypeNormal, "LeaderChanged", term.Lock, fmt.Sprintf("%s is now held by %s.", term.Lock, term.Holder))
-		}
-	}
-	for _, finding := range status.Findings {
-		known := slices.ContainsFunc(stored.Findings, func(f v1alpha1.Finding) bool {
-			return f.Reason == finding.Reason && f.Severity != v1alpha1.SeverityInfo
-		})
-		if !known && finding.Severity != v1alpha1.SeverityInfo {
-			r.announce(ctx, guard, corev1.EventTypeWarning, string(finding.Reason), "", finding.Message)
-		}
-	}
-	for _, condition := range status.Conditions {
-		// A new guard that finds all well has nothing to announce.
-		before := meta.FindStatusCondition(stored.Conditions, condition.Type)
-		if before == nil && !troubling(condition) || before != nil && before.Status == condition.Status && before.Reason == condition.Reason {
-			continue
-		}
-		kind := corev1.EventTypeNormal
-		if troubling(condition) {
-			kind = corev1.EventTypeWarning
-		}
-		r.announce(ctx, guard, kind, condition.Type, "", fmt.Sprintf("%s (%s): %s", condition.Status, condition.Reason, condition.Message))
+// announce sends Events on the guard, and logs the same.
+func (r *reconciler) announce(ctx context.Context, guard *v1alpha1.LeaseGuard, events ...event) {
+	for _, e := range events {
+		logr.FromContextOrDiscard(ctx).Info(safetext.Line(e.note, v1alpha1.MaxMessage), "reason", e.reason)
+		r.send(guard, e)
 	}
 }
 
-func troubling(condition metav1.Condition) bool {
-	ordinary := []string{v1alpha1.StretchedNotNeeded, v1alpha1.StretchedInProgress, v1alpha1.ElectionElecting}
-	return condition.Status == metav1.ConditionFalse && !slices.Contains(ordinary, condition.Reason)
-}
-
-// announce emits an Event on the guard, and logs the same. The recorder merges Events that differ
-// only in their note, so it is told what each is about, as Kind/namespace/name.
-func (r *reconciler) announce(ctx context.Context, guard *v1alpha1.LeaseGuard, kind, reason, about, note string) {
+func (r *reconciler) send(regarding runtime.Object, e event) {
 	var related runtime.Object
-	if parts := strings.SplitN(about, "/", 3); len(parts) == 3 {
+	if parts := strings.SplitN(e.about, "/", 3); len(parts) == 3 {
 		related = &corev1.ObjectReference{Kind: parts[0], Namespace: parts[1], Name: parts[2]}
 	}
-	note = safetext.Line(note, v1alpha1.MaxMessage)
-	r.events.Eventf(guard, related, kind, reason, "Guard", "%s", note)
-	logr.FromContextOrDiscard(ctx).Info(note, "reason", reason)
+	r.events.Eventf(regarding, related, e.kind, e.reason, "Guard", "%s", safetext.Line(e.note, v1alpha1.MaxMessage))
+}
+
+func referenceTo(w *workload.Workload) *corev1.ObjectReference {
+	version := "apps/v1"
+	if w.Ref.Kind == v1alpha1.KindPod {
+		version = "v1"
+	}
+	return &corev1.ObjectReference{
+		APIVersion: version, Kind: string(w.Ref.Kind), Namespace: w.Namespace, Name: w.Ref.Name, UID: w.UID, ResourceVersion: w.ResourceVersion,
+	}
 }

@@ -27,6 +27,10 @@ type guardState struct {
 	status      statusWriter
 	permissions permissions
 	failures    []act.Failure
+	// announced is nil until this replica leads.
+	announced *announced
+	// cause waits for the revision of a rollout that LeaseGuard has started.
+	cause *act.ChangeCause
 	// provenSince is since when a standby has had a repair to make.
 	provenSince time.Time
 	// lastError ended the last pass, and has been logged.

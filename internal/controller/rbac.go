@@ -27,5 +27,8 @@ package controller
 // +kubebuilder:rbac:groups="",resources=pods,verbs=create;delete
 // +kubebuilder:rbac:groups="",resources=pods/eviction,verbs=create
 
+// Giving LeaseGuard's own rollouts a change cause, for `kubectl rollout history`.
+// +kubebuilder:rbac:groups=apps,resources=replicasets;controllerrevisions,verbs=list;patch
+
 // Cluster API's Machines, watched only for a guard that sets maxBootstrapTokenTTL.
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machines,verbs=list;watch

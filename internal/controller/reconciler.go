@@ -36,6 +36,7 @@ const (
 type reconciler struct {
 	Dependencies
 	options  rules.Options
+	ownLease string
 	fleet    *fleet
 	evidence *observe.EvidenceReader
 	writer   act.Writer

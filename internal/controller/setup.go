@@ -35,6 +35,8 @@ type Options struct {
 	rules.Options
 	// MaxRollouts is how many targets may be rolled at once.
 	MaxRollouts int
+	// OwnLease is the operator's Lease, as namespace/name, if it has one.
+	OwnLease string
 }
 
 // Dependencies are what the controller needs of the operator's process.
@@ -62,7 +64,8 @@ func Setup(ctx context.Context, mgr manager.Manager, dependencies Dependencies, 
 	}
 	queue := priorityqueue.New[reconcile.Request]("leaseguard")
 	r := &reconciler{
-		Dependencies: dependencies, options: options.Options, fleet: &fleet{life: ctx, cache: mgr.GetCache(), health: dependencies.APIHealth},
+		Dependencies: dependencies, options: options.Options, ownLease: options.OwnLease,
+		fleet: &fleet{life: ctx, cache: mgr.GetCache(), health: dependencies.APIHealth},
 		enqueue: func(key types.NamespacedName, priority int, after time.Duration) {
 			queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: after}, reconcile.Request{NamespacedName: key})
 		},

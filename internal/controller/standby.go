@@ -24,6 +24,7 @@ func (r *reconciler) standBy(ctx context.Context, state *guardState, guard *v1al
 		return 0, err
 	}
 	state.publish(s)
+	state.announced, state.cause = nil, nil
 
 	plan := rules.DecideRepairs(s, r.options)
 	if len(plan.Repairs) == 0 {

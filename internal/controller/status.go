@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,6 +11,7 @@ import (
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/act"
 	"leaseguard.io/leaseguard/internal/model/knob"
+	"leaseguard.io/leaseguard/internal/model/manifest"
 	"leaseguard.io/leaseguard/internal/model/safetext"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/rules"
@@ -24,14 +26,14 @@ func newStatus(s *snapshot.Snapshot, report rules.Report, plan rules.Plan, outco
 		condition.ObservedGeneration, condition.Message = s.Guard.Generation, safetext.Line(condition.Message, 2*v1alpha1.MaxMessage)
 		meta.SetStatusCondition(&status.Conditions, condition)
 	}
-	status.ObservedGeneration, status.Findings, status.Stretch = s.Guard.Generation, report.Findings, outcome.Stretch.Status
+	status.ObservedGeneration, status.Findings, status.Stretch = s.Guard.Generation, compact(report.Findings), outcome.Stretch.Status
 	if s.Problem != nil {
 		// Every judgement is withdrawn, and the record of the past is kept.
 		for i, l := range status.Locks {
 			status.Locks[i] = v1alpha1.LockStatus{Kind: l.Kind, Namespace: l.Namespace, Name: l.Name, LastSeen: l.LastSeen}
 		}
 		for _, kind := range []string{v1alpha1.ConditionLeaderElected, v1alpha1.ConditionElectionStable, v1alpha1.ConditionStretched} {
-			set(metav1.Condition{Type: kind, Status: metav1.ConditionUnknown, Reason: v1alpha1.ElectionNotObserved, Message: "The guard is not Ready."})
+			set(metav1.Condition{Type: kind, Status: metav1.ConditionUnknown, Reason: v1alpha1.ElectionNotObserved, Message: "LeaseGuard cannot tell while the Ready condition is False."})
 		}
 	} else {
 		status.Terms, status.Losses, status.BootstrapTokens = report.Ledger.Terms, report.Ledger.Losses, report.Tokens
@@ -50,6 +52,17 @@ func newStatus(s *snapshot.Snapshot, report rules.Report, plan rules.Plan, outco
 	return status
 }
 
+// compact puts the manifest of each finding that is not Critical on one line, since `kubectl describe` prints all that is stored.
+func compact(findings []v1alpha1.Finding) []v1alpha1.Finding {
+	findings = slices.Clone(findings)
+	for i, finding := range findings {
+		if finding.Severity != v1alpha1.SeverityCritical {
+			findings[i].Remedy.Manifest = manifest.OneLine(finding.Remedy.Manifest)
+		}
+	}
+	return findings
+}
+
 // ready judges the guard itself. A sick target never makes it False.
 func ready(s *snapshot.Snapshot, plan rules.Plan, denied *snapshot.Problem) metav1.Condition {
 	condition := func(status metav1.ConditionStatus, reason, message string) metav1.Condition {
@@ -62,15 +75,16 @@ func ready(s *snapshot.Snapshot, plan rules.Plan, denied *snapshot.Problem) meta
 		return condition(metav1.ConditionFalse, problem.Reason, problem.Message)
 	case s.Rival != nil:
 		return condition(metav1.ConditionFalse, v1alpha1.ReadyConflict,
-			fmt.Sprintf("The older guard %s also names %s, so this one only reports.", s.Rival.Guard, s.Rival.Shared))
+			fmt.Sprintf("The older guard %s also names %s, so this one only reports. Delete one of the two.", s.Rival.Guard, s.Rival.Shared))
 	case denied != nil:
 		return condition(metav1.ConditionFalse, denied.Reason, denied.Message)
 	case malformed != nil:
 		return condition(metav1.ConditionFalse, v1alpha1.ReadyInvalidSpec, "The "+malformed.Error()+".")
 	case s.Guard.Paused():
-		return condition(metav1.ConditionTrue, v1alpha1.ReadyPaused, fmt.Sprintf("Diagnosing %s; actions are paused.", target))
+		return condition(metav1.ConditionTrue, v1alpha1.ReadyPaused, fmt.Sprintf(
+			"LeaseGuard reports on %s and changes nothing. Remove the annotation %s to resume.", target, v1alpha1.PausedAnnotation))
 	case plan.Frozen != "":
-		return condition(metav1.ConditionTrue, v1alpha1.ReadyObserving, fmt.Sprintf("Diagnosing %s; %s.", target, plan.Frozen))
+		return condition(metav1.ConditionTrue, v1alpha1.ReadyObserving, fmt.Sprintf("LeaseGuard reports on %s and changes nothing, because %s.", target, plan.Frozen))
 	}
-	return condition(metav1.ConditionTrue, v1alpha1.ReadyGuarding, fmt.Sprintf("Guarding %s.", target))
+	return condition(metav1.ConditionTrue, v1alpha1.ReadyGuarding, fmt.Sprintf("LeaseGuard watches %s and repairs its election.", target))
 }

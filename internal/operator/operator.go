@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -51,6 +52,9 @@ func Run(ctx context.Context, config *rest.Config, settings Settings) error {
 	}
 	settings.Webhooks = settings.Webhooks && !settings.ReadOnly
 	settings.Stretch.NoWebhook, settings.Stretch.NoBridge = !settings.Webhooks, settings.BridgeImage == ""
+	if settings.LeaderElect {
+		settings.OwnLease = settings.Namespace + "/" + LeaseName
+	}
 
 	// The API server's priority and fairness does the limiting: a client-side queue would delay repairs.
 	config = rest.CopyConfig(config)
@@ -99,7 +103,7 @@ func Run(ctx context.Context, config *rest.Config, settings Settings) error {
 
 func newManager(ctx context.Context, config *rest.Config, serving []func(*tls.Config), settings Settings) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	options := manager.Options{

@@ -101,7 +101,7 @@ var _ = Describe("kubectl leaseguard", Label("plugin"), func() {
 		Eventually(ctx, watch).Should(gbytes.Say("Leader +%s took", leader.Name))
 		awaitRenewals(ctx, w)
 		cutOff(ctx, leader, cluster.Drop)
-		Eventually(ctx, watch).Should(gbytes.Say("Lost +Pod %s lost .*APITimeout, scope (Pod|Node)", leader.Name))
+		Eventually(ctx, watch).Should(gbytes.Say("Lost +Pod %s lost .*APITimeout.*(this pod|whole node) was affected", leader.Name))
 		Expect(testCluster.Reconnect(ctx, leader)).To(Succeed())
 		Eventually(ctx, watch).Should(gbytes.Say(`LeaderElected +True \(Held\)`))
 

@@ -125,7 +125,7 @@ var _ = Describe("A leader-for-life lock", func() {
 		reportExit(ctx, holder, corev1.PodFailed)
 		Eventually(ctx, func() ([]corev1.Event, error) {
 			events := &corev1.EventList{}
-			err := k8s.List(ctx, events, client.InNamespace(w.Namespace), client.MatchingFields{"reason": string(v1alpha1.ActionLockDeleted)})
+			err := k8s.List(ctx, events, client.InNamespace(w.Namespace), client.MatchingFields{"reason": string(v1alpha1.ActionLockDeleted), "involvedObject.kind": "LeaseGuard"})
 			return events.Items, err
 		}).Should(ConsistOf(HaveField("Related.Name", held.Name), HaveField("Related.Name", "second-lock")))
 	})

@@ -25,7 +25,10 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/cli"
+	"leaseguard.io/leaseguard/internal/operator"
+	"leaseguard.io/leaseguard/test/cluster"
 	"leaseguard.io/leaseguard/test/fixture"
+	"leaseguard.io/leaseguard/test/match"
 	"leaseguard.io/leaseguard/test/plugin"
 )
 
@@ -187,6 +190,50 @@ spec:
 		Expect(leaseguard.Run(ctx, "discover").Stdout).To(And(ContainSubstring("name: aws"), Not(ContainSubstring("locks"))))
 		Expect(leaseguard.Run(ctx, "doctor", "--remedies")).To(And(HaveField("Stdout", ""), HaveField("Stderr", ContainSubstring("Left out"))))
 		Expect(leaseguard.Run(ctx, "doctor", "deploy/aws", "--remedies").Stdout).To(ContainSubstring("namespace: " + elsewhere))
+	})
+
+	It("ties a Lease to its workload in another namespace, as cert-manager's in kube-system", func(ctx context.Context) {
+		w := fixture.Elector{Election: fixture.Election{LeaseNamespace: namespace}}.Workload(newNamespace(ctx), "issuer")
+		Expect(w.Create(ctx, k8s, w.Deployment(1))).To(Succeed())
+		leaseFor(ctx, w, runPod(ctx, w, "issuer-5d8f7c9b64-x7k2p", node).Name+"-external-cert-manager-controller", 600, time.Now())
+		Expect(leaseguard.Run(ctx, "doctor").Stdout).To(MatchRegexp(`%s +Deployment/issuer +Lease/%s/issuer +Held`, w.Namespace, namespace))
+		Expect(leaseguard.Run(ctx, "discover").Stdout).To(BeEmpty(), "its guard does not belong in this namespace")
+	})
+
+	It("shows the timings that a stretch has set", func(ctx context.Context) {
+		between.notInstalled = false
+		s := &stage{namespace: namespace, node: node, casts: map[string]*cast{}}
+		w := fixture.Elector{Election: patient}.Workload(namespace, "app")
+		s.add(ctx, w, w.Deployment(1))
+		create(ctx, w.PinnedGuard())
+		Eventually(ctx, s.playing(w.Guard())).Should(match.Stretched())
+		Expect(leaseguard.Run(ctx, "doctor").Stdout).To(ContainSubstring(" 137/65/2s "))
+	})
+
+	It("marks a status as stale once the operator has gone, but not for a reader who cannot tell", func(ctx context.Context) {
+		between.notInstalled = false
+		own := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.OperatorNamespace, Name: operator.LeaseName}}
+		DeferCleanup(func(ctx context.Context) error { return client.IgnoreNotFound(k8s.Delete(ctx, own)) })
+		restartOperator("--leader-elect")
+		w, _ := deploy(ctx, "shop")
+		guard := w.Guard()
+		guard.Annotations = map[string]string{v1alpha1.PausedAnnotation: "true"}
+		create(ctx, guard)
+		Eventually(ctx, latest(guard)).Should(match.Condition(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReadyPaused))
+		Eventually(ctx, leaseguard.Run).WithArguments("status").Should(And(
+			HaveField("Stdout", HavePrefix("LeaseGuard %s/shop for Deployment/shop, paused\n", namespace)), HaveField("Stderr", BeEmpty())))
+
+		stopOperator()
+		Eventually(ctx, leaseguard.Run).WithArguments("status").Should(HaveField("Stdout", And(HavePrefix("Stale:"), ContainSubstring("last renewed"))))
+		Expect(k8s.Delete(ctx, own)).To(Succeed())
+		Expect(leaseguard.Run(ctx, "status", "-oyaml")).To(And(HaveField("Stdout", HavePrefix("apiVersion")), HaveField("Stderr", HavePrefix("Stale:"))))
+
+		role := w.Role()
+		change(ctx, role, func() {
+			role.Rules = []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: []string{"leaseguards"}, Verbs: []string{"list"}}}
+		})
+		Eventually(ctx, leaseguard.Run).WithArguments("status", "--as=system:serviceaccount:"+namespace+":shop").Should(And(
+			HaveField("Code", 0), HaveField("Stdout", Not(ContainSubstring("Stale"))), HaveField("Stderr", ContainSubstring("whether LeaseGuard is running"))))
 	})
 
 	It("writes one guard for a static pod and its namesakes", func(ctx context.Context) {

@@ -78,6 +78,14 @@ full:
   - apiGroups:
     - apps
     resources:
+    - controllerrevisions
+    - replicasets
+    verbs:
+    - list
+    - patch
+  - apiGroups:
+    - apps
+    resources:
     - daemonsets
     - deployments
     - statefulsets
@@ -204,6 +212,13 @@ readOnly:
     - get
     - list
     - watch
+  - apiGroups:
+    - apps
+    resources:
+    - controllerrevisions
+    - replicasets
+    verbs:
+    - list
   - apiGroups:
     - apps
     resources:

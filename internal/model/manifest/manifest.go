@@ -23,3 +23,12 @@ func YAML(objects ...runtime.Object) string {
 	}
 	return strings.Join(documents, "---\n")
 }
+
+// OneLine rewrites a single document as JSON, which is YAML too. Anything else is returned as it is.
+func OneLine(text string) string {
+	line, err := yaml.YAMLToJSON([]byte(text))
+	if err != nil || text == "" || strings.Contains(text, "\n---\n") {
+		return text
+	}
+	return string(line) + "\n"
+}

@@ -45,9 +45,16 @@ type target struct {
 	log *electionlog.Summary
 }
 
+// touches reports whether the workload or one of the locks is in the namespace. Every target touches "".
+func (t target) touches(namespace string) bool {
+	return namespace == "" || t.workload != nil && t.workload.Namespace == namespace ||
+		slices.ContainsFunc(t.locks, func(key lock.Key) bool { return key.Namespace == namespace })
+}
+
 // Survey is the elections that were found.
 type Survey struct {
 	inventory *inventory
+	namespace string
 	targets   []target
 }
 
@@ -56,6 +63,9 @@ func Find(ctx context.Context, c *Cluster, namespace string, subject Subject) (*
 	inv, err := takeInventory(ctx, c, namespace)
 	if err != nil {
 		return nil, err
+	}
+	if namespace != "" {
+		inv.addHoldersElsewhere(ctx, namespace)
 	}
 	claims := inv.claimsByHolder(ctx)
 	perWorkload := make([][]target, len(inv.workloads))
@@ -75,8 +85,8 @@ func Find(ctx context.Context, c *Cluster, namespace string, subject Subject) (*
 			targets = append(targets, target{locks: []lock.Key{key}})
 		}
 	}
-	targets = slices.DeleteFunc(targets, func(t target) bool { return !subject.covers(t) })
-	return &Survey{inventory: inv, targets: targets}, ctx.Err()
+	targets = slices.DeleteFunc(targets, func(t target) bool { return !subject.covers(t) || !t.touches(namespace) })
+	return &Survey{inventory: inv, namespace: namespace, targets: targets}, ctx.Err()
 }
 
 // targetsOf returns a workload's guard, and a proposed one for the locks that no guard names.
@@ -152,7 +162,7 @@ func (s *Survey) NewGuards(mode v1alpha1.Mode) []*v1alpha1.LeaseGuard {
 	}
 	guards := []*v1alpha1.LeaseGuard{}
 	for _, t := range s.targets {
-		if t.guard == nil || t.guarded {
+		if t.guard == nil || t.guarded || s.namespace != "" && t.guard.Namespace != s.namespace {
 			continue
 		}
 		guard := t.guard.DeepCopy()

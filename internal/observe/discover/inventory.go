@@ -37,36 +37,15 @@ type inventory struct {
 
 func takeInventory(ctx context.Context, c *Cluster, namespace string) (*inventory, error) {
 	inv := &inventory{Cluster: c, listed: time.Now(), expiring: map[lock.Key]lock.Lock{}, pods: podLists{reads: map[string]map[string]podRead{}}}
-	var (
-		leases, annotated                     []lock.Lock
-		deployments, statefulSets, daemonSets []*workload.Workload
-	)
-	apps := c.live.Client.AppsV1()
+	var leases, annotated []lock.Lock
 	lists := []func() error{
 		func() (err error) { leases, err = inv.listLeases(ctx, namespace); return err },
 		func() (err error) { annotated, inv.plain, err = inv.listConfigMaps(ctx, namespace); return err },
 		func() (err error) { inv.guards, err = c.listGuards(ctx, namespace); return err },
-		func() error {
-			list, err := apps.Deployments(namespace).List(ctx, metav1.ListOptions{})
-			if err == nil {
-				deployments = viewEach(list.Items, workload.FromDeployment)
-			}
-			return err
-		},
-		func() error {
-			list, err := apps.StatefulSets(namespace).List(ctx, metav1.ListOptions{})
-			if err == nil {
-				statefulSets = viewEach(list.Items, workload.FromStatefulSet)
-			}
-			return err
-		},
-		func() error {
-			list, err := apps.DaemonSets(namespace).List(ctx, metav1.ListOptions{})
-			if err == nil {
-				daemonSets = viewEach(list.Items, workload.FromDaemonSet)
-			}
-			return err
-		},
+	}
+	workloads := make([][]*workload.Workload, len(workloadLists))
+	for i, list := range workloadLists {
+		lists = append(lists, func() (err error) { workloads[i], err = list(ctx, c, namespace, metav1.ListOptions{}); return err })
 	}
 	var group errgroup.Group
 	for _, list := range lists {
@@ -75,10 +54,10 @@ func takeInventory(ctx context.Context, c *Cluster, namespace string) (*inventor
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	if refusals := inv.unseen.list(); len(refusals) >= len(lists)-1 && len(leases)+len(annotated)+len(deployments) == 0 {
+	if refusals := inv.unseen.list(); len(refusals) >= len(lists)-1 && len(leases)+len(annotated)+len(workloads[0]) == 0 {
 		return nil, errors.New("nothing here can be read; try --namespace with one of yours. " + strings.Join(refusals, " "))
 	}
-	inv.workloads = slices.Concat(deployments, statefulSets, daemonSets, inv.podTargets(ctx, namespace))
+	inv.workloads = append(slices.Concat(workloads...), inv.podTargets(ctx, namespace)...)
 	slices.SortStableFunc(inv.workloads, func(a, b *workload.Workload) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Ref.Name, b.Ref.Name))
 	})
@@ -86,6 +65,32 @@ func takeInventory(ctx context.Context, c *Cluster, namespace string) (*inventor
 		inv.expiring[seen.Key] = seen
 	}
 	return inv, nil
+}
+
+type workloadList = func(context.Context, *Cluster, string, metav1.ListOptions) ([]*workload.Workload, error)
+
+var workloadLists = []workloadList{
+	func(ctx context.Context, c *Cluster, namespace string, options metav1.ListOptions) ([]*workload.Workload, error) {
+		list, err := c.live.Client.AppsV1().Deployments(namespace).List(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		return viewEach(list.Items, workload.FromDeployment), nil
+	},
+	func(ctx context.Context, c *Cluster, namespace string, options metav1.ListOptions) ([]*workload.Workload, error) {
+		list, err := c.live.Client.AppsV1().StatefulSets(namespace).List(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		return viewEach(list.Items, workload.FromStatefulSet), nil
+	},
+	func(ctx context.Context, c *Cluster, namespace string, options metav1.ListOptions) ([]*workload.Workload, error) {
+		list, err := c.live.Client.AppsV1().DaemonSets(namespace).List(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		return viewEach(list.Items, workload.FromDaemonSet), nil
+	},
 }
 
 // podTargets returns the pods that guards name, and the control plane's static pods as kubeadm labels them.
