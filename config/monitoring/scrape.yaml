@@ -10,6 +10,8 @@ spec:
       app.kubernetes.io/component: metrics
   endpoints:
   - port: metrics
+    # A longer interval can miss a minute without a leader.
+    interval: 15s
     scheme: https
     authorization:
       credentials: {name: leaseguard-scraper, key: token}

@@ -90,9 +90,26 @@ func (e metricsEndpoint) get(ctx context.Context, token string) (*http.Response,
 	return response, err
 }
 
-type prometheusServer struct{ prometheusv1.API }
+type prometheusServer struct {
+	prometheusv1.API
+	dir string
+}
 
-// startPrometheus shortens the alerts' waiting times, which promtool tests.
+// hurriedRules shortens the alerts' waiting times, which promtool tests.
+func hurriedRules() []byte {
+	GinkgoHelper()
+	rules := must(shipped.Rules())
+	for slow, hurried := range map[string]string{
+		`"for":"\w+"`:      `"for":"2s"`,
+		`"interval":"\w+"`: `"interval":"1s"`,
+		`(seconds_without_leader\[2m]\)\) \S+) 60`: `$1 2`,
+	} {
+		Expect(rules).To(MatchRegexp(slow))
+		rules = regexp.MustCompile(slow).ReplaceAll(rules, []byte(hurried))
+	}
+	return rules
+}
+
 func startPrometheus(ctx context.Context, e metricsEndpoint) prometheusServer {
 	GinkgoHelper()
 	server := exec.CommandContext(context.WithoutCancel(ctx), must(shipped.Program(ctx, "prometheus")),
@@ -101,7 +118,7 @@ func startPrometheus(ctx context.Context, e metricsEndpoint) prometheusServer {
 	Expect(packaging.Files{
 		"ca.crt":     []byte(e.ca),
 		"token":      []byte(e.token),
-		"rules.json": regexp.MustCompile(`"for":"\w+"`).ReplaceAll(must(shipped.Rules()), []byte(`"for":"2s"`)),
+		"rules.json": hurriedRules(),
 		"prometheus.yaml": fmt.Appendf(nil, `
 global: {scrape_interval: 2s, evaluation_interval: 1s}
 rule_files: [rules.json]
@@ -114,7 +131,13 @@ scrape_configs:
 `, e.scheme, e.serverName, strings.Join(e.addresses, ", ")),
 	}.Write(server.Dir)).To(Succeed())
 	address := listen(server, `msg="Listening on".* address=(\S+)\s`)
-	return prometheusServer{prometheusv1.NewAPI(must(api.NewClient(api.Config{Address: "http://" + address})))}
+	return prometheusServer{prometheusv1.NewAPI(must(api.NewClient(api.Config{Address: "http://" + address}))), server.Dir}
+}
+
+// useToken takes effect at the next scrape.
+func (p prometheusServer) useToken(token string) {
+	GinkgoHelper()
+	Expect(packaging.Files{"token": []byte(token)}.Write(p.dir)).To(Succeed())
 }
 
 func (p prometheusServer) query(expression string) func(context.Context) (model.Value, error) {
@@ -124,13 +147,13 @@ func (p prometheusServer) query(expression string) func(context.Context) (model.
 	}
 }
 
-// firing lists a namespace's firing alerts, each with its guard and runbook.
+// firing lists a namespace's firing alerts, each with its summary and runbook. Those about the whole cluster have no namespace.
 func (p prometheusServer) firing(namespace string) func(context.Context) ([]string, error) {
 	return func(ctx context.Context) (alerts []string, err error) {
 		result, err := p.Alerts(ctx)
 		for _, alert := range result.Alerts {
 			if labels := alert.Labels; alert.State == prometheusv1.AlertStateFiring && string(labels["guard_namespace"]) == namespace {
-				alerts = append(alerts, fmt.Sprintf("%s %s %s", labels["alertname"], labels["guard"], alert.Annotations["runbook_url"]))
+				alerts = append(alerts, fmt.Sprintf("%s: %s %s", labels["alertname"], alert.Annotations["summary"], alert.Annotations["runbook_url"]))
 			}
 		}
 		return alerts, err

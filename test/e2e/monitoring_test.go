@@ -16,7 +16,7 @@ import (
 )
 
 var _ = Describe("A real Prometheus", Label("install", "monitoring"), func() {
-	It("scrapes as the ServiceMonitor says, alerts on a real fault, and has data for every panel", func(ctx context.Context) {
+	It("scrapes as the ServiceMonitor says, and follows a real fault and its recovery in alerts and panels", func(ctx context.Context) {
 		namespace := newNamespace(ctx)
 		target, forbidden := newPinnedTarget(ctx, namespace), fixture.Elector{Election: quick}.Workload(namespace, "forbidden")
 		create(ctx, forbidden.ServiceAccount(), forbidden.Deployment(1), forbidden.Guard())
@@ -30,23 +30,42 @@ var _ = Describe("A real Prometheus", Label("install", "monitoring"), func() {
 		prometheus := startPrometheus(ctx, endpoint)
 		Eventually(ctx, prometheus.query("sum(up)")).Should(isOneSample(2))
 		Eventually(ctx, prometheus.query("sum(leaseguard_leading)")).Should(isOneSample(1))
-		alerts := []string{
-			"LeaseGuardNoLeader forbidden docs/monitoring.md#leaseguardnoleader",
-			"LeaseGuardFinding forbidden docs/findings.md#forbidden",
-		}
-		Eventually(ctx, prometheus.firing(namespace)).Should(ContainElements(alerts))
+		Eventually(ctx, prometheus.firing(namespace)).Should(ContainElements(
+			MatchRegexp(`^LeaseGuardNoLeader: Deployment/forbidden in namespace %s has had no leader for .*s \(Forbidden\)\. docs/monitoring`, namespace),
+			MatchRegexp(`^LeaseGuardFinding: .*Deployment/forbidden .* docs/findings.md#forbidden$`),
+		))
 
 		target.expectStretched(ctx)
-		for _, query := range must(shipped.DashboardQueries()) {
-			Eventually(ctx, prometheus.query(strings.ReplaceAll(query, "$namespace", namespace))).
-				Should(ContainElement(HaveField("Value", BeNumerically(">", 0))), query)
+		panels := must(shipped.Panels(namespace))
+		panel := func(title string) func(context.Context) (model.Value, error) {
+			return prometheus.query(panels[title].Targets[0].Expr)
 		}
+		for title, p := range panels {
+			for _, query := range p.Targets {
+				if title == "Losses of leadership in the last 20 minutes" {
+					Expect(prometheus.query(query.Expr)(ctx)).Error().NotTo(HaveOccurred())
+				} else {
+					Eventually(ctx, prometheus.query(query.Expr)).ShouldNot(BeEmpty(), title)
+				}
+			}
+		}
+		Eventually(ctx, panel("Controllers without a leader")).Should(isOneSample(1))
 		own := `{guard="pinned", guard_namespace="` + namespace + `"}`
 		Eventually(ctx, prometheus.query("leaseguard_lock_renew_deadline_seconds"+own)).Should(isOneSample(65))
 
-		By("resolving the alerts once the fault is mended")
+		By("saying that it is blind while its scrapes fail")
 		create(ctx, forbidden.Role(), forbidden.RoleBinding())
-		Eventually(ctx, prometheus.firing(namespace)).ShouldNot(ContainElement(BeElementOf(alerts)))
+		prometheus.useToken(stranger)
+		down := ContainElement(HavePrefix("LeaseGuardDown: "))
+		Eventually(ctx, prometheus.firing("")).Should(down)
+		Eventually(ctx, panel("LeaseGuard")).Should(isOneSample(0))
+		Eventually(ctx, panel("Controllers without a leader")).Should(BeEmpty())
+
+		By("ending the alerts once it sees that the fault is mended")
+		prometheus.useToken(endpoint.token)
+		Eventually(ctx, prometheus.firing("")).ShouldNot(down)
+		Eventually(ctx, prometheus.firing(namespace)).Should(BeEmpty())
+		Eventually(ctx, panel("Controllers without a leader")).Should(isOneSample(0))
 	})
 })
 

@@ -1,8 +1,6 @@
 package install
 
 import (
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -10,19 +8,8 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"leaseguard.io/leaseguard/hack/packaging"
 	"leaseguard.io/leaseguard/internal/operator/metrics"
-	"leaseguard.io/leaseguard/test/shipped"
 )
-
-func TestAlertsUnderPromtool(t *testing.T) {
-	g, dir := NewWithT(t), t.TempDir()
-	rules, err := shipped.Rules()
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(os.CopyFS(dir, os.DirFS("testdata"))).To(Succeed())
-	g.Expect(packaging.Files{"rules.json": rules}.Write(dir)).To(Succeed())
-	g.Expect(runProgram(t, "promtool", "test", "rules", filepath.Join(dir, "alerts.yaml"))).To(ContainSubstring("SUCCESS"))
-}
 
 func TestEveryRunbookLinkHasItsHeading(t *testing.T) {
 	g := NewWithT(t)

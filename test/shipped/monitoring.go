@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"leaseguard.io/leaseguard/hack/packaging"
 )
@@ -17,17 +18,31 @@ func Rules() ([]byte, error) {
 	return rule.Spec, err
 }
 
-// DashboardQueries returns the query of every series on the dashboard.
-func DashboardQueries() (queries []string, err error) {
-	var dashboard struct {
-		Panels []struct{ Targets []struct{ Expr string } }
+// Panel is one panel of the dashboard.
+type Panel struct {
+	Title, Type string
+	Targets     []struct {
+		Expr    string
+		Instant bool
 	}
-	text, err := os.ReadFile(filepath.Join(ModuleRoot, "config", "monitoring", "dashboard.json"))
-	err = errors.Join(err, json.Unmarshal(text, &dashboard))
-	for _, panel := range dashboard.Panels {
-		for _, target := range panel.Targets {
-			queries = append(queries, target.Expr)
+	FieldConfig struct {
+		Defaults struct {
+			NoValue    string
+			Color      struct{ FixedColor string }
+			Thresholds struct{ Steps []struct{ Color string } }
 		}
 	}
-	return queries, err
+}
+
+// Panels returns the dashboard's panels by title, with the variables that Grafana would fill in for a namespace.
+func Panels(namespace string) (map[string]Panel, error) {
+	var dashboard struct{ Panels []Panel }
+	text, err := os.ReadFile(filepath.Join(ModuleRoot, "config", "monitoring", "dashboard.json"))
+	filled := strings.NewReplacer("$namespace", namespace, "$__rate_interval", "1m", "$__interval", "15s").Replace(string(text))
+	err = errors.Join(err, json.Unmarshal([]byte(filled), &dashboard))
+	panels := map[string]Panel{}
+	for _, panel := range dashboard.Panels {
+		panels[panel.Title] = panel
+	}
+	return panels, err
 }

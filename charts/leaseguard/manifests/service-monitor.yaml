@@ -46,6 +46,7 @@ spec:
       credentials:
         key: token
         name: leaseguard-scraper
+    interval: 15s
     port: metrics
     scheme: https
     tlsConfig:

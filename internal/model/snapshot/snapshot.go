@@ -47,6 +47,8 @@ type APIHealth struct {
 	// HealthySince is zero while calls fail or hang.
 	HealthySince time.Time
 	Stalls       []Interval
+	// Stalled is the length of all stalls so far, including those that Stalls has dropped.
+	Stalled time.Duration
 	// Servers has each API server's heartbeats, for a target that may be fenced.
 	Servers []lock.Heartbeats
 }

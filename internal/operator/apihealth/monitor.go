@@ -31,6 +31,7 @@ type Monitor struct {
 	failingSince time.Time
 	calling      time.Time
 	stalls       []snapshot.Interval
+	stalled      time.Duration
 }
 
 // NewMonitor starts a record.
@@ -79,6 +80,7 @@ func (m *Monitor) end(began time.Time, answered bool) {
 	}
 	if !m.failingSince.IsZero() {
 		m.stalls = append(m.stalls[max(0, len(m.stalls)-maxStalls+1):], snapshot.Interval{From: m.failingSince, To: now})
+		m.stalled += now.Sub(m.failingSince)
 	}
 	m.failingSince, m.healthySince = time.Time{}, now
 }
@@ -88,7 +90,7 @@ func (m *Monitor) Report() snapshot.APIHealth {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := m.now()
-	report := snapshot.APIHealth{WatchingSince: m.started, HealthySince: m.healthySince, Stalls: slices.Clone(m.stalls)}
+	report := snapshot.APIHealth{WatchingSince: m.started, HealthySince: m.healthySince, Stalls: slices.Clone(m.stalls), Stalled: m.stalled}
 	since := m.failingSince
 	if since.IsZero() && !m.calling.IsZero() && now.Sub(m.calling) > slowCall {
 		since = m.calling
@@ -96,6 +98,7 @@ func (m *Monitor) Report() snapshot.APIHealth {
 	if !since.IsZero() {
 		report.HealthySince = time.Time{}
 		report.Stalls = append(report.Stalls, snapshot.Interval{From: since, To: now})
+		report.Stalled += now.Sub(since)
 	}
 	return report
 }

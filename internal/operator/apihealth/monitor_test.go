@@ -47,7 +47,7 @@ func TestAStallRunsFromTheFirstBadCallToTheNextAnswer(t *testing.T) {
 				for _, stall := range report.Stalls {
 					stalled += stall.Length()
 				}
-				if stalled != test.want || !report.HealthySince.Equal(began.Add(test.want)) {
+				if stalled != test.want || report.Stalled != test.want || !report.HealthySince.Equal(began.Add(test.want)) {
 					t.Errorf("got %+v, want a stall of %s", report, test.want)
 				}
 			})
@@ -61,7 +61,7 @@ func TestACallThatHangsIsAStallBeforeItEnds(t *testing.T) {
 		call(m, 0, http.StatusOK)
 		go call(m, time.Minute, http.StatusOK)
 		time.Sleep(10 * time.Second)
-		if report := m.Report(); !report.HealthySince.IsZero() || len(report.Stalls) != 1 || report.Stalls[0].Length() != 10*time.Second {
+		if report := m.Report(); !report.HealthySince.IsZero() || len(report.Stalls) != 1 || report.Stalls[0].Length() != 10*time.Second || report.Stalled != 10*time.Second {
 			t.Errorf("got %+v", report)
 		}
 		time.Sleep(time.Minute)

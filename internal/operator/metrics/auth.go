@@ -10,6 +10,7 @@ import (
 	"github.com/go-logr/logr"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/kubernetes"
@@ -18,10 +19,14 @@ import (
 )
 
 const (
-	// grantLifetime spares the API server a review at each scrape, and keeps metrics flowing through a stall.
+	// grantLifetime spares the API server a review at each scrape.
 	grantLifetime = 5 * time.Minute
+	// outageGrace is how long a grant stands while the API server cannot review it. The alert about a stall needs scrapes during one.
+	outageGrace   = time.Hour
 	maxGrants     = 64
 	reviewTimeout = 10 * time.Second
+	// renewalTimeout leaves a known scraper time to be answered when the review hangs.
+	renewalTimeout = 2 * time.Second
 )
 
 // AuthorizedOnly admits a scrape whose bearer token may get /metrics. It stands in for controller-runtime's
@@ -31,25 +36,50 @@ func AuthorizedOnly(config *rest.Config, httpClient *http.Client) (metricsserver
 	if err != nil {
 		return nil, err
 	}
-	grants := cache.NewLRUExpireCache(maxGrants)
+	a := authorizer{client, cache.NewLRUExpireCache(maxGrants)}
 	return func(log logr.Logger, next http.Handler) (http.Handler, error) {
 		return http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
-			authorization := request.Header.Get("Authorization")
-			key := sha256.Sum256([]byte(request.URL.Path + " " + authorization))
-			if _, granted := grants.Get(key); !granted {
-				status, err := review(request.Context(), client, authorization, request.URL.Path)
-				if err != nil {
-					log.Error(err, "Could not check who scrapes the metrics")
-				}
-				if status != http.StatusOK {
-					http.Error(response, http.StatusText(status), status)
-					return
-				}
-				grants.Add(key, struct{}{}, grantLifetime)
+			status, err := a.authorize(request.Context(), request.Header.Get("Authorization"), request.URL.Path)
+			if err != nil {
+				log.Error(err, "Could not check who scrapes the metrics")
+			}
+			if status != http.StatusOK {
+				http.Error(response, http.StatusText(status), status)
+				return
 			}
 			next.ServeHTTP(response, request)
 		}), nil
 	}, nil
+}
+
+type authorizer struct {
+	client kubernetes.Interface
+	// grants holds when each credential was last approved.
+	grants *cache.LRUExpireCache
+}
+
+func (a authorizer) authorize(ctx context.Context, authorization, path string) (int, error) {
+	key, timeout := sha256.Sum256([]byte(path+" "+authorization)), reviewTimeout
+	grant, _ := a.grants.Get(key)
+	approved, known := grant.(time.Time)
+	if known {
+		if time.Since(approved) < grantLifetime {
+			return http.StatusOK, nil
+		}
+		timeout = renewalTimeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	status, err := review(ctx, a.client, authorization, path)
+	switch outage := err != nil && !apierrors.IsForbidden(err) && !apierrors.IsUnauthorized(err); {
+	case status == http.StatusOK:
+		a.grants.Add(key, time.Now(), outageGrace)
+	case known && outage:
+		return http.StatusOK, nil
+	default:
+		a.grants.Remove(key)
+	}
+	return status, err
 }
 
 // review returns the HTTP status that the API server's verdict on a credential amounts to.
@@ -58,8 +88,6 @@ func review(ctx context.Context, client kubernetes.Interface, authorization, pat
 	if !strings.EqualFold(scheme, "Bearer") || token == "" {
 		return http.StatusUnauthorized, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
-	defer cancel()
 	who, err := client.AuthenticationV1().TokenReviews().Create(ctx,
 		&authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}, metav1.CreateOptions{})
 	switch {

@@ -2,13 +2,10 @@
 package metrics
 
 import (
-	"time"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 )
 
@@ -20,18 +17,27 @@ func describe(name, help string, more ...string) *prometheus.Desc {
 }
 
 var (
-	holder      = describe("lock_holder", "1 for the identity that a lock names.", "lock", "holder")
-	transitions = describe("lock_transitions_total", "The lock's own count of changes of holder.", "lock")
-	silence     = describe("lock_seconds_since_renewal", "Time since LeaseGuard last saw a held lock change, on its own clock.", "lock")
-	duration    = describe("lock_lease_duration_seconds", "The lease duration that the holder recorded.", "lock")
+	acting     = prometheus.NewDesc("leaseguard_leading", "1 on the replica of LeaseGuard that leads. Only that replica exports the guards' gauges.", nil, nil)
+	apiHealthy = prometheus.NewDesc("leaseguard_api_healthy", "1 while the API server answers this replica's calls within 3 seconds, else 0.", nil, nil)
+	apiStalled = prometheus.NewDesc("leaseguard_api_stalled_seconds_total", "Time for which this replica's calls to the API server failed or took over 3 seconds.", nil, nil)
+
+	info          = describe("guard_info", "1 for each guard, with the workload that it guards.", "target")
+	current       = describe("status_current", "1 while LeaseGuard keeps the guard's status up to date. At 0, the guard's other gauges may be stale.")
+	condition     = describe("condition", "1 for each of the guard's conditions, with its status and reason.", "type", "status", "reason")
+	withoutLeader = describe("seconds_without_leader", "How long the target has had no leader. It is 0 while it has one or needs none, and absent while that is unknown.")
+	finding       = describe("finding", "1 for each finding in the guard's status, including those that explain past losses of leadership.", "reason", "severity")
+	activeFinding = describe("finding_active", "1 for each finding whose cause is present now.", "reason", "severity")
+	recentLosses  = describe("recent_losses", "Losses of leadership in the last 20 minutes.", "cause", "scope")
+	sinceLoss     = describe("seconds_since_loss", "Time since the latest loss of leadership, if that was in the last 20 minutes.", "cause", "scope")
+	timeouts      = describe("timeouts", "Losses of leadership to API timeouts that count toward stretching the target's election timings.")
+	survived      = describe("stalls_survived_total", "API stalls that the leader survived only because its election timings were stretched.")
+
+	holder      = describe("lock_holder", "1 for the holder that the lock names, whether or not it is alive.", "lock", "holder")
+	transitions = describe("lock_transitions_total", "Changes of holder, as counted in the lock itself.", "lock")
+	silence     = describe("lock_seconds_since_renewal", "Time since LeaseGuard last saw the lock renewed or otherwise changed.", "lock")
+	duration    = describe("lock_lease_duration_seconds", "How long a standby waits after the last renewal before it takes the lock.", "lock")
 	longestGap  = describe("lock_longest_gap_seconds", "The longest time without a renewal in the last five minutes.", "lock")
-	deadline    = describe("lock_renew_deadline_seconds", "The leader's renew deadline, where its settings or its profile tell.", "lock")
-	timeouts    = describe("timeouts", "Losses of leadership that count toward a stretch.")
-	survived    = describe("stalls_survived_total", "Stalls that a stretched leader sat through, and the original deadline would not have.")
-	finding     = describe("finding", "1 for each finding that holds.", "reason", "severity")
-	condition   = describe("condition", "1 for each condition's present status and reason.", "type", "status", "reason")
-	apiHealthy  = prometheus.NewDesc("leaseguard_api_healthy", "1 while this replica's own calls to the API server succeed promptly.", nil, nil)
-	acting      = prometheus.NewDesc("leaseguard_leading", "1 on the replica that acts, which alone describes the guards.", nil, nil)
+	deadline    = describe("lock_renew_deadline_seconds", "How long the leader tries to renew before it gives up leadership, if that is known.", "lock")
 )
 
 // Metrics is a Prometheus collector. Its gauges are worked out at each scrape, so they leave with their guard.
@@ -50,8 +56,8 @@ func New(api func() snapshot.APIHealth, leading func() bool) *Metrics {
 	}
 	return &Metrics{
 		fleet: func() []snapshot.TrackedGuard { return nil }, api: api, leading: leading,
-		losses:  counter("losses_total", "Losses of leadership, by cause.", "cause"),
-		actions: counter("actions_total", "Changes that LeaseGuard made, by action.", "action"),
+		losses:  counter("losses_total", "Losses of leadership that this replica recorded.", "cause"),
+		actions: counter("actions_total", "Changes that this replica made to the target, its pods or its locks.", "action"),
 	}
 }
 
@@ -77,7 +83,10 @@ func (m *Metrics) Forget(guard types.NamespacedName) {
 
 // Describe implements prometheus.Collector.
 func (m *Metrics) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{holder, transitions, silence, duration, longestGap, deadline, timeouts, survived, finding, condition, apiHealthy, acting} {
+	for _, description := range []*prometheus.Desc{
+		acting, apiHealthy, apiStalled, info, current, condition, withoutLeader, finding, activeFinding, recentLosses, sinceLoss,
+		timeouts, survived, holder, transitions, silence, duration, longestGap, deadline,
+	} {
 		descriptions <- description
 	}
 	m.losses.Describe(descriptions)
@@ -86,58 +95,26 @@ func (m *Metrics) Describe(descriptions chan<- *prometheus.Desc) {
 
 // Collect implements prometheus.Collector.
 func (m *Metrics) Collect(out chan<- prometheus.Metric) {
-	out <- truth(apiHealthy, !m.api().HealthySince.IsZero())
-	out <- truth(acting, m.leading())
+	api, leading := m.api(), m.leading()
+	healthy := !api.HealthySince.IsZero()
+	out <- prometheus.MustNewConstMetric(acting, prometheus.GaugeValue, oneIf(leading))
+	out <- prometheus.MustNewConstMetric(apiHealthy, prometheus.GaugeValue, oneIf(healthy))
+	out <- prometheus.MustNewConstMetric(apiStalled, prometheus.CounterValue, api.Stalled.Seconds())
 	// A standby would export each series a second time.
-	if m.leading() {
+	if leading {
 		for _, guard := range m.fleet() {
-			collectGuard(out, guard)
+			// A watch that hangs fails no pass.
+			guard.Current = guard.Current && healthy
+			guardSeries{guard, out}.collect()
 		}
 	}
 	m.losses.Collect(out)
 	m.actions.Collect(out)
 }
 
-func truth(description *prometheus.Desc, holds bool) prometheus.Metric {
-	value := 0.0
+func oneIf(holds bool) float64 {
 	if holds {
-		value = 1
+		return 1
 	}
-	return prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value)
-}
-
-func collectGuard(out chan<- prometheus.Metric, guard snapshot.TrackedGuard) {
-	emit := func(description *prometheus.Desc, kind prometheus.ValueType, value float64, more ...string) {
-		out <- prometheus.MustNewConstMetric(description, kind, value, append([]string{guard.Namespace, guard.Name}, more...)...)
-	}
-	emit(timeouts, prometheus.GaugeValue, float64(guard.Status.Timeouts))
-	emit(survived, prometheus.CounterValue, float64(guard.Status.Stretch.StallsSurvived))
-	for _, c := range guard.Status.Conditions {
-		emit(condition, prometheus.GaugeValue, 1, c.Type, string(c.Status), c.Reason)
-	}
-	// Several locks may share a finding, and findings come worst first.
-	seen := map[v1alpha1.FindingReason]bool{}
-	for _, f := range guard.Status.Findings {
-		if !seen[f.Reason] {
-			seen[f.Reason] = true
-			emit(finding, prometheus.GaugeValue, 1, string(f.Reason), string(f.Severity))
-		}
-	}
-	for _, l := range guard.Locks {
-		name := l.Key.String()
-		if l.Holder() != "" {
-			emit(holder, prometheus.GaugeValue, 1, name, snapshot.HolderText(l.Holder()))
-		}
-		if l.Shape == lock.Expiring {
-			emit(transitions, prometheus.CounterValue, float64(l.Record.Transitions), name)
-		}
-		if l.Record.Holder != "" {
-			emit(silence, prometheus.GaugeValue, time.Since(l.History.Changed).Seconds(), name)
-			emit(duration, prometheus.GaugeValue, l.Record.Duration.Seconds(), name)
-			emit(longestGap, prometheus.GaugeValue, longestGapIn(l.History, time.Now()).Seconds(), name)
-		}
-		if l.RenewDeadline > 0 {
-			emit(deadline, prometheus.GaugeValue, l.RenewDeadline.Seconds(), name)
-		}
-	}
+	return 0
 }
