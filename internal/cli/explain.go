@@ -3,8 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
@@ -14,62 +13,54 @@ import (
 	"leaseguard.io/leaseguard/internal/rules/diagnose"
 )
 
-const noElectionLines = "This log has no leader election lines. Try the controller's own container, with --previous if it has restarted."
-
 func newExplain(streams genericiooptions.IOStreams) *cobra.Command {
 	var output format
 	cmd := &cobra.Command{
-		Use:   "explain FILE|-",
+		Use:   "explain FILE|- [FILE...]",
 		Short: "Diagnose a controller's log, without a cluster",
 		Long: `Diagnose the leader election in a controller's log. It needs no cluster and no kubeconfig.
 
-It understands client-go, operator-lib and fabric8 in the common log formats, also behind the prefixes that kubectl
-and log collectors add. It exits 0 whenever it could read the log, whatever it found.`,
+It knows the messages of client-go, operator-lib, fabric8 and the Kubernetes Java client, and reads the API errors of any
+other library. A log may be a node's journal or an export, newest first, wrapped or compressed with gzip.
+It exits 0 whenever it could read the logs, whatever it found.`,
 		Example: `  # Why did the controller restart?
   kubectl logs -n my-system deploy/my-controller --previous | kubectl leaseguard explain -
 
-  # The findings of a saved log, for a script
-  kubectl leaseguard explain controller.log -o json`,
+  # The findings of saved logs, for a script
+  kubectl leaseguard explain controller.log controller.log.1.gz -o json`,
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("explain takes one log: a file, or - for standard input")
+			if len(args) == 0 {
+				return errors.New("name one or more log files, or - for standard input")
 			}
 			return nil
 		},
-		RunE: func(_ *cobra.Command, args []string) error {
-			summary, err := readLog(args[0], streams.In)
+		RunE: func(_ *cobra.Command, paths []string) error {
+			files, closeFiles, err := openLogs(paths, streams.In)
+			defer closeFiles()
 			if err != nil {
 				return err
 			}
-			if summary.Lines == 0 && output != formatText {
-				fmt.Fprintln(streams.ErrOut, noElectionLines)
+			summary, readErr := electionlog.ReadSaved(files...)
+			result := explanation{Findings: diagnose.FromLog(summary), summary: summary}
+			if readErr != nil && len(result.Findings) == 0 {
+				return readErr
 			}
-			return output.print(streams.Out, explanation{Findings: diagnose.FromLog(summary), summary: summary})
+			if output != formatText {
+				fmt.Fprint(streams.ErrOut, safeLines(strings.Join(result.caveats(), "\n"), ""))
+			}
+			return errors.Join(output.print(streams.Out, result), readErr)
 		},
 	}
 	output.addFlag(cmd)
 	return cmd
 }
 
-func readLog(path string, stdin io.Reader) (electionlog.Summary, error) {
-	if path == "-" {
-		return electionlog.Read(stdin)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return electionlog.Summary{}, err
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.IsDir() {
-		return electionlog.Summary{}, fmt.Errorf("%s is a directory: name one log file in it", path)
-	}
-	return electionlog.Read(file)
-}
-
 type explanation struct {
 	Findings []v1alpha1.Finding `json:"findings"`
 	summary  electionlog.Summary
 }
+
+const askDoctor = "To check the cluster as it is now, run: kubectl leaseguard doctor -A"
 
 func (e explanation) describe(p *page) {
 	for i, finding := range e.Findings {
@@ -78,21 +69,47 @@ func (e explanation) describe(p *page) {
 		}
 		p.finding(finding)
 	}
-	if len(e.Findings) == 0 {
-		p.lines("", allClear(e.summary))
+	caveats := e.caveats()
+	if len(e.Findings) > 0 && len(caveats) > 0 {
+		p.blank()
 	}
+	if len(e.Findings) == 0 && len(caveats) == 0 {
+		p.lines("", uneventful(e.summary)+"\n"+askDoctor)
+	}
+	p.lines("", strings.Join(caveats, "\n"))
 }
 
-func allClear(summary electionlog.Summary) string {
-	const nothingWrong = "Nothing is wrong with the election in this log. "
+// caveats say what keeps the findings from being the whole story.
+func (e explanation) caveats() (caveats []string) {
+	if e.summary.CutLines > 0 {
+		caveats = append(caveats, "Some lines about the election are cut off, which can hide or change the cause. "+
+			"Save the log again with kubectl logs or journalctl --no-pager.")
+	}
+	if e.summary.OldestUnread {
+		caveats = append(caveats, "The log runs from new to old and is long, so only its newest election lines were read. To read all, reverse it with tac.")
+	}
 	switch {
-	case summary.Lines == 0:
-		return noElectionLines
+	case len(e.Findings) > 0:
+		return caveats
+	case e.summary.Unfamiliar:
+		caveats = append(caveats, "The log mentions leader election in a wording that LeaseGuard does not know, so it cannot tell how that election went.")
+	case e.summary.Lines == 0:
+		caveats = append(caveats, "LeaseGuard found no leader election lines in this log. Try the controller's own container, with --previous if it has restarted.")
+	case len(caveats) == 0:
+		return nil
+	}
+	return append(caveats, askDoctor)
+}
+
+// uneventful says what a log without findings shows, and no more.
+func uneventful(summary electionlog.Summary) string {
+	switch {
 	case summary.ShuttingDown:
-		return nothingWrong + "It gave up leadership as it shut down, which is an ordinary handover."
+		return "The controller gave up leadership while it was shutting down, which is an ordinary handover."
 	case summary.Acquired:
-		return nothingWrong + "It became the leader."
+		return "The controller became the leader, and this log shows no unplanned loss of leadership."
 	default:
-		return nothingWrong + "It does not show the controller taking the lead, which is right for a standby."
+		return "This log does not show the controller becoming the leader, nor an error that would prevent it. " +
+			"That is normal for a standby, but the log cannot show whether another replica leads."
 	}
 }

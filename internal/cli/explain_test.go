@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"compress/gzip"
 	"context"
 	"os"
 	"path/filepath"
@@ -25,6 +26,25 @@ func run(stdin string, commandLine ...string) result {
 	in.WriteString(stdin)
 	code := Run(context.Background(), commandLine, streams)
 	return result{code: code, stdout: out.String(), stderr: errOut.String()}
+}
+
+func gzipped(text string) string {
+	var packed strings.Builder
+	w := gzip.NewWriter(&packed)
+	_, _ = w.Write([]byte(text))
+	_ = w.Close()
+	return packed.String()
+}
+
+func TestExplainNamesTheFileOfItsEvidence(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "previous.log")
+	if err := os.WriteFile(file, []byte(timeoutLog), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	got := run("successfully acquired lease shop/cart", "kubectl-leaseguard", "explain", "-", file, file)
+	if !strings.Contains(got.stdout, "previous.log: error retrieving") || !strings.Contains(got.stdout, "lost leadership once") {
+		t.Errorf("got %+v", got)
+	}
 }
 
 func TestExplainPrintsFindingsSafely(t *testing.T) {
@@ -58,21 +78,27 @@ func TestCommandLines(t *testing.T) {
 		args  []string
 		want  result
 	}{
-		"no election lines": {"hello\n", []string{"explain", "-"}, result{0, "no leader election lines", ""}},
-		"an empty list":     {"", []string{"explain", "-", "-o", "json"}, result{0, `"findings": []`, "no leader election lines"}},
-		"a healthy log":     {"successfully acquired lease shop/cart", []string{"explain", "-"}, result{0, "It became the leader", ""}},
-		"a missing file":    {"", []string{"explain", filepath.Join(dir, "\x1b[2Jgone.log")}, result{1, "", string(filepath.Separator) + "gone.log"}},
-		"a directory":       {"", []string{"explain", dir}, result{1, "", "is a directory"}},
-		"no argument":       {"", []string{"explain"}, result{1, "", "- for standard input"}},
-		"an unknown format": {"", []string{"explain", "-", "-o", "wide"}, result{1, "", "use json or yaml"}},
-		"a mistyped name":   {"", []string{"explian"}, result{1, "", "explain"}},
-		"a bare name":       {"", []string{"doctor", "cart"}, result{1, "", "is not TYPE/NAME"}},
-		"an unknown type":   {"", []string{"doctor", "job/cart"}, result{1, "", "use one of deployment, "}},
-		"two outputs":       {"", []string{"doctor", "--remedies", "-ojson"}, result{1, "", "remedies"}},
-		"an unknown mode":   {"", []string{"discover", "--mode=On"}, result{1, "", "use Observe or Enforce"}},
-		"no kubeconfig":     {"", []string{"doctor"}, result{1, "", "no cluster is configured"}},
-		"the version":       {"", []string{"--version"}, result{0, "kubectl leaseguard version ", ""}},
-		"help":              {"", []string{"explain", "--help"}, result{0, "kubectl leaseguard explain FILE|-", ""}},
+		"no election lines":     {"hello\n", []string{"explain", "-"}, result{0, "no leader election lines", ""}},
+		"an empty list":         {"", []string{"explain", "-", "-o", "json"}, result{0, `"findings": []`, "no leader election lines"}},
+		"a healthy log":         {"successfully acquired lease shop/cart", []string{"explain", "-"}, result{0, "became the leader", ""}},
+		"a standby":             {"attempting to acquire leader lease shop/cart...", []string{"explain", "-"}, result{0, "leaseguard doctor", ""}},
+		"an unfamiliar elector": {"joined the leader election", []string{"explain", "-"}, result{0, "does not know", ""}},
+		"a cut line":            {"Failed to update lock: Put https://10.9>", []string{"explain", "-", "-ojson"}, result{0, "Warning", "are cut off"}},
+		"gzip":                  {gzipped(timeoutLog), []string{"explain", "-"}, result{0, "APITimeout", ""}},
+		"gzip without its end":  {strings.TrimRight(gzipped(timeoutLog), "\x00"), []string{"explain", "-"}, result{1, "APITimeout", "unexpected EOF"}},
+		"zstd":                  {"\x28\xb5\x2f\xfd" + timeoutLog, []string{"explain", "-"}, result{1, "", "compressed with zstd"}},
+		"a missing file":        {"", []string{"explain", filepath.Join(dir, "\x1b[2Jgone.log")}, result{1, "", string(filepath.Separator) + "gone.log"}},
+		"a directory":           {"", []string{"explain", dir}, result{1, "", "is a directory"}},
+		"no argument":           {"", []string{"explain"}, result{1, "", "- for standard input"}},
+		"an unknown format":     {"", []string{"explain", "-", "-o", "wide"}, result{1, "", "use json or yaml"}},
+		"a mistyped name":       {"", []string{"explian"}, result{1, "", "explain"}},
+		"a bare name":           {"", []string{"doctor", "cart"}, result{1, "", "is not TYPE/NAME"}},
+		"an unknown type":       {"", []string{"doctor", "job/cart"}, result{1, "", "use one of deployment, "}},
+		"two outputs":           {"", []string{"doctor", "--remedies", "-ojson"}, result{1, "", "remedies"}},
+		"an unknown mode":       {"", []string{"discover", "--mode=On"}, result{1, "", "use Observe or Enforce"}},
+		"no kubeconfig":         {"", []string{"doctor"}, result{1, "", "no cluster is configured"}},
+		"the version":           {"", []string{"--version"}, result{0, "kubectl leaseguard version ", ""}},
+		"help":                  {"", []string{"explain", "--help"}, result{0, "kubectl leaseguard explain FILE|-", ""}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := run(c.stdin, append([]string{"kubectl-leaseguard"}, c.args...)...)

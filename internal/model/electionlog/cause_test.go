@@ -13,7 +13,7 @@ func TestEachErrorHasItsReason(t *testing.T) {
 	forbidden := `leases.coordination.k8s.io "cart" is forbidden: `
 	for reason, errs := range map[v1alpha1.FindingReason][]string{
 		v1alpha1.ReasonAPITimeout: {
-			timeout, deadline, "context deadline exceeded",
+			timeout, deadline, expired, get + "context deadl>", "context deadline exceeded",
 			"etcdserver: request timed out", "etcdserver: leader changed",
 			`rpc error: code = Unavailable desc = connection error: dial tcp 127.0.0.1:2379: connect: connection refused`,
 			"the server has received too many requests and has asked us to try again later (get leases.coordination.k8s.io cart)",
@@ -38,10 +38,15 @@ func TestEachErrorHasItsReason(t *testing.T) {
 			forbidden + "unable to create new content in namespace shop because it is being terminated",
 			forbidden + "ValidatingAdmissionPolicy 'labels' with binding 'labels' denied request: no owner",
 			`admission webhook "audit.example.io" denied the request: no owner`,
-			"etcdserver: mvcc: database space exceeded",
+		},
+		v1alpha1.ReasonDatastoreFull: {"etcdserver: mvcc: database space exceeded", "rpc error: code = Unknown desc = database or disk is full"},
+		v1alpha1.ReasonInvalidLock: {
+			`Lease.coordination.k8s.io "Cart" is invalid: metadata.name: Invalid value: "Cart": a lowercase RFC 1123 subdomain`,
+			`invalid resource name "a/b": [may not contain '/']`,
+			"the server could not find the requested resource (post leases.coordination.k8s.io)",
 		},
 		v1alpha1.ReasonUnauthorized: {
-			"Unauthorized", "the server has asked for the client to provide credentials",
+			get + "remote error: tls: expired certificate", "Unauthorized", "the server has asked for the client to provide credentials",
 			strings.Replace(denied("get"), "system:serviceaccount:shop:till", "system:anonymous", 1),
 		},
 		v1alpha1.ReasonClientThrottled:     {limited},
@@ -49,7 +54,8 @@ func TestEachErrorHasItsReason(t *testing.T) {
 		v1alpha1.ReasonNamespaceMissing:    {`namespaces "shop" not found`, "an empty namespace may not be set during creation"},
 		v1alpha1.ReasonInvalidTimings:      {`Lease.coordination.k8s.io "cart" is invalid: spec.leaseDurationSeconds: Invalid value: 0: must be greater than 0`},
 		"": {
-			conflict, expired, `leases.coordination.k8s.io "cart" already exists`, `leases.coordination.k8s.io "cart" not found`,
+			conflict, "Internal error occurred: failed cal>", "etcdserver: mvcc: da…", "resource name may not be empty",
+			`leases.coordination.k8s.io "cart" already exists`, `leases.coordination.k8s.io "cart" not found`,
 			get + "context canceled", "an error that nobody has seen before",
 		},
 	} {

@@ -1,6 +1,7 @@
 package electionlog
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -22,6 +23,21 @@ type timestamp struct {
 	period time.Duration
 	// coarse says that the logger omits seconds.
 	coarse bool
+	// fraction is the part of a second. It only orders lines.
+	fraction time.Duration
+}
+
+// compare orders two times, taking the shorter way round the year or day. It is 0 unless both are known.
+func (t timestamp) compare(other timestamp) int {
+	period := min(t.period, other.period)
+	if period == 0 {
+		return 0
+	}
+	gap := (t.offset + t.fraction - other.offset - other.fraction) % period
+	if gap.Abs() > period/2 {
+		gap = -gap
+	}
+	return cmp.Compare(gap, 0)
 }
 
 // position is a place in the log.
@@ -58,16 +74,16 @@ func (p position) within(limit time.Duration, earlier position) bool {
 // epochKeys end the JSON keys whose value is a Unix time, or a collected line that may start with one.
 var epochKeys = []string{`"ts"`, `"time"`, `timestamp"`, `"log"`, `"message"`}
 
-// timestampOf finds the first time in an entry.
-func timestampOf(e *entry) timestamp {
-	if t, found := epoch(e.body); found {
+// timeIn finds the first time in text, whose body is what the program itself wrote.
+func timeIn(text, body []byte) timestamp {
+	if t, found := epoch(body); found {
 		return t
 	}
-	for i, c := range e.text {
+	for i, c := range text {
 		if c != ':' || i == 0 {
 			continue
 		}
-		before, after := e.text[:i], e.text[i+1:]
+		before, after := text[:i], text[i+1:]
 		if t, found := clockTime(before, after); found {
 			return t
 		}
@@ -96,7 +112,9 @@ func epoch(b []byte) (timestamp, bool) {
 	}
 	t := time.Unix(int64(seconds), 0).UTC()
 	_, month, dayOfMonth := t.Date()
-	return dated(int(month), dayOfMonth, time.Duration(t.Unix())*time.Second%day), true
+	stamp := dated(int(month), dayOfMonth, time.Duration(t.Unix())*time.Second%day)
+	stamp.fraction = time.Duration((seconds - float64(t.Unix())) * float64(time.Second))
+	return stamp, true
 }
 
 // clockTime reads "15:04:05" or "3:04PM" around its first colon, with the date that precedes it.
@@ -123,10 +141,24 @@ func clockTime(before, after []byte) (timestamp, bool) {
 	if n := len(before); n > 0 && (isNameByte(before[n-1]) || before[n-1] == ':') {
 		return timestamp{}, false // Part of an address.
 	}
-	return withDate(before, timeOfDay(hour, minute, second)), true
+	stamp := withDate(before, timeOfDay(hour, minute, second))
+	stamp.fraction = fractionOf(after[len(":05"):])
+	return stamp, true
 }
 
-// withDate reads the "2006-01-02T", "2006/01/02 " or klog's "I0102 " that ends before.
+func fractionOf(b []byte) (fraction time.Duration) {
+	if !hasPrefix(b, ".") && !hasPrefix(b, ",") {
+		return 0
+	}
+	unit := time.Second
+	for _, digit := range leading(b[1:], isDigit) {
+		unit /= 10
+		fraction += time.Duration(digit-'0') * unit
+	}
+	return fraction
+}
+
+// withDate reads the "2006-01-02T", "2006/01/02 ", the journal's "Jan 02 " or klog's "I0102 " that ends before.
 func withDate(before []byte, clock time.Duration) timestamp {
 	dayAt := len(before) - len("02T")
 	monthAt := dayAt - len("01")
@@ -135,11 +167,16 @@ func withDate(before []byte, clock time.Duration) timestamp {
 	}
 	dayOfMonth, hasDay := twoDigits(before, dayAt)
 	month, hasMonth := twoDigits(before, monthAt)
+	if nameAt := dayAt - len("Jan "); !hasMonth && nameAt >= 0 {
+		month, hasMonth = 1+slices.Index(monthNames, string(before[nameAt:dayAt-1])), true
+	}
 	if !hasDay || !hasMonth || month < 1 || month > 12 || dayOfMonth > 31 {
 		return timestamp{offset: clock, period: day}
 	}
 	return dated(month, dayOfMonth, clock)
 }
+
+var monthNames = []string{"Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"}
 
 var daysBeforeMonth = [...]int{0, 31, 60, 91, 121, 152, 182, 213, 244, 274, 305, 335}
 

@@ -1,6 +1,9 @@
 package electionlog
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // entry is one call to a logger, as plain text on one line.
 type entry struct {
@@ -22,11 +25,14 @@ func (e *entry) after(t term) []byte {
 type assembler struct {
 	matcher *matcher
 	emit    func(*entry)
+	// opens says that the next lines may continue this one.
+	opens func(*entry) bool
 
 	// fragments is a line that the runtime split, so far.
 	fragments []byte
 	// joined is the entry that later lines may continue.
 	joined           []byte
+	joinedSource     []byte
 	joinedIndent     int
 	joinedHasMessage bool
 	// matchedBytes is how much of joined the matches in whole cover. Most entries never grow, and are matched once.
@@ -34,6 +40,8 @@ type assembler struct {
 
 	line, whole entry
 }
+
+func reportsFailedCall(e *entry) bool { return e.hasAny(errorMessageTerms) }
 
 func (a *assembler) add(line []byte) {
 	line = plain(line)
@@ -60,21 +68,22 @@ func (a *assembler) addWhole(line []byte, p *prefix) {
 	content := p.body[indent:]
 	opensObject := string(content) == "{"
 	continues := len(a.joined) > 0 && !opensObject && (indent > a.joinedIndent || startsException(content))
-	if continues && hasPrefix(content, "at ") {
+	if continues && (hasPrefix(content, "at ") || hasPrefix(content, `File "`)) {
 		return // A stack frame would only use up the entry's room.
 	}
 
 	a.line.text, a.line.prefix = line, *p
 	a.matcher.find(line, &a.line.matches)
 	hasMessage := a.line.hasAny(messageTerms)
-	if continues && (!hasMessage || !a.joinedHasMessage) {
+	if continues && (!hasMessage || !a.joinedHasMessage) && (!p.journal || bytes.Equal(p.source, a.joinedSource)) {
 		a.joined = appendBounded(appendBounded(a.joined, []byte(" ")), content)
 		a.joinedHasMessage = a.joinedHasMessage || hasMessage
 		return
 	}
 	a.flush()
-	if opensObject || a.line.hasAny(errorMessageTerms) {
-		a.joined, a.joinedIndent, a.joinedHasMessage = append(a.joined, line...), indent, hasMessage
+	if opensObject || a.opens(&a.line) {
+		a.joined, a.joinedIndent, a.joinedHasMessage = append(a.joined, line...), indent, !opensObject
+		a.joinedSource = append(a.joinedSource[:0], p.source...)
 		a.whole.matches, a.matchedBytes = a.line.matches, len(line)
 		return
 	}
@@ -100,8 +109,11 @@ func (a *assembler) finish() {
 	a.flush()
 }
 
-// startsException recognises the lines of a Java stack trace that are not indented.
+var exceptionLabels = []string{"Caused by: ", "Traceback (most", "Reason: ", "HTTP response "}
+
+// startsException recognises the lines of a Java or Python stack trace that are not indented.
 func startsException(content []byte) bool {
 	class := leading(content, func(c byte) bool { return isLetter(c) || isNameByte(c) || c == '$' })
-	return hasPrefix(content, "Caused by: ") || hasSuffix(class, "Exception") && bytes.IndexByte(class, '.') > 0
+	return slices.ContainsFunc(exceptionLabels, func(label string) bool { return hasPrefix(content, label) }) ||
+		(hasSuffix(class, "Exception") || hasSuffix(class, "Error")) && bytes.IndexByte(class, '.') > 0
 }

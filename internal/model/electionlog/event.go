@@ -19,6 +19,8 @@ const (
 	failed
 	// contended shows that someone else wrote the lock.
 	contended
+	// deadlineSpent is a call that was never sent, because the renew deadline had passed.
+	deadlineSpent
 	// cancelled is a call on the lock that a shutdown cut short.
 	cancelled
 	// stopping is the program's own word that it is shutting down.
@@ -27,6 +29,8 @@ const (
 	// exited is the program's own word that it no longer leads.
 	exited
 	waitingForLife
+	// lockLookedUp is operator-lib's report of who owns the lock, or that there is none.
+	lockLookedUp
 )
 
 // event is what one entry says about the election.
@@ -36,6 +40,8 @@ type event struct {
 	fault
 	terms        termSet
 	honorsRecord bool
+	// owner is the pod that owns a leader-for-life lock.
+	owner string
 }
 
 func (e *event) has(t term) bool { return e.terms&setOf(t) != 0 }
@@ -67,14 +73,17 @@ var messages = []message{
 	{term: saysStoppedLeading, kind: exited, genuine: startsMessage},
 	{term: saysThrottled, kind: failed, reason: v1alpha1.ReasonClientThrottled, genuine: delaysLease},
 	{term: saysInvalidTimings, kind: failed, reason: v1alpha1.ReasonInvalidTimings},
+	{term: saysInvalidLock, kind: failed, reason: v1alpha1.ReasonInvalidLock},
 	{term: saysNoNamespace, kind: failed, reason: v1alpha1.ReasonNamespaceMissing},
 	{term: saysTryingForLife, kind: attempting},
 	{term: saysLeaderForLife, kind: acquired, genuine: startsMessage},
 	{term: saysWaitingForLife, kind: waitingForLife},
+	{term: saysLockLookedUp, kind: lockLookedUp, genuine: fromOperatorLib},
 	{term: saysOwnerless, kind: failed, reason: v1alpha1.ReasonOrphanedLock},
 	{term: saysHolderDead, kind: failed, reason: v1alpha1.ReasonOrphanedLock},
 	{term: saysHolderUnknown, kind: failed, reason: v1alpha1.ReasonHolderUnverifiable},
 	{term: saysStopping, kind: stopping},
+	{term: saysSignal, kind: stopping, genuine: receivedSignal},
 }
 
 // forLifeTerms are those that only operator-lib uses.
@@ -102,8 +111,8 @@ func (m *message) event(e *entry, lock lockName) event {
 	ev.honorsRecord = m.term == saysFastPathFailed || isStructuredClientGo(e, m.term)
 	telling := e.spans[m.term]
 	if m.kind == failed && m.reason == "" {
-		if c, found := causeOf(&e.matches); found {
-			ev.kind, ev.reason, ev.atDeadline = c.kind, c.reason, c.atDeadline
+		if c, found := causeOf(e); found {
+			ev.kind, ev.reason, ev.detail, ev.atDeadline = c.kind, c.reason, c.detail, c.atDeadline
 			telling.start = min(telling.start, e.spans[c.term].start)
 		}
 	}
@@ -115,7 +124,10 @@ func (m *message) event(e *entry, lock lockName) event {
 	if ev.reason == v1alpha1.ReasonForbidden {
 		ev.refusal = refusalOf(e)
 	}
-	if ev.kind == failed || ev.kind == renewalFailed || ev.kind == exited {
+	if ev.kind == lockLookedUp {
+		ev.owner = ownerOf(e)
+	}
+	if ev.kind == failed || ev.kind == deadlineSpent || ev.kind == renewalFailed || ev.kind == exited {
 		ev.line = excerpt(e.text, telling.start)
 	}
 	return ev
@@ -134,6 +146,21 @@ func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }
 // fromElector rules out the leases of Vault, DHCP and the kubelet, whose lines name no lock as an elector does.
 func fromElector(e *entry, t term, _ lockName) bool {
 	return e.has(electionLogger) || e.has(labelJavaLock) || lockInField(e).complete() || lockAfter(e, t).complete()
+}
+
+// fromOperatorLib rules out other programs' locks.
+func fromOperatorLib(e *entry, t term, _ lockName) bool {
+	return ownerOf(e) != "" || hasPrefix(e.text[e.spans[t].start:], "No pre-existing")
+}
+
+// receivedSignal tells a program's word that it was told to stop from any other mention of a signal.
+func receivedSignal(e *entry, t term, _ lockName) bool {
+	const clause = 48
+	before := e.text[max(0, e.spans[t].start-clause):e.spans[t].start]
+	// What precedes a quote or a bracket is a field or a header, not the same sentence.
+	before = before[bytes.LastIndexAny(before, "\"]\t")+1:]
+	words, subject := commonWords(e.text), commonWords(before)
+	return words.has(wordReceived) && !subject.has(wordAboutAnother) && !bytes.Contains(e.text, []byte("systemd"))
 }
 
 // startsMessage rules out lines about someone else, such as the Event "IDENTITY stopped leading".

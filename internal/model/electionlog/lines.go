@@ -16,35 +16,89 @@ import (
 // maxLineBytes is where a line is cut. It leaves room for a stack trace in a field before the message.
 const maxLineBytes = 64 << 10
 
-// eachLine visits the lines that are not empty. A line is valid, and may be changed, until visit returns.
-func eachLine(r io.Reader, visit func(line []byte)) error {
+// eachLine visits the lines. A line is valid, and may be changed, until visit returns. With firstRecord, which measures
+// the first of the records that a line holds, it visits each record of a line of any length, and the empty lines too.
+func eachLine(r io.Reader, firstRecord func([]byte) int, visit func(line []byte)) error {
 	text := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 	chunk := make([]byte, 4<<10)
-	var line []byte
+	lines := lineBuffer{firstRecord: firstRecord, visit: visit}
 	for {
 		n, err := text.Read(chunk)
-		start := 0
-		for i, c := range chunk[:n] {
-			if c != '\n' && c != '\r' {
-				continue
-			}
-			if line = appendBounded(line, chunk[start:i]); len(line) > 0 {
-				visit(line)
-			}
-			line, start = line[:0], i+1
-		}
-		line = appendBounded(line, chunk[start:n])
+		lines.write(chunk[:n])
 		if err == nil {
 			continue
 		}
-		if len(line) > 0 {
-			visit(line)
-		}
+		lines.end()
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		return err
 	}
+}
+
+type lineBuffer struct {
+	firstRecord func([]byte) int
+	visit       func([]byte)
+	line        []byte
+	// visited says that the line has ended at a carriage return, so that its line feed makes no empty line.
+	visited bool
+}
+
+func (l *lineBuffer) write(chunk []byte) {
+	for len(chunk) > 0 {
+		text, rest, ended := bytes.Cut(chunk, []byte("\n"))
+		for {
+			before, after, found := bytes.Cut(text, []byte("\r"))
+			if l.add(before); !found {
+				break
+			}
+			l.visited = l.end() || l.visited
+			text = after
+		}
+		if ended {
+			if !l.end() && !l.visited && l.firstRecord != nil {
+				l.visit(nil)
+			}
+			l.visited = false
+		}
+		chunk = rest
+	}
+}
+
+func (l *lineBuffer) add(text []byte) {
+	if l.firstRecord != nil && len(l.line)+len(text) > maxLineBytes {
+		// The last record may go on in text. One that fills half the buffer is cut, so that no byte is searched often.
+		if rest := l.visitAllButLast(); len(rest) < maxLineBytes/2 {
+			l.line = append(l.line[:0], rest...)
+		} else {
+			l.visit(rest)
+			l.line = l.line[:0]
+		}
+	}
+	l.line = appendBounded(l.line, text)
+}
+
+// end reports whether there was a line to end.
+func (l *lineBuffer) end() bool {
+	if len(l.line) == 0 {
+		return false
+	}
+	l.visit(l.visitAllButLast())
+	l.line = l.line[:0]
+	return true
+}
+
+func (l *lineBuffer) visitAllButLast() (last []byte) {
+	last = l.line
+	for l.firstRecord != nil {
+		length := l.firstRecord(last)
+		if length == len(last) {
+			break
+		}
+		l.visit(last[:length:length])
+		last = last[length:]
+	}
+	return last
 }
 
 func appendBounded(line, more []byte) []byte {

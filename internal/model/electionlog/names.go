@@ -64,6 +64,10 @@ func lockOf(e *entry, message term) lockName {
 	if !e.hasAny(errorMessageTerms | setOf(saysThrottled, saysReleaseFailed)) {
 		return lockName{}
 	}
+	return lockInError(e)
+}
+
+func lockInError(e *entry) lockName {
 	for _, resource := range []string{"/leases/", "/configmaps/", "/endpoints/"} {
 		if lock := pair(e.after(labelPath), resource); lock.complete() {
 			return lock
@@ -90,8 +94,8 @@ func pair(b []byte, separator string) lockName {
 		return lockName{}
 	}
 	rest = rest[len(separator):]
-	if hasPrefix(rest[len(leadingName(rest)):], "/") {
-		return lockName{} // A longer path, such as a Vault lease's.
+	if end := len(leadingName(rest)); end < len(rest) && (rest[end] == '/' || rest[end] == '_' || rest[end] == '>' || isLetter(rest[end])) {
+		return lockName{} // A longer path, such as a Vault lease's, or a name that is invalid or cut off.
 	}
 	return lockName{namespace: name(b), name: name(rest)}
 }
@@ -116,6 +120,11 @@ func quotedName(b []byte) string {
 
 func webhookOf(e *entry) string {
 	return cmp.Or(quotedName(e.after(errWebhookFailed)), quotedName(e.after(errWebhookDenied)))
+}
+
+func ownerOf(e *entry) string {
+	_, rest, _ := bytes.Cut(e.text, []byte("LockOwner"))
+	return name(value(rest))
 }
 
 var (

@@ -51,7 +51,7 @@ func TestHowALogEnds(t *testing.T) {
 
 		"a failed renewal alone":         {[]said{{0, won}, {60, notRenewed}, {60, stop}, {60, exit}}, "lost"},
 		"an exit message alone":          {[]said{{0, "lost master"}}, "lost"},
-		"an expired context alone":       {[]said{{0, readFailed + expired}, {0, oldNotRenewed}}, "lost"},
+		"an expired context alone":       {[]said{{0, readFailed + expired}, {0, oldNotRenewed}}, "lost APITimeout"},
 		"a timeout long before":          {[]said{{0, won}, {5, readFailed + timeout}, {200, notRenewed}}, "lost"},
 		"a timeout in an earlier term":   {[]said{{0, readFailed + timeout}, {1, won}, {12, notRenewed}}, "lost"},
 		"another resource's timeout":     {[]said{{0, "listing orders: context deadline exceeded"}, {1, notRenewed}}, "lost"},
@@ -68,8 +68,27 @@ func TestHowALogEnds(t *testing.T) {
 		"an error after the stop":  {[]said{{0, `"error received after stop sequence was engaged" err="leader election lost"`}}, "shut down"},
 		"an earlier process's end": {[]said{{0, stop}, {1, exit}, {2, attempt}, {3, won}, {20, notRenewed}}, "lost"},
 
-		"invalid timings": {[]said{{0, "panic: renewDeadline must be greater than retryPeriod*JitterFactor"}}, "InvalidTimings"},
-		"no namespace":    {[]said{{0, "unable to find leader election namespace: not running in-cluster"}}, "NamespaceMissing"},
+		"a signal to another process":   {[]said{{0, won}, {50, "Killing process 81 with signal SIGTERM"}, {60, exit}}, "lost"},
+		"a signal that a worker got":    {[]said{{0, won}, {50, "worker 3 received SIGTERM"}, {60, oldNotRenewed}}, "lost"},
+		"a handler for a signal":        {[]said{{0, won}, {1, "Installed handlers, exiting on SIGTERM"}, {60, exit}}, "lost"},
+		"errors after a signal":         {[]said{{0, won}, {50, "Received SIGTERM"}, {55, readFailed + timeout}, {60, oldNotRenewed}}, "lost APITimeout"},
+		"a deadline after a signal":     {[]said{{0, won}, {50, "Received SIGTERM"}, {60, notRenewed}}, "lost"},
+		"a signal, and a wait for work": {[]said{{0, won}, {50, "Shutdown signal received, waiting for all workers to finish"}, {51, exit}}, "shut down"},
+
+		"an expired context after a refusal":   {[]said{{0, fastPath(denied("update"))}, {2, fastPath(expired)}, {2, readFailed + expired}, {2, notRenewed}}, "lost Forbidden"},
+		"an expired context after the limiter": {[]said{{0, fastPath(limited)}, {1, readFailed + expired}, {1, notRenewed}}, "lost ClientThrottled"},
+		"an expired context after a conflict":  {[]said{{0, won}, {60, fastPath(conflict)}, {70, readFailed + expired}, {70, notRenewed}}, "lost"},
+
+		"conflict after conflict": {[]said{{0, updateFailed + conflict}, {2, updateFailed + conflict}, {4, updateFailed + conflict}, {6, notRenewed}}, "lost LockContended"},
+		"conflicts with its own late writes": {[]said{
+			{0, fastPath(timeout)}, {2, updateFailed + conflict}, {4, fastPath(conflict)}, {6, updateFailed + timeout}, {8, fastPath(conflict)}, {8, notRenewed},
+		}, "lost APITimeout"},
+		"takeovers that the bridge holds back": {slices.Repeat([]said{{0, updateFailed + "leaseguard-bridge: the Lease is held by cart-0"}}, 5), ""},
+
+		"a removed type of lock": {[]said{{0, "error creating lock: configmaps lock is removed, migrate to leases"}}, "InvalidLock"},
+		"a lock with no name":    {[]said{{0, "error retrieving resource lock shop/: resource name may not be empty"}}, "InvalidLock"},
+		"invalid timings":        {[]said{{0, "panic: renewDeadline must be greater than retryPeriod*JitterFactor"}}, "InvalidTimings"},
+		"no namespace":           {[]said{{0, "unable to find leader election namespace: not running in-cluster"}}, "NamespaceMissing"},
 
 		"the limiter twice at the deadline, after a timeout": {[]said{
 			{0, won}, {60, readFailed + timeout}, {65, fastPath(limited)}, {65, readFailed + limited}, {65, oldNotRenewed},

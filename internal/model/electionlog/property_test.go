@@ -117,7 +117,7 @@ func FuzzRead(f *testing.F) {
 		if summary.ShuttingDown && !summary.Lost {
 			t.Error("a shutdown without an end of term")
 		}
-		for _, i := range summary.Incidents {
+		for _, i := range slices.Concat(summary.Incidents, readSaved(t, string(log)).Incidents) {
 			text := i.Line + i.Lock + i.Webhook + i.Denial.User + i.Denial.Name + i.Denial.Namespace
 			if len(i.Line) > maxEvidenceBytes || !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
 				t.Errorf("unsafe incident %+v", i)

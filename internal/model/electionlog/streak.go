@@ -10,9 +10,12 @@ const maxEvidenceBytes = 400
 // fault is a failure as the log gave it. Its text is untrusted until streak.failure has checked it.
 type fault struct {
 	// reason is empty for an error that is not recognised.
-	reason  v1alpha1.FindingReason
-	lock    lockName
-	line    string
+	reason v1alpha1.FindingReason
+	detail Detail
+	lock   lockName
+	line   string
+	// file is where line stands, among several.
+	file    string
 	refusal refusal
 	webhook string
 	// atDeadline marks an error that the renew deadline itself may have caused.
@@ -21,6 +24,8 @@ type fault struct {
 	retried bool
 	// ownerless marks a leader-for-life lock that no pod owns.
 	ownerless bool
+	// origin says how surely the line is the elector's.
+	origin Origin
 }
 
 // streak is a fault that recurs.
@@ -42,6 +47,9 @@ func (s *streak) extend(later *streak) {
 	s.first = earlier.first
 	s.count += earlier.count
 	s.lock = s.lock.filledFrom(earlier.lock)
+	if s.detail != earlier.detail {
+		s.detail = NoDetail
+	}
 	s.retried = s.retried && earlier.retried
 	if s.refusal.user == earlier.refusal.user {
 		s.refusal.verbs |= earlier.refusal.verbs
@@ -52,6 +60,8 @@ func (s *streak) failure() Failure {
 	lock := s.lock.validated()
 	return Failure{
 		Reason:  s.reason,
+		Detail:  s.detail,
+		File:    s.file,
 		Count:   s.count,
 		Line:    safetext.Line(s.line, maxEvidenceBytes),
 		Lock:    lock.String(),
@@ -77,13 +87,24 @@ type record struct {
 	losses    int
 	silent    bool
 	contended bool
+	// episodes counts the streaks that passed, but for the effects of another failure. persisted says that one was long.
+	episodes  int
+	persisted bool
 }
+
+func (r *record) recurring() bool { return r.persisted || r.episodes >= persistent }
+
+// ordinary says that the record holds only the odd conflict that any election has.
+func (r *record) ordinary() bool { return r.conflict() && r.outcome == Passed && !r.recurring() }
 
 func (h *history) add(r *record) {
 	for i := range *h {
-		if known := &(*h)[i]; known.outcome == r.outcome && known.silent == r.silent && known.absorbs(&r.streak, len(*h)) {
+		if known := &(*h)[i]; known.outcome == r.outcome && known.silent == r.silent && known.origin == r.origin &&
+			known.absorbs(&r.streak, len(*h)) {
 			known.extend(&r.streak)
 			known.losses += r.losses
+			known.episodes += r.episodes
+			known.persisted = known.persisted || r.persisted
 			known.contended = known.contended || r.contended
 			return
 		}
@@ -94,8 +115,12 @@ func (h *history) add(r *record) {
 func (h *history) incidents() []Incident {
 	var incidents []Incident
 	for _, r := range *h {
+		if r.ordinary() {
+			continue
+		}
 		incidents = append(incidents, Incident{
 			Failure: r.failure(), Outcome: r.outcome, Losses: r.losses, Silent: r.silent, Contended: r.contended,
+			Recurring: r.recurring(), Origin: r.origin,
 		})
 	}
 	return incidents

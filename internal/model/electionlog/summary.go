@@ -1,6 +1,6 @@
 // Package electionlog reads a controller's log and says how its leader election went.
 //
-// It knows the wording of client-go, operator-lib and fabric8. It finds that wording wherever it stands in a line,
+// It knows the wording of client-go, operator-lib and the two Java clients. It finds that wording wherever it stands in a line,
 // so it needs no parser for each logger and collector.
 package electionlog
 
@@ -23,12 +23,25 @@ type Summary struct {
 	ShuttingDown bool
 	// HonorsRecord says that the log has wording that only client-go v0.30 and later produce.
 	HonorsRecord bool
-	// WaitingForLife says that the log ends in a long wait for a leader-for-life lock whose holder's pod exists.
+	// WaitingForLife says that the log ends in a wait for a leader-for-life lock.
 	WaitingForLife bool
+	// LockOwner is the pod that owned that lock when the wait began, if the log names it.
+	LockOwner string
+	// OwnerUnnamed says that the log has the start of a long wait, where operator-lib names each owner, and names none.
+	OwnerUnnamed bool
+	// RejectedCertificate is the last line, made safe, in which an API server rejects some client's certificate.
+	RejectedCertificate string
 	// Failures are the causes since the last successful acquisition, the most telling first.
 	Failures []Failure
 	// Incidents cover the whole log, over every term and restart.
 	Incidents []Incident
+
+	// Unfamiliar says that a program in a saved log writes of an election only in a wording that is not known.
+	Unfamiliar bool
+	// CutLines counts the lines about an election that a pager or a viewer cut off, in a saved log.
+	CutLines int
+	// OldestUnread says that a saved log runs from new to old, and has more election lines than were read.
+	OldestUnread bool
 
 	// decided says that Failures[0] explains the end of the log.
 	decided bool
@@ -46,9 +59,12 @@ func (s Summary) Cause() (Failure, bool) {
 // Failure is one kind of error on one lock.
 type Failure struct {
 	Reason v1alpha1.FindingReason
+	Detail Detail
 	Count  int
 	// Line is the last such line, made safe, at most 400 bytes.
 	Line string
+	// File is where Line stands, if several files were read.
+	File string
 	// Lock is "namespace/name" where known.
 	Lock string
 	// Denial is what RBAC refused, for Forbidden.
@@ -56,6 +72,37 @@ type Failure struct {
 	// Webhook is the admission webhook that failed or refused, if any.
 	Webhook string
 }
+
+// Detail narrows a reason down where the remedy depends on it.
+type Detail int
+
+// The details.
+const (
+	NoDetail Detail = iota
+	// DeadlineSpent is an APITimeout known only from the next call, which found the renew deadline passed.
+	DeadlineSpent
+	// ClientCertificate is Unauthorized in the TLS handshake.
+	ClientCertificate
+	// LockName is an InvalidLock whose name is refused.
+	LockName
+	// LockAPI is an InvalidLock whose resource the server does not have.
+	LockAPI
+)
+
+// Origin says how surely a line tells of the election. Only a saved log has any but Elector.
+type Origin int
+
+// The origins.
+const (
+	// Elector is a message of a known election library.
+	Elector Origin = iota
+	// UnfamiliarElector is a line about an election in any other wording.
+	UnfamiliarElector
+	// OtherRequest is an error from the API server, beside an unfamiliar elector's errors that give no cause.
+	OtherRequest
+	// Kubeadm is a node's attempt to join.
+	Kubeadm
+)
 
 // Denial is a request that RBAC refused. A field is empty unless the log gave a valid value for it.
 type Denial struct {
@@ -91,4 +138,7 @@ type Incident struct {
 	Silent bool
 	// Contended says that someone else wrote the lock just before a loss.
 	Contended bool
+	// Recurring says that a failure that Passed was no blip: it went on, or came back again and again.
+	Recurring bool
+	Origin    Origin
 }

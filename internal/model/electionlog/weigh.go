@@ -11,7 +11,9 @@ import (
 // precedence puts definite answers first. Timeouts come last, because any failure ends in one.
 var precedence = []v1alpha1.FindingReason{
 	v1alpha1.ReasonInvalidTimings,
+	v1alpha1.ReasonInvalidLock,
 	v1alpha1.ReasonNamespaceMissing,
+	v1alpha1.ReasonDatastoreFull,
 	v1alpha1.ReasonPlatformDenied,
 	v1alpha1.ReasonForbidden,
 	v1alpha1.ReasonUnauthorized,
@@ -30,6 +32,18 @@ func (s *streak) rank() int {
 
 func (s *streak) transient() bool {
 	return s.reason == v1alpha1.ReasonAPITimeout || s.reason == v1alpha1.ReasonAPIUnreachable
+}
+
+func (s *streak) conflict() bool { return s.reason == v1alpha1.ReasonLockContended }
+
+// slightConflict is what a handover, or one edit of the lock, causes.
+func (s *streak) slightConflict() bool { return s.conflict() && s.count < persistent }
+
+// persisted tells errors that kept coming from a burst of a few seconds, after which the log goes on without them.
+func (s *streak) persisted(now position) bool {
+	const burst = 10 * time.Second
+	lasted, known := s.last.since(s.first)
+	return s.count >= persistent && (!known || lasted >= burst || s.count >= 2*persistent || now.within(lossWindow, s.last))
 }
 
 func (s *streak) aboutHolder() bool {
@@ -80,6 +94,9 @@ func explains(other, s *streak) bool {
 	case s.marginal():
 		// The limiter also refuses when a slow call has left no time to wait.
 		return !other.marginal() || s.reason == v1alpha1.ReasonClientThrottled
+	case s.conflict() && other.transient() && !other.marginal():
+		// A write that timed out may yet be stored, and the next one then conflicts with it.
+		return s.count <= other.count+persistent
 	case other.reason == v1alpha1.ReasonWebhookInterference && s.reason == v1alpha1.ReasonAPITimeout:
 		// A slow webhook makes the caller time out.
 		return s.count <= other.count+persistent
@@ -100,7 +117,7 @@ const rivalWindow = 4 * time.Second
 // outdoneByRival says that another writer of the lock accounts for a loss better than s does. A leader whose Lease
 // was taken logs at most one conflict, then reads the lock without error until its deadline cuts the last read short.
 func outdoneByRival(s *streak, contendedAt, lostAt position) bool {
-	if !lostAt.within(lossWindow, contendedAt) {
+	if s.conflict() || !lostAt.within(lossWindow, contendedAt) {
 		return false
 	}
 	if contendedAt.entry < s.last.entry {

@@ -52,13 +52,16 @@ func fromCandidate(s *snapshot.Snapshot, e *snapshot.Election, process snapshot.
 	finding.Severity = v1alpha1.SeverityCritical
 	finding.Evidence = []string{fmt.Sprintf("Log of pod %s: %s", process.Pod.Name, failure.Line)}
 	switch {
+	case failure.Reason == v1alpha1.ReasonUnauthorized && (failure.Detail == electionlog.ClientCertificate || snapshot.HasOwnCredentials(&process.Pod.Spec)):
+		// A new pod would get the same kubeconfig.
+		finding.Remedy = v1alpha1.Remedy{Summary: renewKubeconfig}
 	case failure.Reason == v1alpha1.ReasonUnauthorized:
 		finding.Remedy.Command = deletePods(process.Pod)
 	case failure.Reason == v1alpha1.ReasonForbidden && isOwnAccount(s, failure.Denial):
 		finding.Remedy = roleRemedy(accountOf(s), e.Key, electionVerbs)
 	case failure.Reason == v1alpha1.ReasonForbidden:
 		// A log must not choose who is granted what.
-		finding.Remedy = v1alpha1.Remedy{Summary: fmt.Sprintf("It does not act as its ServiceAccount. Give the user of its kubeconfig get, create and update on %s.", e.Key)}
+		finding.Remedy = v1alpha1.Remedy{Summary: kubeconfigRemedy(failure.Denial.User)}
 	}
 	return finding
 }
@@ -82,6 +85,8 @@ func stillStands(s *snapshot.Snapshot, e *snapshot.Election, failure electionlog
 		return failure.Lock == "" || !checked && e.Shape == lock.Absent
 	case v1alpha1.ReasonOrphanedLock, v1alpha1.ReasonHolderUnverifiable:
 		return false
+	case v1alpha1.ReasonLockContended:
+		return overdue(s, e)
 	case v1alpha1.ReasonAPITimeout, v1alpha1.ReasonAPIUnreachable:
 		return overdue(s, e) && s.APIHealthyFor(electionSlack)
 	default:
@@ -96,8 +101,11 @@ func inCluster(s *snapshot.Snapshot, e *snapshot.Election, finding v1alpha1.Find
 		(finding.Reason == v1alpha1.ReasonWebhookInterference || webhookName != "") {
 		finding.Remedy = exemptRemedy(webhooks[i], e.Key)
 	}
-	if finding.Reason == v1alpha1.ReasonClientThrottled || finding.Reason == v1alpha1.ReasonInvalidTimings {
+	if finding.Reason == v1alpha1.ReasonClientThrottled || finding.Reason == v1alpha1.ReasonInvalidTimings || finding.Reason == v1alpha1.ReasonInvalidLock {
 		finding.Remedy.Summary += fmt.Sprintf(" Make the change to container %s of %s, %s.", e.Container, s.Workload.Ref, s.Workload.Owner.WhereToChange())
+	}
+	if finding.Reason == v1alpha1.ReasonLockContended {
+		finding.Remedy.Command = showLock(e.Key) + " --show-managed-fields"
 	}
 	if finding.Reason == v1alpha1.ReasonClientThrottled {
 		finding.Remedy.Command = raiseRateLimit(s, e.Container)

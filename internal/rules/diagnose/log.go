@@ -7,19 +7,25 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/electionlog"
+	"leaseguard.io/leaseguard/internal/model/safetext"
 )
 
-// maxLogEvidence bounds the lines quoted for one finding.
-const maxLogEvidence = 3
+const (
+	// maxLogEvidence bounds the lines quoted for one finding.
+	maxLogEvidence = 3
+	maxFileName    = 200
+
+	runDoctor = "kubectl leaseguard doctor -A"
+)
 
 // FromLog diagnoses a whole log, with no cluster to ask. The worst finding comes first.
 func FromLog(summary electionlog.Summary) []v1alpha1.Finding {
 	findings := []v1alpha1.Finding{}
 	for _, incidents := range groupByCause(summary.Incidents) {
-		findings = append(findings, fromIncidents(incidents, summary.Lost))
+		findings = append(findings, fromIncidents(incidents, summary))
 	}
-	if summary.WaitingForLife && len(findings) == 0 {
-		findings = append(findings, waitingForLife())
+	if summary.WaitingForLife && !has(findings, v1alpha1.ReasonOrphanedLock) && !has(findings, v1alpha1.ReasonHolderUnverifiable) {
+		findings = append(findings, waitingForLife(summary))
 	}
 	sortFindings(findings)
 	return findings
@@ -48,32 +54,63 @@ func sameRemedy(a, b electionlog.Incident) bool {
 	return a.Reason != v1alpha1.ReasonForbidden || a.Lock == b.Lock && a.Denial.Resource == b.Denial.Resource
 }
 
-func fromIncidents(incidents []electionlog.Incident, endsInLoss bool) v1alpha1.Finding {
+func fromIncidents(incidents []electionlog.Incident, summary electionlog.Summary) v1alpha1.Finding {
 	worst := incidents[0]
-	losses := 0
+	losses, failures, recurring := 0, 0, false
 	var evidence []string
 	for _, incident := range incidents {
-		losses += incident.Losses
+		losses, failures, recurring = losses+incident.Losses, failures+incident.Count, recurring || incident.Recurring
 		evidence = append(evidence, quoteFailure(incident.Failure))
 	}
 
 	var finding v1alpha1.Finding
-	if worst.Reason == "" {
-		finding = fromUnknownCause(worst)
-	} else {
+	switch {
+	case worst.Silent:
+		finding = lostWithoutError(worst, losses)
+	case worst.Reason == "":
+		finding = fromUnknownError(worst)
+	default:
 		finding = fromFailure(worst.Failure)
-		if losses > 0 {
-			finding.Message += fmt.Sprintf(" It lost leadership over this %s.", howOften(losses))
-		}
 	}
 	finding.Evidence = evidence[:min(len(evidence), maxLogEvidence)]
+	if worst.Reason == v1alpha1.ReasonUnauthorized && summary.RejectedCertificate != "" {
+		finding.Message += " The log also shows an API server rejecting a client certificate, which is probably this controller's."
+		finding.Evidence = append(finding.Evidence, "Log: "+summary.RejectedCertificate)
+		finding.Remedy.Summary = renewKubeconfig
+	}
 
 	switch {
-	case worst.Outcome == electionlog.Passed:
+	case worst.Silent:
+	case losses > 0:
+		finding.Message += fmt.Sprintf(" The controller lost leadership %s as a result.", howOften(losses))
+		if worst.Outcome == electionlog.CostLeadership && !summary.Lost {
+			finding.Severity = v1alpha1.SeverityWarning
+		}
+	case worst.Outcome == electionlog.Ongoing:
+		finding.Message += fmt.Sprintf(" The log shows this %s, and no sign of recovery.", howOften(failures))
+	case recurring:
+		finding.Severity = v1alpha1.SeverityWarning
+		finding.Message += fmt.Sprintf(" The log shows this %s. It shows no loss of leadership as a result, but errors that keep coming back can cause one.", howOften(failures))
+	default:
 		finding.Severity = v1alpha1.SeverityInfo
-		finding.Message = "Did not last, or came of another cause: " + finding.Message
-		finding.Remedy = v1alpha1.Remedy{Summary: "Nothing to do unless it comes back."}
-	case worst.Outcome == electionlog.CostLeadership && !endsInLoss && finding.Severity == v1alpha1.SeverityCritical:
+		finding.Message += fmt.Sprintf(" The log shows this %s, and no loss of leadership as a result.", howOften(failures))
+		finding.Remedy = v1alpha1.Remedy{Summary: "If it comes back, or to see whether the election is healthy now, check the cluster.", Command: runDoctor}
+	}
+	return withOrigin(finding, worst.Origin)
+}
+
+// withOrigin says how far a finding rests on lines whose wording is not known.
+func withOrigin(finding v1alpha1.Finding, origin electionlog.Origin) v1alpha1.Finding {
+	const unfamiliar = " LeaseGuard does not know the wording of this leader election library, so it cannot tell whether the controller leads."
+	switch origin {
+	case electionlog.Elector, electionlog.Kubeadm:
+		return finding
+	case electionlog.OtherRequest:
+		finding.Message = "The election's own errors give no cause, but the controller's other requests to the API server failed too, as the evidence shows."
+	case electionlog.UnfamiliarElector:
+	}
+	finding.Message += unfamiliar
+	if finding.Severity == v1alpha1.SeverityCritical {
 		finding.Severity = v1alpha1.SeverityWarning
 	}
 	return finding
@@ -87,46 +124,60 @@ func howOften(count int) string {
 }
 
 func quoteFailure(f electionlog.Failure) string {
+	source := cmp.Or(safetext.Line(f.File, maxFileName), "Log")
 	if f.Count <= 1 {
-		return "Log: " + f.Line
+		return source + ": " + f.Line
 	}
-	return fmt.Sprintf("Log, the last of %d: %s", f.Count, f.Line)
+	return fmt.Sprintf("%s, the last of %d: %s", source, f.Count, f.Line)
 }
 
-// fromUnknownCause says what is known where the log does not decide. One such loss is what a handover can look like.
-func fromUnknownCause(incident electionlog.Incident) v1alpha1.Finding {
-	finding := v1alpha1.Finding{Reason: v1alpha1.ReasonLeaderless, Severity: v1alpha1.SeverityWarning}
-	if !incident.Silent {
-		finding.Message = fmt.Sprintf("Calls on %s fail with an error that LeaseGuard does not recognise.", loggedLock(incident.Failure))
-		finding.Remedy = v1alpha1.Remedy{
-			Summary: "Read the error in the evidence, and check whether anyone holds the lock.",
-			Command: showLease(incident.Failure),
-		}
-		return finding
+func fromUnknownError(incident electionlog.Incident) v1alpha1.Finding {
+	return v1alpha1.Finding{
+		Reason: v1alpha1.ReasonLeaderless, Severity: v1alpha1.SeverityWarning,
+		Message: fmt.Sprintf("There was an error about %s, and LeaseGuard cannot tell its cause from the line.", loggedLock(incident.Failure)),
+		Remedy: v1alpha1.Remedy{
+			Summary: "Read the error in the evidence. If it is cut off or wrapped, save the log again with kubectl logs or journalctl --no-pager. " +
+				"If it gives no cause, raise the controller's log level. Then check in the cluster whether anything leads.",
+			Command: runDoctor,
+		},
 	}
-	if incident.Losses == 1 {
-		finding.Severity = v1alpha1.SeverityInfo
+}
+
+func lostWithoutError(incident electionlog.Incident, losses int) v1alpha1.Finding {
+	finding := v1alpha1.Finding{
+		Reason: v1alpha1.ReasonLeaderless, Severity: v1alpha1.SeverityWarning,
+		Message: fmt.Sprintf("The controller lost %s %s, and the log does not say why.", loggedLock(incident.Failure), howOften(losses)),
+		Remedy: v1alpha1.Remedy{
+			Summary: "A failed renewal is logged as a timeout whatever its cause. Check whether a request to the API server hung, the process was paused " +
+				"or short of CPU, another replica or install took the lock, or the pod was being stopped. If earlier lines were left out, include them.",
+			Command: runDoctor,
+		},
 	}
-	finding.Message = fmt.Sprintf("It lost %s %s, and no error before that says why.", loggedLock(incident.Failure), howOften(incident.Losses))
 	if incident.Contended {
-		finding.Message += " Someone else had just written the lock."
-	}
-	finding.Remedy = v1alpha1.Remedy{
-		Summary: "A failed renewal reads as a timeout whatever its cause. Check whether the pod was being replaced, whether " +
-			"another install holds the lock, whether the process was frozen or starved of CPU, and whether earlier lines are missing.",
-		Command: showLease(incident.Failure),
+		finding.Message += " Something else had written the lock shortly before."
 	}
 	return finding
 }
 
-func waitingForLife() v1alpha1.Finding {
+func waitingForLife(summary electionlog.Summary) v1alpha1.Finding {
+	if summary.OwnerUnnamed {
+		return v1alpha1.Finding{
+			Reason: v1alpha1.ReasonOrphanedLock, Severity: v1alpha1.SeverityInfo,
+			Message: `The controller is waiting for a leader-for-life lock, a ConfigMap, and the "Found existing lock" line that names its owner is missing. ` +
+				"Unless that line was left out, the ConfigMap has no owner and will never be deleted by itself.",
+			Remedy: v1alpha1.Remedy{Summary: "Check whether the ConfigMap has an owner. If it has one, leave it alone. If not, it has to be deleted. " + freeLockForLife, Command: runDoctor},
+		}
+	}
+	owner := "another pod"
+	if summary.LockOwner != "" {
+		owner = "pod " + summary.LockOwner
+	}
 	return v1alpha1.Finding{
-		Reason:   v1alpha1.ReasonHolderUnverifiable,
-		Severity: v1alpha1.SeverityInfo,
-		Message:  "It waits for a leader-for-life lock whose holder's pod exists. That is right for a standby; a log cannot show whether the holder runs.",
+		Reason: v1alpha1.ReasonHolderUnverifiable, Severity: v1alpha1.SeverityInfo,
+		Message: fmt.Sprintf("The controller is waiting for a leader-for-life lock, a ConfigMap. That is normal if %s holds it and is running, which this log cannot show.", owner),
 		Remedy: v1alpha1.Remedy{
-			Summary: "If nothing leads, look at the pod that owns the lock. One that has Succeeded or Failed keeps it until that pod is deleted.",
-			Command: showConfigMapOwners,
+			Summary: "Check the pod that owns the ConfigMap. One that has Succeeded or Failed keeps the lock until that pod is deleted.",
+			Command: runDoctor,
 		},
 	}
 }
