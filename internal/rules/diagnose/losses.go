@@ -25,6 +25,7 @@ func reasonOf(l v1alpha1.Loss) v1alpha1.FindingReason {
 // The others are reported while they hold, and clear as soon as they are fixed.
 var lingering = []v1alpha1.FindingReason{
 	v1alpha1.ReasonAPITimeout, v1alpha1.ReasonAPIUnreachable, v1alpha1.ReasonClientThrottled, v1alpha1.ReasonWebhookInterference,
+	v1alpha1.ReasonLockContended, v1alpha1.ReasonDatastoreFull,
 }
 
 // fromLosses explains the losses within the stability window.
