@@ -42,10 +42,14 @@ const settled = 2 * onset
 
 var (
 	// The node heals while its leader still believes that it leads.
-	cutOffAndHealed   = []fault{at(settled, cutNode, theLeader, 45*time.Second)}
-	externalCutOff    = story{external, cutOffAndHealed}
-	removedAndWriting = story{lingering, []fault{at(settled, forceDelete, theLeader, 0)}}
-	frozenAPIServer   = story{fenceable, []fault{at(settled, freezeAPIServer, theLeader, 50*time.Second)}}
+	cutOffAndHealed = []fault{at(settled, cutNode, theLeader, 45*time.Second)}
+	externalCutOff  = story{external, cutOffAndHealed}
+	frozenAPIServer = story{lingering, []fault{at(settled, freezeAPIServer, theLeader, 50*time.Second)}}
+	// Each leader's token has another part of its time in the cache left.
+	removedAndWriting = story{lingering, []fault{
+		at(settled, forceDelete, theLeader, 0), at(settled+37*time.Second, forceDelete, theLeader, 0),
+		at(settled+74*time.Second, forceDelete, theLeader, 0), at(settled+111*time.Second, forceDelete, theLeader, 0),
+	}}
 )
 
 func TestCutOffLeaderIsFencedAndWritesNothingOnceItsNodeHeals(t *testing.T) {

@@ -81,6 +81,7 @@ func seededFleet(r *rand.Rand) fleet {
 func seededStretch(r *rand.Rand, f *fleet) {
 	f.Stretched, f.Bridged, f.Spread, f.Namesake = true, r.IntN(2) == 0, r.IntN(4) > 0, false
 	f.Naming, f.NeverReleases = oneOf(r, randomNames, randomNames, f.Naming), !f.ReleaseOnExit && r.IntN(2) == 0
+	f.Replicas, f.UsesGracePeriod = max(f.Replicas, oneOf(r, 1, 2, 2)), r.IntN(4) > 0
 	f.SideEffects = oneOf(r, v1alpha1.SideEffectsKubernetesOnly, v1alpha1.SideEffectsKubernetesOnly, v1alpha1.SideEffectsExternal)
 }
 
@@ -100,7 +101,7 @@ func faultKinds(f fleet) []faultKind {
 		kinds = append(kinds, killBridge, killBridge)
 	}
 	if f.Stretched {
-		kinds = append(kinds, cutNode, cutNode, cutNode, cut, forceDelete, powerOff, holdNodeStatus, freezeAPIServer, freezeAPIServer, loseEtcd, lagPodCache)
+		kinds = append(kinds, cutNode, cutNode, cutNode, cut, forceDelete, forceDelete, powerOff, holdNodeStatus, freezeAPIServer, freezeAPIServer, loseEtcd, lagPodCache)
 	}
 	// Toggling would put an old client without the bridge beside a bridged leader.
 	if f.Elector == clientGo && !f.OldClient {

@@ -29,7 +29,11 @@ var weakenings = map[string]weakening{
 		[]edit{{"model/lock/holder.go", "range h.Kubelets {", "range h.Kubelets[:0] {"}}, removedAndCutOff, "",
 	},
 	"a token is refused as soon as its pod is gone": {
-		[]edit{{"rules/repair/fence.go", "fenceTime = tokenCache + 2*time.Second", "fenceTime = 0 * tokenCache"}}, removedAndWriting, withValidToken,
+		[]edit{
+			{"rules/repair/fence.go", "fenceTime = tokenCache + 2*time.Second", "fenceTime = 0 * tokenCache"},
+			// The wait for each API server's next heartbeat would cover most of the cache's time by chance.
+			{"rules/repair/fence.go", "!server.Last.After(heardAfter) || ", ""},
+		}, removedAndWriting, withValidToken,
 	},
 	"every API server is as healthy as LeaseGuard's": {
 		[]edit{{"rules/repair/fence.go", "ContainsFunc(s.API.Servers, ", "ContainsFunc(s.API.Servers[:0], "}}, frozenAPIServer, withValidToken,
