@@ -34,6 +34,7 @@ const (
 	ReadyPaused            = "Paused"
 	ReadyTargetNotFound    = "TargetNotFound"
 	ReadyContainerNotFound = "ContainerNotFound"
+	ReadyLockNotFound      = "LockNotFound"
 	ReadyNoLocks           = "NoLocks"
 	ReadyInvalidSpec       = "InvalidSpec"
 	ReadyPermissionDenied  = "PermissionDenied"

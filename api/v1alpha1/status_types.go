@@ -251,6 +251,10 @@ type Loss struct {
 	// +optional
 	StillRunning bool `json:"stillRunning,omitempty"`
 
+	// APIServer is the host of an API server that was failing at that time, while another went on.
+	// +optional
+	APIServer string `json:"apiServer,omitempty"`
+
 	// Webhook is the admission webhook that the log blames.
 	// +optional
 	Webhook string `json:"webhook,omitempty"`

@@ -78,10 +78,13 @@ func (l *secondLook) take(ctx context.Context) (*snapshot.Snapshot, *snapshot.El
 		return nil, nil, ErrStale
 	}
 	e := s.Elections[0]
-	s.API, s.Evidence, s.Elections = l.cached.API, l.cached.Evidence, slices.Clone(l.cached.Elections)
+	s.Evidence, s.Elections = l.cached.Evidence, slices.Clone(l.cached.Elections)
 	s.Elections[slices.Index(s.Elections, l.decided)] = e
 	return s, e, nil
 }
+
+// APIHealth implements observe.Source.
+func (l *secondLook) APIHealth() snapshot.APIHealth { return l.cached.API }
 
 // LastSeen implements observe.Source.
 func (l *secondLook) LastSeen(types.UID) *v1alpha1.Sighting { return l.decided.LastSeen }

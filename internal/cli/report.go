@@ -44,11 +44,12 @@ type State string
 const (
 	Held    State = "Held"
 	Vacant  State = "Vacant"
+	Silent  State = "Silent"
 	Idle    State = "Idle"
 	Unknown State = "Unknown"
 )
 
-var states = map[snapshot.State]State{snapshot.Led: Held, snapshot.Vacant: Vacant, snapshot.Idle: Idle, snapshot.Undecided: Unknown}
+var states = map[snapshot.State]State{snapshot.Led: Held, snapshot.Vacant: Vacant, snapshot.Silent: Silent, snapshot.Idle: Idle, snapshot.Undecided: Unknown}
 
 // Worst is the severity of the worst finding, or empty.
 func (e Election) Worst() v1alpha1.Severity {
@@ -60,7 +61,7 @@ func (e Election) Worst() v1alpha1.Severity {
 
 func (e Election) urgency() int {
 	urgency := 2 * e.Worst().Rank()
-	if e.Workload != "" && slices.ContainsFunc(e.Locks, func(l Lock) bool { return l.State == Vacant || l.State == Unknown }) {
+	if e.Workload != "" && slices.ContainsFunc(e.Locks, func(l Lock) bool { return l.State == Vacant || l.State == Silent || l.State == Unknown }) {
 		urgency++
 	}
 	return urgency
@@ -139,7 +140,7 @@ func describeElection(s *snapshot.Snapshot, e *snapshot.Election) Lock {
 	if pod != nil {
 		timings, _ = s.TimingsIn(&pod.Spec, e.Container)
 	}
-	described := describeLock(e.Lock, states[discover.ConfirmedState(s, e)], timings)
+	described := describeLock(e.Lock, states[e.ConfirmedState(s.Clock.Now)], timings)
 	if e.HolderPod != nil && lock.Bridged(e.HolderPod) && e.Record.Duration != timings.Lease {
 		// The bridge has no renew deadline or retry period that a flag would show.
 		described.Timings = fmt.Sprintf("%ds, bridged", knob.Seconds(e.Record.Duration))

@@ -48,7 +48,7 @@ func newStatus(s *snapshot.Snapshot, report rules.Report, plan rules.Plan, outco
 		set(report.ElectionStable(s))
 		set(outcome.Stretch.Condition)
 	}
-	set(ready(s, plan, denied))
+	set(ready(s, plan, cmp.Or(denied, report.Misnamed)))
 	return status
 }
 
@@ -63,8 +63,8 @@ func compact(findings []v1alpha1.Finding) []v1alpha1.Finding {
 	return findings
 }
 
-// ready judges the guard itself. A sick target never makes it False.
-func ready(s *snapshot.Snapshot, plan rules.Plan, denied *snapshot.Problem) metav1.Condition {
+// ready judges the guard itself. A sick target never makes it False. A hindrance keeps it from part of its work.
+func ready(s *snapshot.Snapshot, plan rules.Plan, hindrance *snapshot.Problem) metav1.Condition {
 	condition := func(status metav1.ConditionStatus, reason, message string) metav1.Condition {
 		return metav1.Condition{Type: v1alpha1.ConditionReady, Status: status, Reason: reason, Message: message}
 	}
@@ -76,8 +76,8 @@ func ready(s *snapshot.Snapshot, plan rules.Plan, denied *snapshot.Problem) meta
 	case s.Rival != nil:
 		return condition(metav1.ConditionFalse, v1alpha1.ReadyConflict,
 			fmt.Sprintf("The older guard %s also names %s, so this one only reports. Delete one of the two.", s.Rival.Guard, s.Rival.Shared))
-	case denied != nil:
-		return condition(metav1.ConditionFalse, denied.Reason, denied.Message)
+	case hindrance != nil:
+		return condition(metav1.ConditionFalse, hindrance.Reason, hindrance.Message)
 	case malformed != nil:
 		return condition(metav1.ConditionFalse, v1alpha1.ReadyInvalidSpec, "The "+malformed.Error()+".")
 	case s.Guard.Paused():

@@ -62,6 +62,7 @@ func (in *Investigator) Gather(ctx context.Context, s *snapshot.Snapshot) {
 		Logs: map[snapshot.ProcessID]electionlog.Summary{}, Access: map[lock.Key]snapshot.Access{},
 		Namespaces: map[string]snapshot.NamespaceState{}, FullQuotas: map[lock.Key]*snapshot.Quota{},
 		Webhooks: map[lock.Key][]snapshot.Webhook{}, ProbeKills: map[snapshot.ContainerID]string{},
+		Nodes: map[string]snapshot.NodeReport{}, HeldLocks: map[lock.Key][]lock.Key{},
 	}
 	// What is read in an outage is the outage.
 	if !s.APIHealthyFor(0) {
@@ -87,10 +88,10 @@ func (in *Investigator) Gather(ctx context.Context, s *snapshot.Snapshot) {
 		if newcomer, stuck := s.StuckNewcomer(e); stuck {
 			in.gatherLog(s, newcomer, newcomerLifetime, 0)
 		}
+		in.gatherCluster(s, e)
 		switch {
 		case e.State != snapshot.Led && len(s.ActivePods()) > 0:
-			// A fault that lasts is looked into less and less often.
-			lifetime := min(max(s.Clock.Now.Sub(e.History.Changed)/10, 3*time.Second), time.Minute)
+			lifetime := vacancyLifetime(s, e)
 			in.gatherPath(s, e, lifetime)
 			in.gatherVacancy(s, e, lifetime)
 		case len(exits) > 0 && !s.Clock.ElapsedOrRequeue(exits[0].EndedBy(), s.Guard.Spec.StabilityWindowOrDefault()):
@@ -99,6 +100,11 @@ func (in *Investigator) Gather(ctx context.Context, s *snapshot.Snapshot) {
 			in.gatherReach(s, e)
 		}
 	}
+}
+
+// vacancyLifetime has a fault that lasts looked into less and less often.
+func vacancyLifetime(s *snapshot.Snapshot, e *snapshot.Election) time.Duration {
+	return min(max(s.Clock.Now.Sub(e.History.Changed)/10, 3*time.Second), time.Minute)
 }
 
 // gatherReach sets a timer only while it has no answer. An answer is refreshed when something else happens.
@@ -199,7 +205,13 @@ func (in *Investigator) gatherVacancy(s *snapshot.Snapshot, e *snapshot.Election
 			return in.reader.fullQuota(ctx, key)
 		}))
 	}
-	if e.State == snapshot.Vacant && e.Shape != lock.ForLife && s.Clock.ElapsedOrRequeue(e.History.Changed, handoverTime) {
+	if pods := s.ActivePods(); s.MayBeMisnamed(e) {
+		s.Evidence.HeldLocks[key], _ = fetch(in, s, key, lifetime, timed(func(ctx context.Context) ([]lock.Key, error) {
+			return in.reader.heldLocks(ctx, target, pods, key), nil
+		}))
+	}
+	// A log tells a misnamed lock from one of several that fails.
+	if e.State == snapshot.Vacant && e.Shape != lock.ForLife && (len(s.Evidence.HeldLocks[key]) > 0 || s.Clock.ElapsedOrRequeue(e.History.Changed, handoverTime)) {
 		candidates := s.Candidates(e)
 		for _, candidate := range candidates[:min(len(candidates), maxLiveLogs)] {
 			in.gatherLog(s, candidate, 2*lifetime, recentLog)

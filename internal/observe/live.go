@@ -101,6 +101,9 @@ func (l Live) Kubelets(ctx context.Context, node string, _ types.UID) ([]lock.Ku
 	return kubelets, nil
 }
 
+// APIHealth implements Source. One read keeps no record.
+func (Live) APIHealth() snapshot.APIHealth { return snapshot.APIHealth{} }
+
 // LastSeen implements Source. One read has no past.
 func (Live) LastSeen(types.UID) *v1alpha1.Sighting { return nil }
 
@@ -122,7 +125,11 @@ func (l Live) Lock(ctx context.Context, key lock.Key) (current lock.Lock, histor
 
 // Leases implements Source.
 func (l Live) Leases(ctx context.Context, namespace string) ([]lock.Lock, error) {
-	list, err := l.Client.CoordinationV1().Leases(namespace).List(ctx, metav1.ListOptions{})
+	return l.listLeases(ctx, namespace, metav1.ListOptions{})
+}
+
+func (l Live) listLeases(ctx context.Context, namespace string, options metav1.ListOptions) ([]lock.Lock, error) {
+	list, err := l.Client.CoordinationV1().Leases(namespace).List(ctx, options)
 	if err != nil {
 		return nil, err
 	}

@@ -31,6 +31,8 @@ type Source interface {
 	// Kubelets returns the kubelet of a node, or of every node for lock.AnyNode, as heard since the first call with this UID:
 	// that of the pod that is gone, or of its lock if the pod was never seen.
 	Kubelets(ctx context.Context, node string, gone types.UID) ([]lock.Kubelet, error)
+	// APIHealth is how the reader's own calls have fared.
+	APIHealth() snapshot.APIHealth
 	// LastSeen returns the sighting of a lock's holder that the look before this one ended with, or nil.
 	LastSeen(lockUID types.UID) *v1alpha1.Sighting
 	// Recall returns what watching has shown of a Lease's holder.
@@ -44,7 +46,7 @@ type Source interface {
 
 // Take looks at a guard's target. Given keys, it looks at those of its locks alone.
 func Take(ctx context.Context, source Source, guard *v1alpha1.LeaseGuard, now func() time.Time, only ...lock.Key) (*snapshot.Snapshot, error) {
-	s := &snapshot.Snapshot{Guard: guard, Clock: &snapshot.Clock{Now: now()}}
+	s := &snapshot.Snapshot{Guard: guard, Clock: &snapshot.Clock{Now: now()}, API: source.APIHealth()}
 	var err error
 	if s.Workload, err = source.Workload(ctx, guard.Namespace, guard.Spec.TargetRef); err != nil {
 		return nil, fmt.Errorf("reading %s: %w", guard.Spec.TargetRef, err)
@@ -77,7 +79,7 @@ func Take(ctx context.Context, source Source, guard *v1alpha1.LeaseGuard, now fu
 			return nil, fmt.Errorf("reading the holder of %s: %w", e.Key, err)
 		}
 	}
-	s.Clock.Now = now()
+	s.Clock.Now, s.API = now(), source.APIHealth()
 	s.Assess()
 	return s, nil
 }

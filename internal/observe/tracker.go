@@ -10,8 +10,12 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/observe/watch"
 )
+
+// confirmationLifetime is how long a live read vouches for the watch of a silent lock.
+const confirmationLifetime = 3 * time.Second
 
 // Tracker follows one lock and keeps its history. A routine renewal only moves its timers.
 type Tracker struct {
@@ -57,7 +61,7 @@ func (t *Tracker) Current() (lock.Lock, lock.History) {
 	return t.current, t.history
 }
 
-func (t *Tracker) read(ctx context.Context, live Live) (lock.Lock, lock.History, error) {
+func (t *Tracker) read(ctx context.Context, live Live, api snapshot.APIHealth) (lock.Lock, lock.History, error) {
 	if _, err := t.views(ctx); err != nil {
 		return lock.Lock{}, lock.History{}, err
 	}
@@ -66,7 +70,11 @@ func (t *Tracker) read(ctx context.Context, live Live) (lock.Lock, lock.History,
 		t.history = lock.FirstSight(t.current, time.Now())
 	}
 	seen, expiry := t.current, t.history.Expiry(t.current)
-	doubtful := seen.Record.Holder != "" && !time.Now().Before(expiry) && t.confirmed.Before(expiry)
+	expired := !time.Now().Before(expiry) && t.confirmed.Before(expiry)
+	// During an outage and just after it, a silence is no news, and a read would only overtake the watch.
+	settled := !api.HealthySince.IsZero() && time.Since(api.HealthySince) > confirmationLifetime
+	silent := settled && !time.Now().Before(t.history.SilentAt()) && time.Now().Before(expiry) && time.Since(t.confirmed) > confirmationLifetime
+	doubtful := seen.Record.Holder != "" && (expired || silent)
 	t.mu.Unlock()
 
 	// A stalled watch makes nobody stale: only a live read can show that the record has not changed.

@@ -28,6 +28,7 @@ type Watched struct {
 	logs    *LogReader
 	wake    func()
 	watches *retained
+	api     func() snapshot.APIHealth
 	// sightings are those of the last snapshot, by the UID of their lock.
 	sightings map[types.UID]*v1alpha1.Sighting
 
@@ -47,11 +48,12 @@ func NewWatched(ctx context.Context, live Live, logs *LogReader, wake func()) *W
 
 // Snapshot looks at the guard's target, and ends the watches that it did not need.
 func (w *Watched) Snapshot(ctx context.Context, guard *v1alpha1.LeaseGuard, api func() snapshot.APIHealth) (*snapshot.Snapshot, error) {
+	w.api = api
 	s, err := Take(ctx, w, guard, time.Now)
 	if err != nil {
 		return nil, err
 	}
-	if s.API = api(); mayFence(s) {
+	if mayFence(s) {
 		s.API.Servers = w.apiServers(ctx)
 	}
 	w.watches.sweep()
@@ -61,6 +63,9 @@ func (w *Watched) Snapshot(ctx context.Context, guard *v1alpha1.LeaseGuard, api 
 	}
 	return s, nil
 }
+
+// APIHealth implements Source.
+func (w *Watched) APIHealth() snapshot.APIHealth { return w.api() }
 
 // LastSeen implements Source.
 func (w *Watched) LastSeen(lockUID types.UID) *v1alpha1.Sighting { return w.sightings[lockUID] }
@@ -138,7 +143,7 @@ func (w *Watched) Node(ctx context.Context, name string) (workload.Node, error) 
 
 // Lock implements Source.
 func (w *Watched) Lock(ctx context.Context, key lock.Key) (lock.Lock, lock.History, error) {
-	return w.Tracker(key).read(ctx, w.Live)
+	return w.Tracker(key).read(ctx, w.Live, w.api())
 }
 
 // Tracker returns what follows a lock.

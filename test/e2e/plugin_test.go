@@ -106,7 +106,7 @@ var _ = Describe("kubectl leaseguard", Label("plugin"), func() {
 		Eventually(ctx, watch).Should(gbytes.Say(`LeaderElected +True \(Held\)`))
 
 		Expect(leaseguard.Run(ctx, "status", "target").Stdout).To(MatchRegexp(`(?s)ElectionStable.*Warning: APITimeout.* Leader .* Lost .* Leader `))
-		lostOnce := plugin.Election("Deployment/target", cli.Held, v1alpha1.ReasonAPITimeout, v1alpha1.ReasonSingleReplicaElection)
+		lostOnce := plugin.Election("Deployment/target", cli.Held, v1alpha1.ReasonAPITimeout)
 		Expect(leaseguard.Elections(ctx)).To(ConsistOf(And(lostOnce, HaveField("Guard", "target"))))
 
 		By("finding the same loss in the previous container's log, without the guard")

@@ -31,7 +31,7 @@ var _ = Describe("A real kube-controller-manager", Serial, Label("stall"), func(
 			if count == 2 {
 				By("keeping the count across a restart of the operator")
 				Expect(latest(guard)(ctx)).To(And(
-					match.Finding(v1alpha1.ReasonAPITimeout),
+					findings(v1alpha1.ReasonControlPlaneStall),
 					match.Condition(v1alpha1.ConditionElectionStable, metav1.ConditionFalse, v1alpha1.ReasonControlPlaneStall),
 				))
 				restartOperator(ctx)

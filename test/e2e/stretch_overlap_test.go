@@ -221,6 +221,8 @@ var _ = Describe("A stretched leader that is cut off beside a stock pod", Label(
 		p.holdRollouts(ctx)
 		p.unpin(ctx)
 		p.awaitMix(ctx, 1, 2)
+		By("pausing the guard, which would otherwise cut the overlap short by deleting the deposed leader")
+		kubectl(ctx, "annotate", "--namespace", p.Namespace, "leaseguard/"+p.guard.Name, v1alpha1.PausedAnnotation+"=true")
 		Expect(p.cutLeaderOff(ctx).overlap(ctx)).To(BeNumerically(">", 0))
 	})
 

@@ -19,6 +19,12 @@ import (
 	"leaseguard.io/leaseguard/test/match"
 )
 
+// hasty gives up five seconds after its last renewal, as hastyKnobs let LeaseGuard read.
+var (
+	hasty      = fixture.Elector{Election: fixture.Election{LeaseDuration: 6 * time.Second, RenewDeadline: 4 * time.Second, RetryPeriod: time.Second}}
+	hastyKnobs = &v1alpha1.Knobs{LeaseDuration: "--" + fixture.FlagLeaseDuration, RenewDeadline: "--" + fixture.FlagRenewDeadline, RetryPeriod: "--" + fixture.FlagRetryPeriod}
+)
+
 // stretchedPod runs a ReplicaSet's pod that has the label of a stretch, and its own token.
 func stretchedPod(ctx context.Context, w fixture.Workload, node *corev1.Node) *corev1.Pod {
 	GinkgoHelper()
@@ -60,13 +66,10 @@ var _ = Describe("A stretched leader that falls silent", func() {
 		stop   func()
 	)
 	BeforeEach(func(ctx context.Context) {
-		timings := fixture.Election{LeaseDuration: 6 * time.Second, RenewDeadline: 4 * time.Second, RetryPeriod: time.Second}
-		w, node = fixture.Elector{Election: timings}.Workload(newNamespace(ctx), "app"), newNode(ctx)
+		w, node = hasty.Workload(newNamespace(ctx), "app"), newNode(ctx)
 		guard = w.Guard()
 		guard.Spec.SideEffects, guard.Spec.Stretch.Method = v1alpha1.SideEffectsKubernetesOnly, v1alpha1.MethodNone
-		guard.Spec.Stretch.Knobs = &v1alpha1.Knobs{
-			LeaseDuration: "--" + fixture.FlagLeaseDuration, RenewDeadline: "--" + fixture.FlagRenewDeadline, RetryPeriod: "--" + fixture.FlagRetryPeriod,
-		}
+		guard.Spec.Stretch.Knobs = hastyKnobs.DeepCopy()
 		Expect(w.Create(ctx, k8s, w.Deployment(2), guard)).To(Succeed())
 		leader = stretchedPod(ctx, w, node)
 		lease = leaseFor(ctx, w, processIn(leader), 600, time.Now().Add(-30*time.Second))

@@ -663,6 +663,10 @@ spec:
                 items:
                   description: Loss is one involuntary end of a term.
                   properties:
+                    apiServer:
+                      description: APIServer is the host of an API server that was
+                        failing at that time, while another went on.
+                      type: string
                     cause:
                       description: Cause is the reason of a finding, such as APITimeout
                         or Forbidden, or else OOMKilled, Crashed or Unexplained.

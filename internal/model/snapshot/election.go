@@ -37,6 +37,8 @@ const (
 	Led
 	// Idle rightly has no leader.
 	Idle
+	// Silent names a holder that is not known to have exited, and whose lease has not run out, but that has not renewed for longer than its patience.
+	Silent
 )
 
 // Election is one lock and what is known of its holder.
@@ -66,6 +68,14 @@ func (e *Election) Leader() *corev1.Pod {
 	return nil
 }
 
+// ConfirmedState does not take a running holder for a leader until something shows that it renews.
+func (e *Election) ConfirmedState(now time.Time) State {
+	if e.State == Led && e.Shape == lock.Expiring {
+		return RecordState(e.Lock, e.History, now)
+	}
+	return e.State
+}
+
 // Silent reports whether the holder of an expiring lock has missed its renewals. The lock's own timer wakes a pass at that time.
 func (e *Election) Silent(now time.Time) bool { return !now.Before(e.History.SilentAt()) }
 
@@ -77,7 +87,9 @@ func (s *Snapshot) Assess() {
 			s.assessForLife(e)
 		case lock.Expiring:
 			e.HolderPod = s.holderPod(e)
-			e.State = s.expiringState(e)
+			if e.State = s.expiringState(e); e.State == Led || e.State == Undecided {
+				e.State = s.unlessSilent(e)
+			}
 		case lock.Absent, lock.Unrecognized:
 		}
 		if e.Verdict.Standing == lock.Stopping || len(e.ExitEvidence.Kubelets) > 0 && e.ExitEvidence.Fate().Standing == lock.Stopping {
@@ -96,9 +108,27 @@ func (s *Snapshot) assessForLife(e *Election) {
 	if e.OwnerEvidence.Pod != nil {
 		e.HolderPod = s.Pod(e.OwnerEvidence.Pod.UID)
 	}
-	if e.Verdict.Standing == lock.Held {
+	if e.Verdict.Standing == lock.Held && (e.HolderPod == nil || !workload.Exited(e.HolderPod, e.Container)) {
 		e.State = Led
 	}
+}
+
+// unlessSilent takes a holder for a leader no longer than it would lead without a stretch.
+func (s *Snapshot) unlessSilent(e *Election) State {
+	switch {
+	case !e.Silent(s.Clock.Now) || s.ProfileOf(e.Container).KeepsLeading || !s.Clock.ElapsedOrRequeue(e.History.Changed, s.Patience(e)):
+		return e.State
+	// In an outage every holder is silent, and afterwards it needs a moment to be heard.
+	case !s.APIHealthyFor(max(lock.MinSilence, s.RetryPeriod(e)*5/2)):
+		return Undecided
+	}
+	return Silent
+}
+
+// MayBeMisnamed reports whether the guard's spec names a lock that its running pods have never been seen to hold.
+func (s *Snapshot) MayBeMisnamed(e *Election) bool {
+	return len(s.Guard.Spec.Locks) > 0 && e.State == Vacant && e.Shape != lock.ForLife && e.HolderPod == nil && len(s.Candidates(e)) > 0 &&
+		!slices.ContainsFunc(s.Guard.Status.Terms, func(term v1alpha1.Term) bool { return term.Lock == e.String() && term.PodUID != "" })
 }
 
 func (s *Snapshot) holderPod(e *Election) *corev1.Pod {

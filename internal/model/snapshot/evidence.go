@@ -29,6 +29,11 @@ type Evidence struct {
 	Account  *Account
 	// ProbeKills holds the kubelet's word that it killed a container over a failed probe.
 	ProbeKills map[ContainerID]string
+	// Nodes holds the nodes of leaders that stopped renewing, and APIServers is read with them.
+	Nodes      map[string]NodeReport
+	APIServers []APIServer
+	// HeldLocks holds, for a lock that may be misnamed, those that the target's pods do hold.
+	HeldLocks map[lock.Key][]lock.Key
 	// Neighbours are the elections of all targets, to compare over the same minutes.
 	Neighbours []Neighbour
 	// Bootstrap is nil unless the target is a kubeadm bootstrap controller whose Machines could be read.

@@ -68,10 +68,21 @@ func CurrentRun(pod *corev1.Pod, container string) (Run, bool) {
 	return Run{}, false
 }
 
+// Exited reports whether the container has run, and is reported not to run now.
+func Exited(pod *corev1.Pod, container string) bool {
+	runs := Runs(pod, container)
+	return len(runs) > 0 && runs[len(runs)-1].Exit != nil
+}
+
+// startLag is how long a process may run before a busy runtime stamps its start.
+const startLag = 3 * time.Second
+
 // RunAt returns the run that was under way at a time on the node's clock, if the status still shows it.
 func RunAt(pod *corev1.Pod, container string, t time.Time) (Run, bool) {
-	for _, run := range slices.Backward(Runs(pod, container)) {
-		if !t.Before(run.Started) {
+	runs := Runs(pod, container)
+	for i, run := range slices.Backward(runs) {
+		early := run.Started.Sub(t) <= startLag && (i == 0 || !t.Before(runs[i-1].EndedBy()))
+		if early || !t.Before(run.Started) {
 			return run, run.Exit == nil || t.Before(run.EndedBy())
 		}
 	}

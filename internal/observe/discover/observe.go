@@ -9,7 +9,6 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/electionlog"
-	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/model/workload"
 	"leaseguard.io/leaseguard/internal/observe"
@@ -99,7 +98,7 @@ func (x *examination) look(ctx context.Context) (settled bool) {
 			x.inventory.unseen.note(fmt.Sprintf("Guard %s/%s is not Ready: %s", guard.Namespace, guard.Name, s.Problem.Message))
 		default:
 			x.snapshot = s
-			return !slices.ContainsFunc(s.Elections, func(e *snapshot.Election) bool { return ConfirmedState(s, e) == snapshot.Undecided })
+			return !slices.ContainsFunc(s.Elections, func(e *snapshot.Election) bool { return e.ConfirmedState(s.Clock.Now) == snapshot.Undecided })
 		}
 	}
 	for _, key := range x.target.locks {
@@ -108,14 +107,6 @@ func (x *examination) look(ctx context.Context) (settled bool) {
 		settled = settled && snapshot.RecordState(l, history, x.now()) != snapshot.Undecided
 	}
 	return settled
-}
-
-// ConfirmedState does not take a running holder for a leader until something shows that it renews.
-func ConfirmedState(s *snapshot.Snapshot, e *snapshot.Election) snapshot.State {
-	if e.State == snapshot.Led && e.Shape == lock.Expiring {
-		return snapshot.RecordState(e.Lock, e.History, s.Clock.Now)
-	}
-	return e.State
 }
 
 func (x *examination) gather(ctx context.Context) {

@@ -58,7 +58,7 @@ func forbidden(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Finding {
 	access := s.Evidence.Access[e.Key]
 	// Without create, a lock that already exists still works.
 	blocks := slices.ContainsFunc(access.Missing, func(verb string) bool { return verb != "create" || e.Shape != lock.Expiring })
-	if !blocks || e.State == snapshot.Led || snapshot.HasOwnCredentials(&s.Workload.Template.Spec) ||
+	if !blocks || e.State == snapshot.Led || s.Evidence.Pending && s.MayBeMisnamed(e) || snapshot.HasOwnCredentials(&s.Workload.Template.Spec) ||
 		access.Refusal != "" || s.Evidence.Namespaces[e.Namespace] != snapshot.NamespaceActive {
 		return nil
 	}

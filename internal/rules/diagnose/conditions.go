@@ -21,14 +21,16 @@ func (d *Diagnosis) LeaderElected(s *snapshot.Snapshot) metav1.Condition {
 		return metav1.Condition{Type: v1alpha1.ConditionLeaderElected, Status: status, Reason: reason, Message: message}
 	}
 	in := func(state snapshot.State) *snapshot.Election {
-		if i := slices.IndexFunc(s.Elections, func(e *snapshot.Election) bool { return e.State == state }); i >= 0 {
+		if i := slices.IndexFunc(s.Elections, func(e *snapshot.Election) bool { return e.ConfirmedState(s.Clock.Now) == state }); i >= 0 {
 			return s.Elections[i]
 		}
 		return nil
 	}
 	vacant, undecided, led := in(snapshot.Vacant), in(snapshot.Undecided), in(snapshot.Led)
 	stored := meta.FindStatusCondition(s.Guard.Status.Conditions, v1alpha1.ConditionLeaderElected)
-	switch {
+	switch silent := in(snapshot.Silent); {
+	case d.Misnamed != nil:
+		return condition(metav1.ConditionUnknown, v1alpha1.ElectionNotObserved, "The guard names a lock that its target does not use. See the Ready condition.")
 	case d.vacancy != nil && (vacant != nil || d.vacancy.Severity == v1alpha1.SeverityCritical):
 		return condition(metav1.ConditionFalse, string(d.vacancy.Reason), d.vacancy.Message)
 	case vacant != nil && mayRunOn(s, vacant):
@@ -38,9 +40,12 @@ func (d *Diagnosis) LeaderElected(s *snapshot.Snapshot) metav1.Condition {
 		return condition(metav1.ConditionFalse, v1alpha1.ElectionNoCandidates,
 			fmt.Sprintf("%s has no live holder, and no pod of %s is running.", vacant.Key, s.Workload.Ref))
 	case vacant != nil:
-		return condition(metav1.ConditionFalse, v1alpha1.ElectionElecting, fmt.Sprintf("%s has no live holder yet.", vacant.Key))
+		return condition(metav1.ConditionFalse, v1alpha1.ElectionElecting, fmt.Sprintf("%s has no working holder, and no pod has taken it yet.", vacant.Key))
+	case silent != nil:
+		return condition(metav1.ConditionFalse, string(v1alpha1.ReasonLeaderSilent), fmt.Sprintf("%s has not renewed %s since %s, which is longer than its own renew deadline. "+
+			"It may run on, and no standby can take over before about %s.", holderOf(silent), silent.Key, timestamp(vacantSince(s, silent)), timestamp(silent.History.Expiry(silent.Lock))))
 	case undecided != nil && stored != nil && stored.Status != metav1.ConditionUnknown && s.StoredTerm(undecided) != nil:
-		// LeaseGuard has just started, and nothing has changed since it last looked.
+		// LeaseGuard has just started or come through an outage, and nothing has changed since it last looked.
 		return *stored
 	case undecided != nil:
 		return condition(metav1.ConditionUnknown, v1alpha1.ElectionNotObserved, fmt.Sprintf("Waiting for %s to be renewed or to expire.", undecided.Key))

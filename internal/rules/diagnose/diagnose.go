@@ -29,6 +29,9 @@ type Diagnosis struct {
 	// Stuck are the pods that only a restart can help.
 	Stuck []snapshot.Process
 
+	// Misnamed says why the guard is not Ready, if it names a lock that the target does not use.
+	Misnamed *snapshot.Problem
+
 	// vacancy explains the first election that has no leader, and recent the latest losses.
 	vacancy *v1alpha1.Finding
 	recent  []v1alpha1.Loss
@@ -39,6 +42,11 @@ func Diagnose(s *snapshot.Snapshot, ledger *loss.Ledger, others ...v1alpha1.Find
 	d := Diagnosis{recent: ledger.Within(s, s.Guard.Spec.StabilityWindowOrDefault())}
 	for _, e := range s.Elections {
 		if e.State == snapshot.Idle {
+			continue
+		}
+		if finding, wrong := misnamed(s, e); wrong {
+			// Whatever else could be said of that lock would blame the controller.
+			d.Findings, d.Misnamed = append(d.Findings, finding), &snapshot.Problem{Reason: v1alpha1.ReadyLockNotFound, Message: finding.Message}
 			continue
 		}
 		findings := diagnoseElection(s, e)
@@ -80,7 +88,7 @@ func diagnoseElection(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Fin
 		add(slices.DeleteFunc(slices.Clone(s.Guard.Status.Findings), func(f v1alpha1.Finding) bool { return !standsMeanwhile(s, e, f) }))
 	case e.State == snapshot.Led:
 	case !slices.ContainsFunc(findings, func(f v1alpha1.Finding) bool { return f.Severity != v1alpha1.SeverityInfo }):
-		add(leaderless(s, e))
+		add(vacancy(s, e))
 	}
 	sortFindings(findings)
 	return findings

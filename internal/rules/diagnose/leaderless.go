@@ -62,7 +62,7 @@ func leaderless(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Finding {
 		return nil
 	}
 	evidence := fmt.Sprintf("The last holder, %s, no longer renews.", snapshot.HolderText(e.Record.Holder))
-	summary := "Restart the candidates, which may hang. If that does not help, read their logs."
+	summary := "Its pods may hang. Save their logs, then restart them."
 	switch {
 	case e.Shape == lock.Absent:
 		evidence = "The lock does not exist."
@@ -72,7 +72,7 @@ func leaderless(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Finding {
 	}
 	finding := v1alpha1.Finding{
 		Reason: v1alpha1.ReasonLeaderless, Severity: v1alpha1.SeverityCritical,
-		Message:  fmt.Sprintf("Pods of %s run, but none holds %s.", s.Workload.Ref, e.Key),
+		Message:  fmt.Sprintf("Its pods run, but none takes %s, which is free.", e.Key),
 		Evidence: []string{evidence},
 		Remedy:   v1alpha1.Remedy{Summary: summary, Command: deletePods(podsOf(s.Candidates(e))...)},
 	}

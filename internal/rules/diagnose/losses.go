@@ -15,7 +15,10 @@ import (
 
 // reasonOf is the finding that explains a loss.
 func reasonOf(l v1alpha1.Loss) v1alpha1.FindingReason {
-	if loss.IsStall(l) && l.Scope == v1alpha1.ScopeControlPlane {
+	switch {
+	case l.APIServer != "":
+		return v1alpha1.ReasonAPIServerFailing
+	case loss.IsStall(l) && l.Scope == v1alpha1.ScopeControlPlane:
 		return v1alpha1.ReasonControlPlaneStall
 	}
 	return v1alpha1.FindingReason(l.Cause)
@@ -28,27 +31,40 @@ var lingering = []v1alpha1.FindingReason{
 	v1alpha1.ReasonLockContended, v1alpha1.ReasonDatastoreFull,
 }
 
-// fromLosses explains the losses within the stability window.
-func fromLosses(s *snapshot.Snapshot, recent []v1alpha1.Loss) []v1alpha1.Finding {
-	where := func(keep func(v1alpha1.Loss) bool) []v1alpha1.Loss {
-		return slices.DeleteFunc(slices.Clone(recent), func(l v1alpha1.Loss) bool { return !keep(l) || electionOf(s, l) == nil })
+type lossDescriber func(*snapshot.Snapshot, *snapshot.Election, v1alpha1.Loss) v1alpha1.Finding
+
+func describerOf(reason v1alpha1.FindingReason) lossDescriber {
+	switch reason {
+	case v1alpha1.ReasonControlPlaneStall:
+		return controlPlaneStall
+	case v1alpha1.ReasonAPIServerFailing:
+		return func(_ *snapshot.Snapshot, _ *snapshot.Election, l v1alpha1.Loss) v1alpha1.Finding {
+			return apiServerFailing(l.APIServer)
+		}
+	case v1alpha1.ReasonNodeLost, v1alpha1.ReasonLeaderSilent:
+		return lostInSilence
+	case v1alpha1.ReasonForeignHolder:
+		return lockStolen
 	}
-	var findings []v1alpha1.Finding
-	if wide := where(func(l v1alpha1.Loss) bool { return reasonOf(l) == v1alpha1.ReasonControlPlaneStall }); len(wide) > 0 {
-		findings = append(findings, aboutLosses(s, wide, controlPlaneStall))
+	if slices.Contains(lingering, reason) {
+		return lostOver
 	}
-	for _, reason := range lingering {
-		if losses := where(func(l v1alpha1.Loss) bool { return l.Cause == v1alpha1.LossCause(reason) }); len(losses) > 0 {
-			findings = append(findings, aboutLosses(s, losses, lostOver))
+	return nil
+}
+
+// fromLosses explains the losses within the stability window, each cause once.
+func fromLosses(s *snapshot.Snapshot, recent []v1alpha1.Loss) (findings []v1alpha1.Finding) {
+	var fixes []v1alpha1.Finding
+	for _, latest := range slices.Backward(recent) {
+		reason, e := reasonOf(latest), electionOf(s, latest)
+		if describe := describerOf(reason); e != nil && describe != nil && !has(findings, reason) {
+			findings = append(findings, aboutLosses(s, e, recent, latest, describe(s, e, latest)))
+		}
+		if fixes == nil && e != nil && loss.IsStall(latest) && s.Workload.Replicas == 1 && s.ProfileOf(e.Container).Fix != "" {
+			fixes = one(singleReplica(s, e, latest))
 		}
 	}
-	if stolen := where(func(l v1alpha1.Loss) bool { return reasonOf(l) == v1alpha1.ReasonForeignHolder }); len(stolen) > 0 {
-		findings = append(findings, aboutLosses(s, stolen, lockStolen))
-	}
-	if stalls := where(loss.IsStall); len(stalls) > 0 && s.Workload.Replicas == 1 {
-		findings = append(findings, aboutLosses(s, stalls, singleReplica))
-	}
-	return findings
+	return append(findings, fixes...)
 }
 
 func electionOf(s *snapshot.Snapshot, l v1alpha1.Loss) *snapshot.Election {
@@ -58,24 +74,37 @@ func electionOf(s *snapshot.Snapshot, l v1alpha1.Loss) *snapshot.Election {
 	return nil
 }
 
-// aboutLosses completes the finding that describe makes of the latest loss.
-func aboutLosses(s *snapshot.Snapshot, losses []v1alpha1.Loss, describe func(*snapshot.Snapshot, *snapshot.Election, v1alpha1.Loss) v1alpha1.Finding) v1alpha1.Finding {
-	latest := losses[len(losses)-1]
-	finding := describe(s, electionOf(s, latest), latest)
+// aboutLosses completes the finding about the latest loss of one cause.
+func aboutLosses(s *snapshot.Snapshot, e *snapshot.Election, recent []v1alpha1.Loss, latest v1alpha1.Loss, finding v1alpha1.Finding) v1alpha1.Finding {
+	alike := slices.DeleteFunc(slices.Clone(recent), func(l v1alpha1.Loss) bool { return reasonOf(l) != reasonOf(latest) })
+	count := "Leadership was lost " + howOften(len(alike))
+	if len(alike) < len(recent) {
+		count = fmt.Sprintf("This caused %d of the %d losses of leadership", len(alike), len(recent))
+	}
 	finding.Severity, finding.LastOccurred = v1alpha1.SeverityWarning, latest.Time
-	finding.Evidence = slices.Concat([]string{fmt.Sprintf("Leadership was lost %s in the last %s, last by pod %s at %s.",
-		howOften(len(losses)), shortDuration(s.Guard.Spec.StabilityWindowOrDefault()), latest.Pod, timestamp(latest.Time.Time))}, latest.Evidence, finding.Evidence)
+	finding.Evidence = slices.Concat([]string{fmt.Sprintf("%s in the last %s, last of pod %s at %s.",
+		count, shortDuration(s.Guard.Spec.StabilityWindowOrDefault()), latest.Pod, timestamp(latest.Time.Time))}, latest.Evidence, finding.Evidence)
 	finding.Evidence = finding.Evidence[:min(len(finding.Evidence), v1alpha1.MaxEvidence)]
+	if !loss.IsStall(latest) {
+		return finding
+	}
 
 	// A setting that cannot be read stretches nothing.
 	status := &s.Guard.Status.Stretch
-	switch setting, _ := stretch.Decode(status.Setting); {
-	case status.Phase != v1alpha1.PhaseInForce || setting.LeaseOf(latest.Container) == 0 || !loss.IsStall(latest):
-	case latest.Time.Before(&status.Since):
+	setting, _ := stretch.Decode(status.Setting)
+	switch lease := setting.LeaseOf(latest.Container); {
+	case status.Phase == v1alpha1.PhaseInForce && lease > 0 && latest.Time.Before(&status.Since):
 		finding.Severity = v1alpha1.SeverityInfo
 		finding.Message += " Its deadlines have been stretched since."
+	case status.Phase == v1alpha1.PhaseInForce && lease > 0:
+		finding.Message += fmt.Sprintf(" This happened although its lease is stretched to %.0f s, so stretching is not the cure.", lease.Seconds())
+	case latest.PeerHealthy:
+		finding.Message += " A healthy peer could take over, which longer deadlines would only delay."
 	default:
-		finding.Message += " This happened with stretched deadlines, so stretching is not the cure."
+		finding.Remedy.Summary += " Longer deadlines let a leader sit through such a stall."
+	}
+	if fix := s.ProfileOf(e.Container).Fix; fix != "" && s.Workload.Replicas != 1 {
+		finding.Remedy.Summary += " " + fix
 	}
 	return finding
 }
@@ -83,12 +112,28 @@ func aboutLosses(s *snapshot.Snapshot, losses []v1alpha1.Loss, describe func(*sn
 func controlPlaneStall(s *snapshot.Snapshot, _ *snapshot.Election, _ v1alpha1.Loss) v1alpha1.Finding {
 	return v1alpha1.Finding{
 		Reason:  v1alpha1.ReasonControlPlaneStall,
-		Message: fmt.Sprintf("The control plane stalled for longer than the renew deadline of %s.", s.Workload.Ref),
+		Message: fmt.Sprintf("%s could not reach the API server for longer than its renew deadline, and neither could other clients.", s.Workload.Ref),
 		Remedy: v1alpha1.Remedy{
-			Summary: "Look at etcd's disk latency and leader changes, and at API server restarts, at those times. Longer deadlines ride out such stalls.",
+			Summary: "Look for API server restarts, slow etcd disks, etcd leader changes or a network fault at that time.",
 			Command: showAPIHealth,
 		},
 	}
+}
+
+func lostInSilence(s *snapshot.Snapshot, e *snapshot.Election, l v1alpha1.Loss) v1alpha1.Finding {
+	finding := v1alpha1.Finding{
+		Reason:  reasonOf(l),
+		Message: fmt.Sprintf("Pod %s lost %s when node %s went down or was cut off.", l.Pod, e.Key, l.Node),
+		Remedy: v1alpha1.Remedy{
+			Summary: fmt.Sprintf("Find out what happened to node %s. %s needs no change.", l.Node, s.Workload.Ref),
+			Command: "kubectl describe node " + l.Node,
+		},
+	}
+	if finding.Reason == v1alpha1.ReasonLeaderSilent {
+		finding.Message = fmt.Sprintf("Pod %s on node %s stopped renewing %s, and did not exit.", l.Pod, l.Node, e.Key)
+		finding.Remedy.Summary = "The pod hung or was cut off. Check its node's network and load at that time."
+	}
+	return finding
 }
 
 func lockStolen(_ *snapshot.Snapshot, e *snapshot.Election, l v1alpha1.Loss) v1alpha1.Finding {
@@ -113,20 +158,14 @@ func lostOver(s *snapshot.Snapshot, e *snapshot.Election, l v1alpha1.Loss) v1alp
 	case v1alpha1.ScopePod:
 		finding.Message += fmt.Sprintf(" Only pod %s was affected.", l.Pod)
 		finding.Remedy = v1alpha1.Remedy{
-			Summary: "The API server was healthy. Check this pod's network policies, mesh sidecar and CPU limit, and its node's network.",
+			Summary: "The API server answered others. Check this pod's network policies, mesh sidecar and CPU limit, and its node's network.",
 			Command: fmt.Sprintf("kubectl describe pod -n %s %s", s.Workload.Namespace, l.Pod),
 		}
 	case v1alpha1.ScopeNode:
 		finding.Message += fmt.Sprintf(" Only node %s was affected.", l.Node)
-		finding.Remedy = v1alpha1.Remedy{Summary: "The API server was healthy. Check the node's network and load.", Command: "kubectl describe node " + l.Node}
-	case v1alpha1.ScopeControlPlane:
-		finding.Remedy.Summary = "The whole control plane was affected."
-	}
-	if l.PeerHealthy {
-		finding.Message += " A healthy peer could take over, which longer deadlines would only delay."
-	}
-	if fix := s.ProfileOf(e.Container).Fix; fix != "" && s.Workload.Replicas != 1 {
-		finding.Remedy.Summary += " " + fix
+		finding.Remedy = v1alpha1.Remedy{Summary: "The API server answered others. Check the node's network and load.", Command: "kubectl describe node " + l.Node}
+	default:
+		finding.Remedy.Summary = "Check the API server and etcd at that time. If they were well, check this pod's node, network and CPU limit."
 	}
 	// Service accounts in kube-system have the priority already, and no queue favours one node.
 	if reason == v1alpha1.ReasonAPITimeout && l.Scope != v1alpha1.ScopeNode && s.Workload.Namespace != metav1.NamespaceSystem {
@@ -139,14 +178,12 @@ func lostOver(s *snapshot.Snapshot, e *snapshot.Election, l v1alpha1.Loss) v1alp
 	return finding
 }
 
-func singleReplica(s *snapshot.Snapshot, e *snapshot.Election, _ v1alpha1.Loss) v1alpha1.Finding {
-	summary := "Lengthen its deadlines. Switching its election off is safe only if two of its pods can never run at once."
-	if fix := s.ProfileOf(e.Container).Fix; fix != "" {
-		summary = fix + " Until then, lengthen its deadlines."
-	}
+// singleReplica names the later release that spares a lone replica such restarts.
+func singleReplica(s *snapshot.Snapshot, e *snapshot.Election, l v1alpha1.Loss) v1alpha1.Finding {
 	return v1alpha1.Finding{
-		Reason:  v1alpha1.ReasonSingleReplicaElection,
-		Message: fmt.Sprintf("The only replica of %s restarts over an election that has no rival.", s.Workload.Ref),
-		Remedy:  v1alpha1.Remedy{Summary: summary},
+		Reason: v1alpha1.ReasonSingleReplicaElection, Severity: v1alpha1.SeverityWarning, LastOccurred: l.Time,
+		Message:  fmt.Sprintf("The only replica of %s restarts when it cannot renew, although it has no standby.", s.Workload.Ref),
+		Evidence: []string{fmt.Sprintf("Its image is a release of %s that is known to do so.", s.ProfileOf(e.Container).Name)},
+		Remedy:   v1alpha1.Remedy{Summary: s.ProfileOf(e.Container).Fix},
 	}
 }

@@ -266,9 +266,11 @@ func TestFindingsFromLosses(t *testing.T) {
 			t.Errorf("%s gets a FlowSchema", name)
 		}
 	}
-	wantFinding(t, lost(v1alpha1.ReasonAPITimeout, v1alpha1.ScopeControlPlane), nil, v1alpha1.ReasonControlPlaneStall, v1alpha1.ReasonAPITimeout)
+	wantFinding(t, lost(v1alpha1.ReasonAPITimeout, v1alpha1.ScopeControlPlane), nil, v1alpha1.ReasonControlPlaneStall)
 	wantFinding(t, lost(v1alpha1.ReasonForeignHolder, ""), nil, v1alpha1.ReasonForeignHolder)
-	wantFinding(t, all(lost(v1alpha1.ReasonAPIUnreachable, ""), func(s *scene) { s.Workload.Replicas = 1 }),
+	lone := all(lost(v1alpha1.ReasonAPIUnreachable, ""), func(s *scene) { s.Workload.Replicas = 1 })
+	wantFinding(t, lone, nil, v1alpha1.ReasonAPIUnreachable)
+	wantFinding(t, all(lone, func(s *scene) { s.Profiles = []profile.Match{{Container: container, Fix: "Upgrade."}} }),
 		nil, v1alpha1.ReasonAPIUnreachable, v1alpha1.ReasonSingleReplicaElection)
 
 	throttled := all(lost(v1alpha1.ReasonClientThrottled, ""), withArgs("--kube-api-qps", "20", "--kube-api-burst=30", "--aws-api-qps=1"))
@@ -310,7 +312,7 @@ func TestLeaderElectedSaysWhyNobodyLeads(t *testing.T) {
 	}
 	for want, scene := range map[string]edit{
 		v1alpha1.ElectionHeld:            all(),
-		v1alpha1.ElectionElecting:        all(noLock, pendingFor(time.Minute)),
+		v1alpha1.ElectionElecting:        all(noLock, pendingFor(5*time.Second), unrenewedFor(5*time.Second)),
 		v1alpha1.ElectionNoCandidates:    all(noLock, pendingFor(time.Hour)),
 		v1alpha1.ElectionNoLeaderNeeded:  all(expired, scaledToZero),
 		string(v1alpha1.ReasonForbidden): all(expired, lacks("get")),
@@ -340,8 +342,8 @@ func TestLeaderElectedDoesNotCallAForceDeletedHolderDead(t *testing.T) {
 	}{
 		"silent":   {all(forceDeleted, unrenewedFor(10*time.Second)), "may run on"},
 		"replaced": {all(forceDeleted, replaced, unrenewedFor(10*time.Second)), "may run on"},
-		"expired":  {all(forceDeleted, unrenewedFor(16*time.Second)), "no live holder"},
-		"stopped":  {all(forceDeleted, unrenewedFor(10*time.Second), stopped), "no live holder"},
+		"expired":  {all(forceDeleted, unrenewedFor(16*time.Second)), "no working holder"},
+		"stopped":  {all(forceDeleted, unrenewedFor(10*time.Second), stopped), "no working holder"},
 	} {
 		s := newScene(t)
 		d := s.diagnose(c.scene)

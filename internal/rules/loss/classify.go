@@ -52,9 +52,11 @@ func causeOf(s *snapshot.Snapshot, end ending, scope v1alpha1.StallScope) (cause
 	case end.kind == exited && end.Exit.Reason == "OOMKilled":
 		return v1alpha1.CauseOOMKilled, "The kubelet reported an OOM kill."
 	case end.kind == exited && end.FoundGone():
-		return v1alpha1.CauseUnexplained, "Its process was gone when its node came back, as after a reboot or a loss of power."
+		return v1alpha1.LossCause(v1alpha1.ReasonNodeLost), "Its process was gone when its node came back, as after a reboot or a loss of power."
 	case end.lockStolen():
 		return v1alpha1.LossCause(v1alpha1.ReasonForeignHolder), "Someone else rewrote the lock while its lease was still valid."
+	case end.kind == overtaken && s.Evidence.Nodes[end.Pod.Spec.NodeName].Lost():
+		return nodeLost(s.Evidence.Nodes[end.Pod.Spec.NodeName])
 	case logDecides && (log.Lost && !log.ShuttingDown || stalled):
 		return v1alpha1.LossCause(failure.Reason), "Log: " + failure.Line
 	case end.kind == exited && probeKill != "" && !stalled:

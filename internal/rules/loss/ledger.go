@@ -29,6 +29,7 @@ func Account(s *snapshot.Snapshot) Ledger {
 			}
 		}
 	}
+	l.blameAPIServer(s)
 	l.timeVacancies()
 	l.trimTerms(s)
 	l.trimLosses(s)
@@ -39,11 +40,15 @@ func (l *Ledger) settle(s *snapshot.Snapshot, end ending) {
 	if end.term != nil {
 		end.term.Ended = true
 	}
-	if end.Pod == nil || l.recorded(s, end) {
-		return
+	var loss v1alpha1.Loss
+	var lost bool
+	switch {
+	case end.Pod == nil:
+		loss, lost = removedBySilence(s, end.term)
+	case !l.recorded(s, end):
+		loss, lost = classify(s, end)
+		loss.Time = snapshot.Stamp(end.lostAt(s, l.successor(end.term)))
 	}
-	loss, lost := classify(s, end)
-	loss.Time = snapshot.Stamp(end.lostAt(s, l.successor(end.term)))
 	if lost && s.Clock.Now.Sub(loss.Time.Time) < s.LossRetention() {
 		l.Losses, l.NewLosses = append(l.Losses, loss), append(l.NewLosses, loss)
 	}

@@ -41,8 +41,9 @@ func newWorld(t *testing.T) *world {
 	w := &world{t: t, behind: time.Hour, e: &snapshot.Election{Container: "c", Certainty: snapshot.Known}}
 	w.e.Key, w.e.Shape, w.e.History = lock.Key{Kind: v1alpha1.KindLease, Namespace: "ns", Name: "lock"}, lock.Expiring, lock.FirstSight(lock.Lock{}, now)
 	w.Snapshot = &snapshot.Snapshot{
-		Clock: &snapshot.Clock{Now: now}, Guard: &v1alpha1.LeaseGuard{}, Workload: &workload.Workload{Replicas: 1}, Elections: []*snapshot.Election{w.e},
-		API: snapshot.APIHealth{WatchingSince: now.Add(-time.Hour), HealthySince: now.Add(-time.Hour)},
+		Clock: &snapshot.Clock{Now: now}, Guard: &v1alpha1.LeaseGuard{}, Elections: []*snapshot.Election{w.e},
+		Workload: &workload.Workload{Replicas: 1, Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "c"}}}}},
+		API:      snapshot.APIHealth{WatchingSince: now.Add(-time.Hour), HealthySince: now.Add(-time.Hour)},
 		Evidence: snapshot.Evidence{
 			Logs: map[snapshot.ProcessID]electionlog.Summary{}, Access: map[lock.Key]snapshot.Access{w.e.Key: {}},
 		},
@@ -349,9 +350,7 @@ func TestACrashLoopNeitherGrowsTheStatusNorPushesOutTheTimeouts(t *testing.T) {
 func TestALossOfPowerIsNoTimeout(t *testing.T) {
 	w := newWorld(t)
 	w.exit(w.pod, 40*time.Second, 255, "Unknown", acquiredLog+`error retrieving resource lock ns/lock: Get "https://192.0.2.1/lock": context deadline exceeded`+"\n")
-	if w.account(); len(w.ledger.Losses) != 1 || w.ledger.Losses[0].Cause != v1alpha1.CauseUnexplained || len(w.ledger.Timeouts(w.Snapshot)) > 0 {
-		t.Errorf("got %+v, want one loss that does not count toward a stretch", w.ledger.Losses)
-	}
+	w.expect("NodeLost", 0)
 }
 
 func TestALossSaysWhetherItsProcessRanOn(t *testing.T) {

@@ -1,6 +1,7 @@
 package loss
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,7 +17,9 @@ const together = 30 * time.Second
 // scopeOf compares a stall on a node with LeaseGuard's own calls and with other targets over the same seconds.
 func scopeOf(s *snapshot.Snapshot, node string, window snapshot.Interval) (scope v1alpha1.StallScope, evidence string) {
 	if s.API.StalledDuring(window) {
-		return v1alpha1.ScopeControlPlane, "LeaseGuard's own calls to the API server stalled at the same time."
+		stall := slices.MaxFunc(s.API.Stalls, func(a, b snapshot.Interval) int { return cmp.Compare(window.Overlap(a), window.Overlap(b)) })
+		return v1alpha1.ScopeControlPlane, fmt.Sprintf("LeaseGuard's own calls to the API server stalled at the same time, for %.0f s from %s.",
+			stall.Length().Seconds(), stall.From.UTC().Format(time.RFC3339))
 	}
 	var here, elsewhere []string
 	var healthy, healthyHere int
