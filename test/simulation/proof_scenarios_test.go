@@ -108,7 +108,7 @@ var (
 	removedAndCutOff = story{func(f *fleet) { f.UsesGracePeriod = true }, []fault{
 		at(onset, cutNode, theLeader, time.Minute), at(onset+time.Second, forceDelete, theLeader, 0),
 	}}
-	// The bridge takes the next run for the leader, and acknowledges its renewals.
+	// The bridge must not take the next run for the leader, and acknowledge its renewals.
 	restartedBehindBridge = story{func(f *fleet) { f.Reused, f.Recognised = true, true }, []fault{
 		at(onset, cut, theLeader, time.Minute), at(onset+3*time.Second, killController, theLeader, 0),
 	}}

@@ -44,7 +44,4 @@ var weakenings = map[string]weakening{
 	"a stretched lease runs out with the original one": {
 		[]edit{{"rules/repair/expiry.go", "max(e.Record.Duration, original.Retry+2*original.Renew)", "original.Retry + 2*original.Renew"}}, youngStandby, "",
 	},
-	"a bridged identity that a restart reuses is released": {
-		[]edit{{"rules/repair/exit.go", "!lock.Bridged(pod) && ", ""}}, restartedBehindBridge, "",
-	},
 }

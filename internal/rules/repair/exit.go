@@ -57,8 +57,7 @@ func (e evidence) proveExit(elector Elector) (Exit, bool) {
 	switch {
 	case proven:
 		proven = id.Unique || randomName || e.successorIsHarmless(id, elector)
-	// A bridge outlives its process, and would take the restarted one for the leader.
-	case pod != nil && (id.Unique || !lock.Bridged(pod) && e.successorIsHarmless(id, elector)):
+	case pod != nil && (id.Unique || !lock.BridgeMissesRestarts(pod) && e.successorIsHarmless(id, elector)):
 		exit, proven = e.containerExited(pod, id, randomName)
 	}
 	if e.LastSeen.EarlierNode != "" {

@@ -163,7 +163,9 @@ type given = []change
 
 // Every case looks long after the exit, so that no silence is missing.
 func TestEachGateOfAReleaseHoldsItBackAlone(t *testing.T) {
-	bridged := func(c *crash) { c.pod.Spec.InitContainers = []corev1.Container{{Name: lock.BridgeContainer}} }
+	bridged := func(c *crash) {
+		c.pod.Spec.InitContainers = []corev1.Container{{Name: lock.BridgeContainer, Args: []string{"--file=token"}}}
+	}
 	fabric8 := func(c *crash) { c.election.Fabric8 = true }
 	seen := stored(func(*v1alpha1.Sighting) {})
 	for name, c := range map[string]struct {
@@ -199,7 +201,8 @@ func TestEachGateOfAReleaseHoldsItBackAlone(t *testing.T) {
 
 		"the restart may have renewed":        {given{bare, renewed(99.9)}, renewed(100)},
 		"the UUID is the pod's":               {given{renewed(100.5)}, func(c *crash) { c.record.Holder = "web-x_" + string(c.pod.UID) }},
-		"a bridge knows a reused name":        {given{bridged}, bare},
+		"its bridge is of 0.1.0":              {given{bare, bridged, func(c *crash) { c.pod.Spec.InitContainers[0].Args = nil }}, bridged},
+		"such a bridge knows a reused name":   {given{bridged}, bare},
 		"a bridged pod has not stopped":       {given{bare, bridged, stopped}, func(c *crash) { c.pod.Status.Phase = corev1.PodRunning }},
 		"an unknown elector has restarted":    {given{bare}, restarted(100)},
 		"it is not known to write first":      {given{bare, profiled, restarted(100)}, func(c *crash) { c.Profiles = nil }},
