@@ -57,6 +57,8 @@ func configPath(parts ...string) string {
 var _ = BeforeSuite(func(ctx context.Context) {
 	environment = &envtest.Environment{
 		CRDDirectoryPaths: []string{configPath("crd", "bases")}, ErrorIfCRDPathMissing: true,
+		// The default of 20 s is too short for a busy machine.
+		ControlPlaneStartTimeout: 3 * time.Minute,
 		WebhookInstallOptions: envtest.WebhookInstallOptions{Paths: []string{configPath("webhook", "manifests.yaml")}},
 	}
 	admin, err := environment.Start()
