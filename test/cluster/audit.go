@@ -20,7 +20,7 @@ import (
 	"leaseguard.io/leaseguard/test/system"
 )
 
-// Request is one API call by a service account of the operator's namespace.
+// Request is one API call in the audit log.
 type Request struct {
 	Time time.Time
 	// Verb is as in RBAC: get, list, watch, create, update, patch, delete or deletecollection.
@@ -32,6 +32,8 @@ type Request struct {
 	DryRun    bool
 	// Code is the HTTP status of the answer.
 	Code int32
+	// Source is the caller's address, which is known also when its token was refused.
+	Source string
 }
 
 // IsWrite reports whether the request tried to write, even as a dry run or in vain.
@@ -42,11 +44,24 @@ func (r Request) IsWrite() bool {
 // OperatorRequests returns, from every API server's audit log, the operator's answered requests
 // that arrived at or after since. They include the renewals of its own Lease.
 func (c *Cluster) OperatorRequests(ctx context.Context, since time.Time) ([]Request, error) {
+	return c.audited(ctx, func(event *auditv1.Event) bool {
+		return slices.Contains(event.User.Groups, "system:serviceaccounts:"+OperatorNamespace) && !event.RequestReceivedTimestamp.Time.Before(since)
+	})
+}
+
+// Bindings returns every answered attempt to bind a pod of the namespace to a node.
+func (c *Cluster) Bindings(ctx context.Context, namespace string) ([]Request, error) {
+	return c.audited(ctx, func(event *auditv1.Event) bool {
+		return event.ObjectRef != nil && event.ObjectRef.Subresource == "binding" && event.ObjectRef.Namespace == namespace
+	})
+}
+
+func (c *Cluster) audited(ctx context.Context, wanted func(*auditv1.Event) bool) ([]Request, error) {
 	log, err := system.Output(c.node.command(ctx, "cat", "/var/log/kubernetes/audit.log"))
 	if err != nil {
 		return nil, err
 	}
-	requests, err := parseAuditLog(log, since)
+	requests, err := parseAuditLog(log, wanted)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +70,7 @@ func (c *Cluster) OperatorRequests(ctx context.Context, since time.Time) ([]Requ
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
-		served, err := parseAuditLog(string(log), since)
+		served, err := parseAuditLog(string(log), wanted)
 		if err != nil {
 			return nil, err
 		}
@@ -65,7 +80,7 @@ func (c *Cluster) OperatorRequests(ctx context.Context, since time.Time) ([]Requ
 	return requests, nil
 }
 
-func parseAuditLog(log string, since time.Time) ([]Request, error) {
+func parseAuditLog(log string, wanted func(*auditv1.Event) bool) ([]Request, error) {
 	var requests []Request
 	logged := sets.New[types.UID]() // A watch is logged when it starts and again when it ends.
 	for line := range strings.Lines(log) {
@@ -76,7 +91,7 @@ func parseAuditLog(log string, since time.Time) ([]Request, error) {
 		if err := json.Unmarshal([]byte(line), &event); err != nil {
 			return nil, fmt.Errorf("reading the audit log: %w", err)
 		}
-		if event.RequestReceivedTimestamp.Time.Before(since) || logged.Has(event.AuditID) {
+		if !wanted(&event) || logged.Has(event.AuditID) {
 			continue
 		}
 		logged.Insert(event.AuditID)
@@ -93,6 +108,9 @@ func requestOf(event *auditv1.Event) Request {
 	if object := event.ObjectRef; object != nil {
 		request.Resource = path.Join(object.Resource, object.Subresource)
 		request.Namespace, request.Name = object.Namespace, object.Name
+	}
+	if len(event.SourceIPs) > 0 {
+		request.Source = event.SourceIPs[0]
 	}
 	if event.ResponseStatus != nil {
 		request.Code = event.ResponseStatus.Code

@@ -31,7 +31,7 @@ func (c *Cluster) SignalPod(ctx context.Context, pod *corev1.Pod, signal syscall
 	container := pod.Spec.Containers[0].Name
 	for _, status := range pod.Status.ContainerStatuses {
 		if status.Name == container && status.State.Running != nil {
-			return c.signalContainer(ctx, &status, signal)
+			return c.SignalContainer(ctx, &status, signal)
 		}
 	}
 	return fmt.Errorf("container %s of pod %s/%s is not running", container, pod.Namespace, pod.Name)
@@ -48,8 +48,7 @@ func (c *Cluster) CutOff(ctx context.Context, pod *corev1.Pod, how Cut) error {
 	}
 	// Before the kubernetes Service is translated: a reset sent later comes from an address that the pod never called.
 	return c.replaceFirewall(ctx, pod, fmt.Sprintf(
-		"table ip %s { chain cut { type filter hook prerouting priority raw; ip saddr %s tcp dport { 443, 6443 } %s; }; }",
-		firewallTable(pod), pod.Status.PodIP, how))
+		"chain cut { type filter hook prerouting priority raw; ip saddr %s tcp dport { 443, 6443 } %s; };", pod.Status.PodIP, how))
 }
 
 // Reconnect undoes [Cluster.CutOff]. It is harmless if the pod is gone or was not cut off.
@@ -58,19 +57,25 @@ func (c *Cluster) Reconnect(ctx context.Context, pod *corev1.Pod) error {
 }
 
 // replaceFirewall acts on every node, since a pod that is gone does not say where it ran.
-// It is one transaction on each. Adding the table first lets the delete succeed where there was none.
-func (c *Cluster) replaceFirewall(ctx context.Context, pod *corev1.Pod, rules string) error {
+func (c *Cluster) replaceFirewall(ctx context.Context, pod *corev1.Pod, chains string) error {
 	for _, n := range c.runningNodes() {
-		nft := n.command(ctx, "nft", "--file", "-")
-		nft.Stdin = strings.NewReader(fmt.Sprintf("add table ip %[1]s\ndelete table ip %[1]s\n%s\n", firewallTable(pod), rules))
-		if err := run(nft); err != nil {
+		if err := replaceTable(ctx, n, "cut/"+pod.Namespace+"/"+pod.Name, chains); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func firewallTable(pod *corev1.Pod) string { return "cut/" + pod.Namespace + "/" + pod.Name }
+// replaceTable is one nftables transaction. Adding the table first lets the delete succeed where there was none.
+func replaceTable(ctx context.Context, n node, table, chains string) error {
+	script := fmt.Sprintf("add table ip %[1]s\ndelete table ip %[1]s\n", table)
+	if chains != "" {
+		script += fmt.Sprintf("table ip %s { %s }\n", table, chains)
+	}
+	nft := n.command(ctx, "nft", "--file", "-")
+	nft.Stdin = strings.NewReader(script)
+	return run(nft)
+}
 
 func (c *Cluster) current(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, error) {
 	return c.clientset.CoreV1().Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{})

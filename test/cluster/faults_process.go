@@ -16,10 +16,11 @@ import (
 
 // KillContainer kills the process that the status describes, which may be a sidecar's.
 func (c *Cluster) KillContainer(ctx context.Context, status *corev1.ContainerStatus) error {
-	return c.signalContainer(ctx, status, syscall.SIGKILL)
+	return c.SignalContainer(ctx, status, syscall.SIGKILL)
 }
 
-func (c *Cluster) signalContainer(ctx context.Context, status *corev1.ContainerStatus, signal syscall.Signal) error {
+// SignalContainer signals the process that the status describes, also once its pod has been deleted.
+func (c *Cluster) SignalContainer(ctx context.Context, status *corev1.ContainerStatus, signal syscall.Signal) error {
 	id, host := strings.TrimPrefix(status.ContainerID, "containerd://"), c.node
 	for _, w := range c.Workers() {
 		if exists(w.node.path("tasks/io.containerd.runtime.v2.task/k8s.io/" + id)) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -64,7 +63,12 @@ func (w *Worker) StartKubelet(ctx context.Context) error {
 
 // Drain cordons the node and evicts its pods, bare ones too, and waits until they are gone.
 func (w *Worker) Drain(ctx context.Context) error {
-	return run(w.cluster.KubectlCommand(ctx, "drain", w.Name, "--ignore-daemonsets", "--delete-emptydir-data", "--force", "--timeout="+awaitTimeout.String()))
+	return w.DrainWith(ctx, "--delete-emptydir-data", "--force")
+}
+
+// DrainWith is kubectl drain --ignore-daemonsets, with only the given further flags.
+func (w *Worker) DrainWith(ctx context.Context, flags ...string) error {
+	return run(w.cluster.KubectlCommand(ctx, append([]string{"drain", w.Name, "--ignore-daemonsets", "--timeout=" + awaitTimeout.String()}, flags...)...))
 }
 
 // Uncordon lets the node take pods again after [Worker.Drain].
@@ -84,26 +88,6 @@ func (w *Worker) MarkInService(ctx context.Context) error {
 		return err
 	}
 	return run(w.cluster.KubectlCommand(ctx, "taint", "node", w.Name, corev1.TaintNodeOutOfService+"-"))
-}
-
-// StartAPIServer runs another API server on this node, on the same etcd and behind the kubernetes Service, until
-// [Worker.StopAPIServer] or a loss of power. Kubelets, the control plane and [Cluster.Config] stay with the first.
-// A pod can also call it directly, at port 6443 of the node's address.
-func (w *Worker) StartAPIServer(ctx context.Context) error {
-	return w.start(ctx, apiServer, "start_api_server")
-}
-
-// StopAPIServer kills this node's API server, if it runs. The Service lists it for some 15 seconds more.
-func (w *Worker) StopAPIServer(ctx context.Context) error { return w.stop(ctx, apiServer) }
-
-// FreezeAPIServer suspends this node's API server alone.
-func (w *Worker) FreezeAPIServer(ctx context.Context) error {
-	return signalComponent(ctx, w.node, apiServer, syscall.SIGSTOP)
-}
-
-// ThawAPIServer undoes [Worker.FreezeAPIServer].
-func (w *Worker) ThawAPIServer(ctx context.Context) error {
-	return signalComponent(ctx, w.node, apiServer, syscall.SIGCONT)
 }
 
 func (w *Worker) start(ctx context.Context, daemon component, function string) error {

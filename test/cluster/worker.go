@@ -31,6 +31,7 @@ type Worker struct {
 
 	cluster *Cluster
 	node    nativeNode
+	address string
 }
 
 // AddWorkers joins nodes side by side, and sets [ShortNodeMonitorGrace] so that a lost one turns NotReady.
@@ -77,7 +78,7 @@ func (c *Cluster) Workers() (workers []*Worker) {
 
 func (c *Cluster) worker(number int) *Worker {
 	name := fmt.Sprint("node", number)
-	return &Worker{Name: name, cluster: c, node: nativeNode{state: &c.state, subdir: filepath.Join(workersDir, name)}}
+	return &Worker{Name: name, address: fmt.Sprintf("10.244.%d.1", number-1), cluster: c, node: nativeNode{state: &c.state, subdir: filepath.Join(workersDir, name)}}
 }
 
 // runningNodes are the first node and the workers that are on.

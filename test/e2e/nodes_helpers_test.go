@@ -130,9 +130,7 @@ func (w *witnessed) killHolder(ctx context.Context) {
 	Expect(testCluster.SignalPod(ctx, w.holder, syscall.SIGKILL)).To(Succeed())
 }
 
-func (w *witnessed) terms() []witness.Term {
-	return slices.DeleteFunc(w.witness.Terms(), func(term witness.Term) bool { return term.Lock != w.Lock.String() })
-}
+func (w *witnessed) terms() []witness.Term { return w.witness.TermsOn(w.Lock.String()) }
 
 // holderTerm is term as it now stands.
 func (w *witnessed) holderTerm() witness.Term {
@@ -164,15 +162,20 @@ func (w *witnessed) expectStillLeading(ctx context.Context) {
 	Expect(w.latestTerm()).To(And(HaveField("Identity", w.term.Identity), HaveField("Over", false)))
 }
 
-// expectHandover waits for the holder's process to end and for another to lead, and checks that LeaseGuard
-// freed the lock between the two.
-func (w *witnessed) expectHandover(ctx context.Context, within time.Duration) {
+// expectSuccessor waits for the holder's process to end and for another to lead after it.
+func (w *witnessed) expectSuccessor(ctx context.Context, within time.Duration) {
 	GinkgoHelper()
 	Eventually(ctx, func(g Gomega) {
 		g.Expect(w.holderTerm().Over).To(BeTrue(), "%s still leads", w.term.Identity)
 		g.Expect(w.latestTerm().From).To(BeTemporally(">", w.term.From), "nobody has succeeded %s", w.term.Identity)
 	}).WithTimeout(within).Should(Succeed())
 	Expect(witness.Overlaps(w.terms())).To(BeEmpty(), "%v", witness.Overlaps(w.terms()))
+}
+
+// expectHandover is expectSuccessor, and checks that LeaseGuard freed the lock between the two.
+func (w *witnessed) expectHandover(ctx context.Context, within time.Duration) {
+	GinkgoHelper()
+	w.expectSuccessor(ctx, within)
 	ended := w.holderTerm().To
 	Expect(w.repairs(ctx)).To(And(Not(BeEmpty()), HaveEach(HaveField("Time", BeTemporally(">", ended)))))
 	GinkgoWriter.Printf("%s had no leader for %s\n", w.Lock, w.latestTerm().From.Sub(ended).Round(100*time.Millisecond))

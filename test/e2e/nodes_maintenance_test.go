@@ -37,10 +37,9 @@ func (n *threeNodes) maintenanceSpecs() {
 		election.RenewDeadline = 6 * time.Second
 		w := n.elector(newNamespace(ctx), "frozen", election)
 		// Each replica calls the API server on its own node.
-		w.Container.Env = []corev1.EnvVar{
-			{Name: "KUBERNETES_SERVICE_HOST", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.hostIP"}}},
-			{Name: "KUBERNETES_SERVICE_PORT", Value: "6443"},
-		}
+		w.Container.Env = append(w.Container.Env,
+			corev1.EnvVar{Name: "KUBERNETES_SERVICE_HOST", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.hostIP"}}},
+			corev1.EnvVar{Name: "KUBERNETES_SERVICE_PORT", Value: "6443"})
 		DeferCleanup(n.node3.StopAPIServer)
 		Expect(n.node3.StartAPIServer(ctx)).To(Succeed())
 		w.startLeaderOn(ctx, n.node3)

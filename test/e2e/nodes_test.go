@@ -31,6 +31,8 @@ var _ = Describe("On three nodes", Label(nodesLabel), Serial, Ordered, ContinueO
 	Context("when an exit is not the Lease holder's", n.liveLeaseSpecs)
 	Context("when there is proof of a holder's end", n.orphanSpecs)
 	Context("during maintenance", n.maintenanceSpecs)
+	Context("when stretched leaders fall silent", n.fencingSpecs)
+	Context("when stretched leaders are moved or deposed", n.stretchedSpecs)
 })
 
 func (n *threeNodes) start(ctx context.Context) {

@@ -1,11 +1,10 @@
 // Package witness collects from each candidate when it leads. The reports bypass the API server, the kubelet and the
-// nodes' network, so they survive every fault, and all their times are from the machine's one clock.
+// network between nodes, so they survive every fault, and all their times are from the machine's one clock.
 package witness
 
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -16,9 +15,11 @@ import (
 )
 
 const (
-	// MountPath is where a candidate's pod mounts [Witness.Dir].
-	MountPath  = "/witness"
-	socketName = "reports.sock"
+	// AddressVariable gives a candidate its own node's address and [Witness.Port].
+	AddressVariable = "WITNESS_ADDRESS"
+	// Every native node relays relayPort to socketName. A hostPath would be simpler, but LeaseGuard fences no pod that has one.
+	relayPort  = 7070
+	socketName = "witness.sock"
 	// beat is the time between a leader's reports, and so the most by which a killed leader's term is cut short.
 	beat = 100 * time.Millisecond
 )
@@ -42,9 +43,9 @@ func (t Term) String() string {
 	return fmt.Sprintf("%s (bridged: %t) from %s to %s", t.Identity, t.Bridged, t.From.Format(clock), t.To.Format(clock))
 }
 
-// Dial connects a candidate to the witness whose directory its pod mounts.
+// Dial connects a candidate to the witness, through its own node.
 func Dial(ctx context.Context) (net.Conn, error) {
-	return new(net.Dialer).DialContext(ctx, "unix", filepath.Join(MountPath, socketName))
+	return new(net.Dialer).DialContext(ctx, "tcp", os.Getenv(AddressVariable))
 }
 
 // Report tells the witness of a term that begins now and lasts as long as leading does. The term counts as
@@ -71,30 +72,21 @@ func Report(life, leading context.Context, conn net.Conn, term Term) error {
 
 // Witness keeps the latest report of each process.
 type Witness struct {
-	// Dir holds the socket that candidates report to.
-	Dir string
+	// Port is where each node takes its own pods' reports.
+	Port int
 
 	listener net.Listener
 	mu       sync.Mutex
 	terms    []Term
 }
 
-// Start takes reports, until [Witness.Close], at a socket in a new directory under parent.
-func Start(ctx context.Context, parent string) (*Witness, error) {
-	dir, err := os.MkdirTemp(parent, "witness-")
+// Start takes the reports of one cluster's candidates, until [Witness.Close].
+func Start(ctx context.Context, clusterDir string) (*Witness, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "unix", filepath.Join(clusterDir, socketName))
 	if err != nil {
 		return nil, err
 	}
-	socket := filepath.Join(dir, socketName)
-	listener, err := new(net.ListenConfig).Listen(ctx, "unix", socket)
-	if err != nil {
-		return nil, err
-	}
-	// Candidates do not run as root.
-	if err := errors.Join(os.Chmod(dir, 0o755), os.Chmod(socket, 0o666)); err != nil {
-		return nil, errors.Join(err, listener.Close())
-	}
-	w := &Witness{Dir: dir, listener: listener}
+	w := &Witness{Port: relayPort, listener: listener}
 	go w.serve()
 	return w, nil
 }
@@ -138,6 +130,11 @@ func (w *Witness) Terms() []Term {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.SortedStableFunc(slices.Values(w.terms), func(a, b Term) int { return a.From.Compare(b.From) })
+}
+
+// TermsOn returns the terms on one lock, in the order in which they began.
+func (w *Witness) TermsOn(lock string) []Term {
+	return slices.DeleteFunc(w.Terms(), func(term Term) bool { return term.Lock != lock })
 }
 
 // Latest returns the last term on a lock. One that was never held has a term that is over.

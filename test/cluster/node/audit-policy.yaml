@@ -4,3 +4,5 @@ omitStages: [RequestReceived]
 rules:
 - level: Metadata
   userGroups: ["system:serviceaccounts:leaseguard-system"]
+- level: Metadata
+  resources: [{group: "", resources: [pods/binding]}]

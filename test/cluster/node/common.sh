@@ -137,3 +137,8 @@ start_kube_proxy() {
   daemon kube-proxy --kubeconfig "$KUBECONFIG" --cluster-cidr 10.244.0.0/16 --oom-score-adj 0 --conntrack-max-per-core 0 \
     --conntrack-tcp-timeout-established 0 --conntrack-tcp-timeout-close-wait 0
 }
+
+# Lets this node's pods reach package witness, also while the node is cut off.
+start_witness_relay() {
+  socat TCP-LISTEN:7070,fork,reuseaddr,backlog=128 "UNIX-CONNECT:$state/witness.sock" &>>witness-relay.log &
+}

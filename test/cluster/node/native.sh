@@ -63,6 +63,7 @@ boot() {
   start_containerd
   start_kubelet
   start_kube_proxy
+  start_witness_relay
   await kubectl wait --for condition=Ready "node/$name" --timeout 5s
   trap - EXIT
   touch ready

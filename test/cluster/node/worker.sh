@@ -33,6 +33,7 @@ power_on() {
   plug_in
   inside start_containerd
   inside start_kube_proxy
+  inside start_witness_relay
 }
 
 create_namespaces() {
