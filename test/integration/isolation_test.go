@@ -37,7 +37,7 @@ func newLed(ctx context.Context, namespace, name string, node *corev1.Node) led 
 	target := led{guard: w.Guard(), leader: runPod(ctx, w, "", node)}
 	target.lease = leaseFor(ctx, w, processIn(target.leader), 137, time.Now().Add(-5*time.Second))
 	create(ctx, w.Deployment(1), target.guard)
-	Eventually(ctx, latest(target.guard)).Should(match.Led())
+	Eventually(ctx, latest(target.guard)).Should(haveSeenHolder)
 	return target
 }
 

@@ -40,10 +40,9 @@ var _ = Describe("Metrics", func() {
 			ContainSubstring(`leaseguard_lock_holder{%s,holder="leader",%s} 1`, own, lease),
 			ContainSubstring(`leaseguard_lock_transitions_total{%s,%s} 0`, own, lease),
 			MatchRegexp(`leaseguard_lock_seconds_since_renewal{%s,%s} \d\.`, own, lease),
-			ContainSubstring(`leaseguard_condition{%s,reason="Held",status="True",type="LeaderElected"} 1`, own),
+			ContainSubstring(`leaseguard_condition{%s,reason="Guarding",status="True",type="Ready"} 1`, own),
 			ContainSubstring(`leaseguard_guard_info{%s,target="Deployment/app"} 1`, own),
 			ContainSubstring(`leaseguard_status_current{%s} 1`, own),
-			ContainSubstring("leaseguard_seconds_without_leader{%s} 0\n", own),
 		))
 
 		reportExit(ctx, pod, corev1.PodRunning)

@@ -115,6 +115,9 @@ func leaseFor(ctx context.Context, w fixture.Workload, holder string, seconds in
 	return lease
 }
 
+// haveSeenHolder matches a guard that has read who holds its Lease. It says Held only once it has seen a renewal too.
+var haveSeenHolder = HaveField("Status.Locks", ConsistOf(HaveField("Holder", Not(BeEmpty()))))
+
 // keepRenewing renews a Lease three times a second, on a clock that is off by skew, until stop or the spec's end.
 func keepRenewing(lease *coordinationv1.Lease, skew time.Duration) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())

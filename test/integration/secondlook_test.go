@@ -33,7 +33,7 @@ var _ = Describe("With a slow API server", func() {
 		leader, holder := runPod(ctx, w, "", node), runPod(ctx, forLife, "holder", node)
 		lease, held := leaseFor(ctx, w, processIn(leader), 137, time.Now().Add(-5*time.Second)), lockFor(ctx, forLife, holder)
 		create(ctx, w.Guard(), forLife.Guard())
-		Eventually(ctx, latest(w.Guard())).Should(match.Led())
+		Eventually(ctx, latest(w.Guard())).Should(haveSeenHolder)
 		Eventually(ctx, latest(forLife.Guard())).Should(match.Led())
 		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 			time.Sleep(450 * time.Millisecond)
@@ -73,7 +73,7 @@ var _ = Describe("A Lease whose holder bears its pod's random name", func() {
 		pod := runPod(ctx, w, "", newNode(ctx))
 		lease := leaseFor(ctx, w, processIn(pod), 137, time.Now().Add(-5*time.Second))
 		create(ctx, w.Deployment(1), w.Guard())
-		Eventually(ctx, latest(w.Guard())).Should(match.Led())
+		Eventually(ctx, latest(w.Guard())).Should(haveSeenHolder)
 
 		var readable, asked, listed atomic.Bool
 		holderPath := "/pods/" + pod.Name
@@ -120,7 +120,7 @@ var _ = Describe("A pod that the watch has yet to show", func() {
 		lease := leaseFor(ctx, w, leader.Name, 137, time.Now().Add(-5*time.Second))
 		hideAllBut(leader)
 		create(ctx, namesake, w.Deployment(1), w.Guard())
-		Eventually(ctx, latest(w.Guard())).Should(match.Led())
+		Eventually(ctx, latest(w.Guard())).Should(haveSeenHolder)
 		reportExit(ctx, leader, corev1.PodRunning)
 		Consistently(ctx, latest(lease)).WithTimeout(pastSilence).ShouldNot(beReleased)
 		forceDelete(ctx, namesake)
