@@ -32,7 +32,9 @@ var _ = Describe("A guard with no leader to show", func() {
 
 	It("never calls a Lease from yesterday held, and blames the node once that is lost", func(ctx context.Context) {
 		guard.Spec.Stretch.Knobs = hastyKnobs.DeepCopy()
-		leaseFor(ctx, w, processIn(stretchedPod(ctx, w, node)), 600, time.Now().Add(-24*time.Hour))
+		pod := stretchedPod(ctx, w, node)
+		reportRunning(ctx, pod, time.Now().Add(-48*time.Hour))
+		leaseFor(ctx, w, processIn(pod), 600, time.Now().Add(-24*time.Hour))
 		create(ctx, guard)
 		Eventually(ctx, func(ctx context.Context) (*v1alpha1.LeaseGuard, error) {
 			current, err := latest(guard)(ctx)

@@ -161,8 +161,8 @@ func waitingForExpiry(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Fin
 	}
 	return one(v1alpha1.Finding{
 		Reason: v1alpha1.ReasonWaitingForExpiry, Evidence: []string{heldUntil(e)},
-		Message: fmt.Sprintf("%s no longer renews %s. Pod %s takes over by about %s, when the lease runs out.",
-			holderOf(e), e.Key, candidates[0].Pod.Name, timestamp(takeoverAt(e, candidates[0]))),
+		Message: fmt.Sprintf("The process that held %s is gone. Pod %s takes over by about %s, when the lease runs out.",
+			e.Key, candidates[0].Pod.Name, timestamp(takeoverAt(e, candidates[0]))),
 		Remedy: v1alpha1.Remedy{Summary: "Wait, and do not restart the standby, which would start its wait again. " + whyNotReleased(s, e), Command: showLock(e.Key)},
 	})
 }

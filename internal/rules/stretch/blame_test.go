@@ -120,8 +120,12 @@ func TestNoStepRestartsTheWaitForASilentLeader(t *testing.T) {
 		"starting":     func(x *target) { x.mark(""); x.workload.RollingOut = false },
 	} {
 		for ending, end := range map[string]func(*target){
-			"a takeover":       func(x *target) { x.lead(x.pods[1], 137*time.Second) },
-			"a release":        func(x *target) { x.election.Record.Holder = "" },
+			"a takeover": func(x *target) { x.lead(x.pods[1], 137*time.Second) },
+			"a release that nobody takes up": func(x *target) {
+				x.election.Record.Holder, x.election.History.Changed = "", x.now
+				x.Expect(x.settle().Steps).To(BeEmpty(), "the standby is about to take it")
+				x.wait(10 * time.Second)
+			},
 			"nobody taking it": func(x *target) { x.wait(time.Minute) },
 		} {
 			t.Run(name+" until "+ending, func(t *testing.T) {

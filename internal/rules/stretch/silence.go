@@ -49,7 +49,11 @@ func (p *planner) sparingStandbys(plan Plan) Plan {
 		return plan
 	}
 	for _, e := range p.elections() {
-		if standbys := p.standbys(e); len(standbys) > 0 && p.beingWaitedOut(e) {
+		standbys := p.standbys(e)
+		if len(standbys) > 0 && e.Shape == lock.Expiring && e.Record.Holder == "" && !p.s.Clock.ElapsedOrRequeue(e.History.Changed, 2*patience(e)) {
+			return p.progress("The next change to the pods waits until a standby has taken %s, which was released a moment ago.", e.Key)
+		}
+		if len(standbys) > 0 && p.beingWaitedOut(e) {
 			// A renewal wakes no pass.
 			p.s.Clock.RequeueAfter(2 * time.Second)
 			return p.progress("The next change to the pods waits until %s is renewed or taken over. Its holder is silent, "+
