@@ -87,7 +87,7 @@ func TestWaitingForASlotIsNoFailure(t *testing.T) {
 	}}
 	e.Rollouts.take(first)
 	g.Expect(e.Apply(t.Context(), e.s, plan, nil)).To(And(HaveField("Failures", BeEmpty()), HaveField("RetryAt", BeZero()), HaveField("Stretch", And(
-		HaveField("Status.Phase", BeEmpty()), HaveField("Condition.Reason", v1alpha1.StretchedInProgress), HaveField("Condition.Message", ContainSubstring("its turn"))))))
+		HaveField("Status.Phase", BeEmpty()), HaveField("Condition.Reason", v1alpha1.StretchedWaiting), HaveField("Condition.Message", ContainSubstring("its turn"))))))
 	e.Rollouts.Release(first)
 	g.Expect(e.Apply(t.Context(), e.s, plan, nil).Stretch.Status.Phase).To(Equal(v1alpha1.PhaseUndoing))
 }

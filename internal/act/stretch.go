@@ -30,9 +30,10 @@ func (w Writer) advanceStretch(ctx context.Context, a *attempts, plan stretch.Pl
 		case !failed:
 			plan.Status = plan.Done
 		case errors.Is(err, errNoSlot):
-			plan.Condition.Message += fmt.Sprintf(" Waiting for its turn: at most %d targets roll at once.", w.Rollouts.Limit)
+			plan.Condition.Reason = v1alpha1.StretchedWaiting
+			plan.Condition.Message += fmt.Sprintf(" Waiting for its turn: LeaseGuard rolls out at most %d workloads at once (--max-rollouts).", w.Rollouts.Limit)
 		case !errors.Is(err, ErrStale):
-			plan.Condition.Reason, plan.Condition.Message = v1alpha1.StretchedBlocked, fmt.Sprintf("%s Blocked: %s.", plan.Condition.Message, err)
+			plan.Condition.Reason, plan.Condition.Message = v1alpha1.StretchedBlocked, fmt.Sprintf("%s That failed, and LeaseGuard will try again: %s.", plan.Condition.Message, err)
 		}
 	}
 	// A guard whose label is refused gives up its slot, which each retry would otherwise renew.

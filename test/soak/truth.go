@@ -206,7 +206,7 @@ func (r *run) atRest(ctx context.Context) error {
 				err = errors.Join(err, fmt.Errorf("guard %s/%s holds up its namespace's deletion", guard.Namespace, guard.Name))
 			}
 		case stretched == nil:
-		case stretched.Reason == v1alpha1.StretchedInProgress, stretched.Reason == v1alpha1.StretchedBlocked,
+		case stretched.Reason == v1alpha1.StretchedInProgress, stretched.Reason == v1alpha1.StretchedWaiting, stretched.Reason == v1alpha1.StretchedBlocked,
 			stretched.Reason == v1alpha1.StretchedInForce && !mayStretch:
 			err = errors.Join(err, fmt.Errorf("%s: %s", guard.Name, stretched.Message))
 		}

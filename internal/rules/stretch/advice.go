@@ -48,7 +48,7 @@ func (p *planner) byHand(e *snapshot.Election, why, change string) noKnobError {
 		sentences = append(sentences, strings.TrimSuffix(match.Fix, "."))
 	}
 	if p.bridgeable(e) == nil {
-		sentences = append(sentences, fmt.Sprintf(`The bridge needs no setting: kubectl patch leaseguard -n %s %s --type merge -p '{"spec":{"stretch":{"method":"Bridge"}}}'`,
+		sentences = append(sentences, fmt.Sprintf(`Or use the bridge, a sidecar that needs no timing flags: kubectl patch leaseguard -n %s %s --type merge -p '{"spec":{"stretch":{"method":"Bridge"}}}'`,
 			p.s.Guard.Namespace, p.s.Guard.Name))
 	}
 	return noKnobError(strings.Join(sentences, ". "))

@@ -53,7 +53,7 @@ func (r rollout) await(waiting string) Plan {
 	case r.status.VerifyingSince.IsZero():
 		r.status.VerifyingSince = snapshot.Stamp(r.s.Clock.Now)
 	case r.timedOut():
-		return r.rollBack(r.setting, "it did not take in time: LeaseGuard was still waiting for "+waiting)
+		return r.rollBack(r.setting, "the rollout did not finish in time: LeaseGuard was still waiting for "+waiting)
 	}
 	// The first stretched renewal of a reused identity announces nothing.
 	r.s.Clock.RequeueAfter(2 * time.Second)
@@ -63,11 +63,11 @@ func (r rollout) await(waiting string) Plan {
 func (p *planner) label(setting Setting) Plan {
 	// Much may have changed since the intent was recorded, if the guard was paused or LeaseGuard down.
 	if obstacle := p.obstacle(setting); obstacle != "" {
-		return p.blocked("About to set %s, but %s.", setting, obstacle)
+		return p.heldUp(setting, "LeaseGuard is ready to set %s, but %s.", setting, obstacle)
 	}
 	plan := p.progress("Setting %s.", setting)
 	plan.Step, plan.Setting, plan.Action = Label, setting, v1alpha1.ActionStretchApplied
-	plan.Why = fmt.Sprintf("Set %s, as %s.", setting, p.need())
+	plan.Why = fmt.Sprintf("Set %s because %s.", setting, p.need())
 	plan.Done.Since = snapshot.Stamp(p.s.Clock.Now)
 	return plan
 }
@@ -92,12 +92,12 @@ func (p *planner) inForce() Plan {
 }
 
 func (p *planner) holding(setting Setting) Plan {
-	plan := p.report(v1alpha1.StretchedInForce, "Running with %s, as %s.%s", setting, p.need(), p.permanent(setting))
+	plan := p.report(v1alpha1.StretchedInForce, "The controller runs with %s because %s.%s", setting, p.need(), p.permanent(setting))
 	if count := len(p.input.Timeouts); count > 0 && setting.lengthensLeases() && p.input.Timeouts[count-1].Time.After(p.status.Since.Time) {
-		plan.Condition.Message += " It has timed out since, so stretching is not the cure; see the findings."
+		plan.Condition.Message += " The controller has lost leadership to a timeout even so; see the findings."
 	}
 	if p.leftOut != nil {
-		plan.Condition.Message += " Not all that is due is set: " + p.leftOut.Error() + "."
+		plan.Condition.Message += " Part of the stretch could not be set: " + p.leftOut.Error() + "."
 	}
 	return plan
 }
@@ -150,7 +150,7 @@ func (p *planner) review() (plan Plan, changed bool) {
 // unchanged is review's answer where an obstacle keeps the setting as it is. One that was edited by hand never counts as in force.
 func (p *planner) unchanged(setting Setting, obstacle string) (plan Plan, changed bool) {
 	if excess := p.excess(setting); excess != "" && p.status.Phase == v1alpha1.PhaseApplying {
-		return p.blocked("The stretch should be set back, as %s, but %s.", excess, obstacle), true
+		return p.heldUp(setting, "The stretch should be set back because %s, but %s.", excess, obstacle), true
 	}
 	return plan, false
 }
@@ -186,5 +186,5 @@ func (p *planner) withoutLocks() Plan {
 			return p.beginUndo(why)
 		}
 	}
-	return p.blocked("The guard is not Ready.")
+	return p.blocked("LeaseGuard starts no stretch while the Ready condition is False.")
 }

@@ -118,7 +118,7 @@ func TestAStretchWaitsForThePodsOfAnEarlierImageToStop(t *testing.T) {
 	image(honouringImage)(x)
 	x.rollOut(15 * time.Second)
 	old.DeletionTimestamp, x.pods = new(metav1.NewTime(x.now)), append(x.pods, old)
-	x.Expect(x.settle()).To(say(v1alpha1.StretchedBlocked, old.Name, oldImage))
+	x.Expect(x.settle()).To(say(v1alpha1.StretchedWaiting, old.Name, oldImage))
 	x.pods = x.pods[:1]
 	x.Expect(x.settle()).To(label())
 }

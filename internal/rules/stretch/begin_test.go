@@ -15,7 +15,7 @@ import (
 )
 
 func TestEachGateStopsAStretchThatWouldOtherwiseBegin(t *testing.T) {
-	const blocked, notNeeded = v1alpha1.StretchedBlocked, v1alpha1.StretchedNotNeeded
+	const blocked, waiting, notNeeded = v1alpha1.StretchedBlocked, v1alpha1.StretchedWaiting, v1alpha1.StretchedNotNeeded
 	gates := map[string]struct {
 		close          func(*target)
 		reason, phrase string
@@ -30,19 +30,19 @@ func TestEachGateStopsAStretchThatWouldOtherwiseBegin(t *testing.T) {
 		"an unknown version":   {image("registry.k8s.io/kube-controller-manager:latest"), blocked, "AcceptTwoLeaderRisk"},
 		"an unknown client":    {unprofiled, blocked, "AcceptTwoLeaderRisk"},
 		"observing":            {func(x *target) { x.input.Frozen = "it observes" }, blocked, "It would set " + leaseFlag + "=137s " + renewFlag + "=107s"},
-		"an outage":            {func(x *target) { x.api.HealthySince = time.Time{} }, blocked, "healthy for 30s"},
-		"a recent outage":      {func(x *target) { x.api.HealthySince = x.now.Add(-29 * time.Second) }, blocked, "healthy for 30s"},
-		"the owner's rollout":  {func(x *target) { x.workload.RollingOut = true }, blocked, "rollout of its own"},
+		"an outage":            {func(x *target) { x.api.HealthySince = time.Time{} }, waiting, "healthy for 30s"},
+		"a recent outage":      {func(x *target) { x.api.HealthySince = x.now.Add(-29 * time.Second) }, waiting, "healthy for 30s"},
+		"the owner's rollout":  {func(x *target) { x.workload.RollingOut = true }, waiting, "rollout of its own"},
 		"no replicas":          {func(x *target) { x.workload.Replicas = 0 }, blocked, "no replicas"},
 		"a deleted workload":   {func(x *target) { x.workload.Deleting = true }, blocked, "workload is being deleted"},
 		"no webhook":           {func(x *target) { x.options.NoWebhook = true }, blocked, "switched off"},
-		"no Lease":             {func(x *target) { x.election.Shape = lock.Absent }, blocked, "Lease/ns/lock does not exist"},
+		"no Lease":             {func(x *target) { x.election.Shape = lock.Absent }, waiting, "Lease/ns/lock does not exist"},
 		"a coordinated Lease":  {func(x *target) { x.election.Coordinated = true }, blocked, "coordinates"},
 		"a guessed container":  {func(x *target) { x.election.Certainty = snapshot.Guessed }, blocked, "spec.locks[].container"},
 		"a probe for leading":  {func(x *target) { x.input.ProbeNeedsLeader = true }, blocked, "probe"},
 		"the CVO":              {func(x *target) { x.workload.Owner.Manager = workload.ClusterVersion }, blocked, "in an OpenShift release"},
 		"a long retry period":  {args(leaseFlag+"=100s", renewFlag+"=90s", retryFlag+"=70s"), blocked, "no room"},
-		"a lock with traffic":  {func(x *target) { x.guard.Spec.Profile = "kube-vip"; args("--leaderElection")(x) }, blocked, "carries traffic"},
+		"a lock with traffic":  {func(x *target) { x.guard.Spec.Profile = "kube-vip"; args("--leaderElection")(x) }, blocked, "serves network traffic"},
 		"a missing bridge":     {func(x *target) { x.spec().Method, x.options.NoBridge = v1alpha1.MethodBridge, true }, blocked, "--bridge-image"},
 		"the bridge, no basis": {func(x *target) { x.spec().Method = v1alpha1.MethodBridge; unprofiled(x) }, blocked, "AcceptTwoLeaderRisk"},
 	}
@@ -133,7 +133,7 @@ func TestTimingsThatThePodSpecDoesNotShowAreMeasuredFirst(t *testing.T) {
 	for _, edit := range []func(*target){variables, inherited} {
 		x := newTarget(t, declared, edit)
 		x.election.History.Period = 0
-		x.Expect(x.settle()).To(say(v1alpha1.StretchedInProgress, "seen to renew"))
+		x.Expect(x.settle()).To(say(v1alpha1.StretchedWaiting, "seen to renew"))
 		x.election.History.Period = 2 * time.Second
 		x.Expect(x.settle()).To(label())
 	}

@@ -51,7 +51,7 @@ func (p *planner) neverReleased(e *snapshot.Election) string {
 	case e.Certainty != snapshot.Known:
 		return "the pod has several containers, and spec.locks[].container does not name the one that elects"
 	case p.s.ProfileOf(e.Container).KeepsLeading:
-		return "its Lease does not bound what it does as leader"
+		return "this controller may go on working after it has lost its Lease"
 	}
 	return ""
 }
@@ -114,12 +114,12 @@ func (p *planner) cost(setting Setting) (text string) {
 	case lease == 0:
 		return ""
 	case unreleased != "":
-		text = fmt.Sprintf(" Cost: a crash, a rollout or a lost node can leave it without a leader for %ds, since LeaseGuard cannot release %s.", lease, unreleased)
+		text = fmt.Sprintf(" Cost: a crash, a rollout or a lost node can leave the controller without a leader for %ds, since LeaseGuard cannot release %s.", lease, unreleased)
 	case fenced:
-		text = fmt.Sprintf(" Cost: if its leader's node is lost, a takeover takes about 10s longer than unstretched where LeaseGuard can fence that leader, "+
-			"which needs a standby on another node, and otherwise the whole %ds lease.", lease)
+		text = fmt.Sprintf(" Cost: if the leader's node is lost, a takeover takes about 10s longer than unstretched if a standby runs on another node "+
+			"and LeaseGuard can fence the leader (revoke its access by deleting its pod). Otherwise it takes the whole %ds lease.", lease)
 	default:
-		text = fmt.Sprintf(" Cost: if its leader's node is lost, it has no leader for the whole %ds lease.", lease)
+		text = fmt.Sprintf(" Cost: if the leader's node is lost, there is no leader for the whole %ds lease.", lease)
 	}
 	if port != "" {
 		text += " The stretch and its undoing each restart the pods that serve port " + port + "."

@@ -70,7 +70,7 @@ func TestAnAutomaticStretchIsUndoneOnceItsLeaseIsNoLongerReleased(t *testing.T) 
 }
 
 func TestTheCostOfALostNodeIsToldBeforeItIsPaid(t *testing.T) {
-	const whole, fenced = "node is lost, it has no leader for the whole 137s", "about 10s longer"
+	const whole, fenced = "node is lost, there is no leader for the whole 137s", "about 10s longer"
 	kubernetesOnly := func(x *target) { x.guard.Spec.SideEffects = v1alpha1.SideEffectsKubernetesOnly }
 	for name, test := range map[string]struct {
 		edit   func(*target)

@@ -88,7 +88,7 @@ func (p *planner) goalFor(container string) Goal {
 func (p *planner) desiredFor(e *snapshot.Election) (ContainerSetting, error) {
 	switch {
 	case p.s.ProfileOf(e.Container).CarriesTraffic:
-		return ContainerSetting{}, errors.New("its lock carries traffic, so a longer lease would be a longer outage")
+		return ContainerSetting{}, errors.New("only its leader serves network traffic, so a longer lease would mean a longer outage")
 	case e.Coordinated:
 		return ContainerSetting{}, errors.New("the control plane coordinates its Lease, which LeaseGuard only observes")
 	case e.Certainty == snapshot.Guessed:
@@ -149,7 +149,7 @@ func newValue(name v1alpha1.KnobName, d time.Duration, format v1alpha1.KnobForma
 	return Value{Name: name, Seconds: knob.Seconds(d), Format: format}
 }
 
-var errNoTemplate = errors.New("it is a static or bare pod, which has no template to label")
+var errNoTemplate = errors.New("it is a static or bare pod, which has no pod template to change")
 
 // unsettable says why the webhook could not give a container its knobs' values, or returns nil.
 func (p *planner) unsettable(setting ContainerSetting) error {
@@ -188,7 +188,7 @@ func (p *planner) bridgeable(e *snapshot.Election) error {
 	}):
 		return errors.New("the bridge serves only Leases")
 	case p.s.ProfileOf(e.Container).KeepsLeading:
-		return errors.New("its Lease does not bound what it does as leader, so the bridge cannot either")
+		return errors.New("this controller may go on working after it has lost its Lease, which the bridge cannot make safe")
 	case p.options.NoBridge:
 		return errors.New("the operator has no bridge image; set --bridge-image")
 	}

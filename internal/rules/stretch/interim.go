@@ -107,7 +107,7 @@ func (p *planner) rollOutInterim(plan Plan, pod *corev1.Pod, setting Setting) Pl
 		plan.Step, plan.Setting, plan.Done.Interim = Reserve, interim, interim.Encode()
 		return plan
 	case p.status.Interim == "":
-		return p.fallBackOnBridge(plan, pod, setting, "one knob sets all its timings")
+		return p.fallBackOnBridge(plan, pod, setting, "one flag or variable sets all its timings")
 	case len(r.missed) > 0:
 		return r.replaceMissed()
 	}
@@ -135,7 +135,7 @@ func (p *planner) fallBackOnBridge(plan Plan, pod *corev1.Pod, setting Setting, 
 	if current, _ := Decode(p.wantedAnnotation()); len(p.rollout(current).missed) > 0 {
 		return p.rollout(current).replaceMissed()
 	}
-	return p.cannotUndo(pod, setting, fmt.Sprintf("%s, the bridge cannot stand in (%s)", why, err))
+	return p.cannotUndo(pod, setting, fmt.Sprintf("%s, the bridge sidecar cannot be used instead (%s)", why, err))
 }
 
 func (p *planner) cannotUndo(pod *corev1.Pod, setting Setting, why string) Plan {

@@ -66,7 +66,7 @@ func TestAStallThatALateRenewalSplitsCountsOnce(t *testing.T) {
 func TestAPinnedStretchLastsUntilItIsUnpinned(t *testing.T) {
 	x := newTarget(t).stretched()
 	x.wait(365 * day)
-	x.Expect(x.settle()).To(say(v1alpha1.StretchedInForce, "pins it"))
+	x.Expect(x.settle()).To(say(v1alpha1.StretchedInForce, "pinned is set"))
 	x.spec().Pinned, x.input.Frozen = false, "the guard is paused"
 	x.Expect(x.settle()).To(say(v1alpha1.StretchedInForce, "paused"))
 	x.input.Frozen = ""
@@ -89,9 +89,9 @@ func TestStretchUntilEndsOnTime(t *testing.T) {
 
 func TestTimeoutsThatGoOnAreNotMetWithMoreStretching(t *testing.T) {
 	x := newTarget(t, afterTimeouts).stretched()
-	x.Expect(x.settle().Message).NotTo(ContainSubstring("not the cure"))
+	x.Expect(x.settle().Message).NotTo(ContainSubstring("timeout even so"))
 	x.timeOut(3)
-	x.Expect(x.settle()).To(say(v1alpha1.StretchedInForce, "not the cure"))
+	x.Expect(x.settle()).To(say(v1alpha1.StretchedInForce, "timeout even so"))
 }
 
 func TestAFailedStretchIsRolledBackAndTriedAgainOnlyAfterAChange(t *testing.T) {
@@ -223,7 +223,7 @@ func TestAPodThatTheWebhookMissedIsReplacedWithBackoff(t *testing.T) {
 	for _, delay := range []time.Duration{30 * time.Second, time.Minute} {
 		x.addPod(false)
 		x.wait(delay - time.Second)
-		x.Expect(x.settle()).To(say(v1alpha1.StretchedInProgress, "to be replaced"))
+		x.Expect(x.settle()).To(say(v1alpha1.StretchedInProgress, "will be replaced"))
 		x.wait(time.Second)
 		x.Expect(x.settle().Steps).To(ContainElement(ReplaceMissed))
 	}
@@ -259,7 +259,7 @@ func TestAStretchIsCarriedAcrossUpgradesThatReplaceTheTemplate(t *testing.T) {
 	for range 2 * maxReverts {
 		x.container().Image += "1"
 		x.mark("")
-		x.Expect(x.settle()).To(say(v1alpha1.StretchedBlocked, "rollout of its own"))
+		x.Expect(x.settle()).To(say(v1alpha1.StretchedWaiting, "rollout of its own"))
 		x.rollOut(15 * time.Second)
 		x.stretched()
 	}
@@ -328,4 +328,32 @@ func TestABootstrapControllersLeaseStaysFarBelowItsTokenTTL(t *testing.T) {
 	x := newTarget(t, bootstrapper("v1.10.0"))
 	x.spec().LeaseDuration = "1h"
 	x.Expect(x.stretched().setting().LeaseOf("manager")).To(Equal(150 * time.Second))
+}
+
+func TestAStallLastsUntilARenewalLandsAndNotUntilItIsSent(t *testing.T) {
+	// Each renewal is sent, stamped by the API server and seen so many seconds after the stall began.
+	for name, renewals := range map[string][][3]int{
+		"a frozen API server":                 {{43, 60, 60}, {62, 62, 62}},
+		"a frozen etcd":                       {{43, 43, 60}, {60, 60, 60}},
+		"a frozen etcd, with a late last try": {{52, 52, 60}, {60, 60, 60}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			x := newTarget(t).stretched()
+			x.wait(time.Minute)
+			began := x.now
+			at := func(seconds int) time.Time { return began.Add(time.Duration(seconds) * time.Second) }
+			before := lock.Lock{Shape: lock.Expiring, Record: lock.Record{Holder: "a", Duration: 137 * time.Second, Renewed: at(-6)}}
+			history := lock.FirstSight(before, at(-6))
+			for _, renewal := range append([][3]int{{-4, -4, -4}, {-2, -2, -2}, {0, 0, 0}}, renewals...) {
+				after := before
+				after.Record.Renewed, after.WrittenBy = at(renewal[0]), at(renewal[1])
+				history, before = history.Next(before, after, at(renewal[2]), true), after
+				x.wait(at(renewal[2]).Sub(x.now))
+				x.election.History.Silences = history.Silences
+				x.settle()
+			}
+			x.Expect(x.status()).To(And(HaveField("StallsSurvived", BeEquivalentTo(1)),
+				HaveField("LastStall.Length.Duration", BeNumerically("~", time.Minute, 2*time.Second))))
+		})
+	}
 }

@@ -21,23 +21,25 @@ const (
 // replaceMissed takes the next step toward replacing the pods that the webhook missed.
 func (r rollout) replaceMissed() Plan {
 	pod, w := r.nextMissed(), r.s.Workload
-	missed := "Pod " + pod.Name + " was created while the webhook was unavailable, so it has stock deadlines"
-	waitFor := r.waitFor()
-	if r.options.NoWebhook {
-		waitFor = noWebhook
-	}
-	if waitFor != "" {
-		return r.blocked("%s. It should be replaced, but %s.", missed, waitFor)
+	missed := "Pod " + pod.Name + " is not stretched, because LeaseGuard's webhook was unavailable when it was created"
+	const heldUp = "%s. It should be replaced, but %s."
+	switch {
+	case r.options.NoWebhook:
+		return r.blocked(heldUp, missed, noWebhook)
+	case r.input.Frozen != "":
+		return r.blocked(heldUp, missed, r.input.Frozen)
+	case r.unsettled() != "":
+		return r.waiting(heldUp, missed, r.unsettled())
 	}
 	if why := r.beforeReplacing(pod); why != "" {
-		return r.progress("%s and is to be replaced. Waiting for %s.", missed, why)
+		return r.progress("%s. It will be replaced. Waiting for %s.", missed, why)
 	}
 	last := r.running(pod) && !slices.ContainsFunc(r.s.ActivePods(), func(other *corev1.Pod) bool { return other != pod && workload.Ready(other) })
 	if last && (!w.Surges || w.RollingOut || w.WaitsFor != "" || !r.wantsLabel() || r.status.Reverts >= maxReverts) {
-		return r.blocked("%s. LeaseGuard leaves it, since no other pod is ready. Run `kubectl delete pod -n %s %s` when a restart suits you.", missed, w.Namespace, pod.Name)
+		return r.blocked("%s. LeaseGuard does not evict it, since no other pod is ready. Run `kubectl delete pod -n %s %s` when a restart suits you.", missed, w.Namespace, pod.Name)
 	}
 
-	plan := r.progress("%s and is to be replaced.", missed)
+	plan := r.progress("%s. It will be replaced.", missed)
 	switch delay := min(firstReplacementDelay<<min(r.replacedInARow(), 10), lastReplacementDelay); {
 	case !r.s.Clock.ElapsedOrRequeue(r.status.LastReplacement.Time, delay):
 		return plan
@@ -51,7 +53,7 @@ func (r rollout) replaceMissed() Plan {
 		return plan
 	default:
 		plan.Step, plan.Setting, plan.Pod, plan.Action = ReplaceMissed, r.setting, pod, v1alpha1.ActionPodReplaced
-		plan.Why = "The webhook missed it, so it ran with stock deadlines."
+		plan.Why = "Evicted the pod because it was not stretched: LeaseGuard's webhook was unavailable when it was created."
 	}
 	plan.Done.Replacements, plan.Done.LastReplacement = r.replacedInARow()+1, snapshot.Stamp(r.s.Clock.Now)
 	return plan

@@ -60,7 +60,7 @@ func TestALoneReplicaThatWasMissedIsReplacedWithASurge(t *testing.T) {
 
 	x.pods, x.workload.RollingOut = nil, false
 	x.lead(x.addPod(false), 15*time.Second)
-	x.Expect(x.settle()).To(say(v1alpha1.StretchedInProgress, "to be replaced"), "it backs off")
+	x.Expect(x.settle()).To(say(v1alpha1.StretchedInProgress, "will be replaced"), "it backs off")
 	x.wait(30 * time.Second)
 	x.stretched()
 }

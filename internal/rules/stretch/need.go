@@ -45,13 +45,13 @@ func (p *planner) leaseNeed() string {
 	case p.spec.Method == v1alpha1.MethodNone:
 		return ""
 	case p.spec.Pinned:
-		return "the guard pins it"
+		return "spec.stretch.pinned is set"
 	case p.timedOut() && p.status.Phase != v1alpha1.PhaseInForce:
-		return fmt.Sprintf("it lost leadership to %d timeouts", len(p.input.Timeouts))
+		return fmt.Sprintf("the controller lost leadership to %d timeouts", len(p.input.Timeouts))
 	case !p.status.LastNeeded.IsZero() && !p.s.Clock.ElapsedOrRequeue(p.status.LastNeeded.Time, p.spec.RelaxAfterOrDefault()):
-		return "its original deadline was too short"
+		return "the controller's original renew deadline was too short"
 	case !until.IsZero() && !p.s.Clock.ReachedOrRequeue(until):
-		return "the guard asks for it until " + until.UTC().Format(time.RFC3339)
+		return "the guard's stretch-until annotation asks for it until " + until.UTC().Format(time.RFC3339)
 	case malformed != nil && p.wantsLabel():
 		// A typing error in an extension must not end the stretch.
 		return "the guard's stretch-until annotation cannot be read"

@@ -204,15 +204,17 @@ func (p *planner) blocked(format string, args ...any) Plan {
 	return p.report(v1alpha1.StretchedBlocked, format, args...)
 }
 
-// waitFor says what a rollout must wait for, or returns "".
-func (p *planner) waitFor() string {
-	switch {
-	case p.input.Frozen != "":
-		return p.input.Frozen
-	case !p.s.APIHealthyFor(p.options.SettleTime):
-		return fmt.Sprintf("the API server has not yet been healthy for %s", p.options.SettleTime)
+// waiting is for what ends by itself, and blocked for what lasts until somebody changes something.
+func (p *planner) waiting(format string, args ...any) Plan {
+	return p.report(v1alpha1.StretchedWaiting, format, args...)
+}
+
+// unsettled says that a rollout must wait for the API server, or returns "".
+func (p *planner) unsettled() string {
+	if p.s.APIHealthyFor(p.options.SettleTime) {
+		return ""
 	}
-	return ""
+	return fmt.Sprintf("LeaseGuard waits until it has seen the API server healthy for %s", p.options.SettleTime)
 }
 
 // Holds reports whether the guard must outlive a deletion, to undo its stretch. Once the

@@ -22,9 +22,13 @@ func (p *planner) noteStalls(setting Setting) {
 			// A stretch that was adopted has no record of its original.
 			original.Renew = knob.UsualRenew
 		}
+		afterStall := false
 		for _, silence := range e.History.Silences {
 			gap := snapshot.Interval{From: silence.From, To: silence.To}
-			if setting.LeaseOf(e.Container) == 0 || !silence.Resumed || gap.Length() < original.Renew || gap.To.Before(p.status.Since.Time) {
+			long := gap.Length() >= original.Renew
+			stalled := long || afterStall && p.continuesLastStall(gap)
+			afterStall = long
+			if setting.LeaseOf(e.Container) == 0 || !silence.Resumed || !stalled || gap.To.Before(p.status.Since.Time) {
 				continue
 			}
 			latest = snapshot.Latest(latest, gap.To)
@@ -40,14 +44,21 @@ func (p *planner) noteStalls(setting Setting) {
 	}
 }
 
-// countStall is given each gap at every pass. A renewal that was queued in a stall and lands late splits it into two gaps.
+// stallSlack covers the rounding of a stored time.
+const stallSlack = 2 * time.Second
+
+// continuesLastStall recognises the second of the two gaps into which a renewal splits a stall, if it was queued in it and landed late.
+func (p *planner) continuesLastStall(gap snapshot.Interval) bool {
+	return p.status.LastStall != nil && gap.From.Sub(p.status.LastStall.Ended.Time) <= stallSlack
+}
+
+// countStall is given each gap at every pass.
 func (p *planner) countStall(gap snapshot.Interval) {
-	const slack = 2 * time.Second
 	switch last := p.status.LastStall; {
-	case last == nil || gap.From.Sub(last.Ended.Time) > slack:
+	case !p.continuesLastStall(gap):
 		p.status.StallsSurvived++
 		p.status.LastStall = &v1alpha1.Stall{Ended: snapshot.Stamp(gap.To), Length: metav1.Duration{Duration: gap.Length().Round(time.Second)}}
-	case gap.To.Sub(last.Ended.Time) > slack:
+	case gap.To.Sub(last.Ended.Time) > stallSlack:
 		last.Length.Duration, last.Ended = last.Length.Duration+snapshot.Stamp(gap.To).Sub(last.Ended.Time), snapshot.Stamp(gap.To)
 	}
 }

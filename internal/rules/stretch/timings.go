@@ -73,7 +73,7 @@ func (g Goal) LengthenDerived(current knob.Timings, derived profile.Derived) (ti
 	return 0, fmt.Errorf("%w, since %s sets them all at once", g.noRoom(current, g.Lease), derived.Knob)
 }
 
-var errLongEnough = errors.New("its own deadlines are as long already")
+var errLongEnough = errors.New("its own timings are at least as long already")
 
 func (g Goal) noRoom(current knob.Timings, lease time.Duration) error {
 	if current.Lease >= g.Lease && current.Renew >= g.renewWithin(lease, current.Retry) {

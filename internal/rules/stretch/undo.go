@@ -13,25 +13,27 @@ import (
 
 // beginUndo asks for a rollout slot, to end a stretch that has not failed.
 func (p *planner) beginUndo(why string) Plan {
-	obstacle := p.waitFor()
+	obstacle, reason := p.input.Frozen, v1alpha1.StretchedBlocked
+	if obstacle == "" {
+		obstacle, reason = p.unsettled(), v1alpha1.StretchedWaiting
+	}
 	switch {
 	case !p.labelled && p.s.Workload.Owner.Manager != workload.OLM:
 		p.status = p.entering("")
-		return p.progress("Dropped a stretch that had not begun, as %s.", why)
+		return p.progress("Dropped a stretch that had not begun because %s.", why)
 	case p.guardDeleted():
 	case p.status.Reverts >= maxReverts:
-		obstacle = "its label keeps being restored, and LeaseGuard does not fight the workload's owner"
+		obstacle, reason = "its label keeps being restored on the pod template, and LeaseGuard does not fight the workload's owner", v1alpha1.StretchedBlocked
 	case p.s.Workload.RollingOut && p.status.Phase == v1alpha1.PhaseInForce:
-		obstacle = "a rollout of its own is under way"
+		obstacle = ownRollout
 	}
 	if obstacle != "" {
-		reason := v1alpha1.StretchedBlocked
 		if p.status.Phase == v1alpha1.PhaseInForce {
 			reason = v1alpha1.StretchedInForce
 		}
-		return p.report(reason, "The stretch should be undone, as %s, but %s.", why, obstacle)
+		return p.report(reason, "The stretch should be undone because %s, but %s.", why, obstacle)
 	}
-	plan := p.progress("Undoing the stretch, as %s.", why)
+	plan := p.progress("Undoing the stretch because %s.", why)
 	plan.Step, plan.Done = ReserveUndo, p.entering(v1alpha1.PhaseUndoing)
 	plan.Done.UndoReason = why
 	return plan
@@ -62,8 +64,8 @@ func isLabelled(pod *corev1.Pod) bool {
 // undoing removes the label, and follows the rollout until no stretched pod is left.
 func (p *planner) undoing() Plan {
 	setting, _ := Decode(p.status.Setting)
-	plan := p.progress("Undoing the stretch, as %s.", p.status.UndoReason)
-	plan.Action, plan.Why = v1alpha1.ActionStretchUndone, "Removed the stretch, as "+p.status.UndoReason+"."
+	plan := p.progress("Undoing the stretch because %s.", p.status.UndoReason)
+	plan.Action, plan.Why = v1alpha1.ActionStretchUndone, "Removed the stretch because "+p.status.UndoReason+"."
 	if why, failed := p.rejection(p.status.Setting); failed {
 		plan = p.rolledBack(setting, why)
 		plan.Action, plan.Why = v1alpha1.ActionStretchRolledBack, "Removed the stretch: "+why+"."
@@ -115,10 +117,10 @@ func (p *planner) stuckPod(outdated []*corev1.Pod) *corev1.Pod {
 
 func (p *planner) deleteStuck(plan Plan, pod *corev1.Pod) Plan {
 	plan.Step, plan.Pod, plan.Action = DeleteStuck, pod, v1alpha1.ActionPodReplaced
-	plan.Why = "It is not ready with the stretch, and its " + string(p.s.Workload.Ref.Kind) + " could wait for it for ever."
+	plan.Why = "Deleted the pod because it is not ready with the stretched timings, and its " + string(p.s.Workload.Ref.Kind) + " would wait for it for ever."
 	return plan
 }
 
 func (p *planner) rolledBack(setting Setting, why string) Plan {
-	return p.report(v1alpha1.StretchedRolledBack, "Rolled back %s: %s. It is tried again only with other settings, images or flags.", setting, why)
+	return p.report(v1alpha1.StretchedRolledBack, "Rolled back %s: %s. LeaseGuard tries again only after a change to spec.stretch, or to the image or flags of the controller.", setting, why)
 }
