@@ -728,7 +728,7 @@ spec:
                     time:
                       description: |-
                         Time is when leadership was lost: when the leader exited or gave up the lock. If its node went down,
-                        or the lock was taken from it first, it is the time of its last renewal.
+                        or it was fenced, or the lock was taken from it first, it is the time of its last renewal.
                       format: date-time
                       type: string
                     webhook:

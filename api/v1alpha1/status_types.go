@@ -220,7 +220,7 @@ const (
 // Loss is one involuntary end of a term.
 type Loss struct {
 	// Time is when leadership was lost: when the leader exited or gave up the lock. If its node went down,
-	// or the lock was taken from it first, it is the time of its last renewal.
+	// or it was fenced, or the lock was taken from it first, it is the time of its last renewal.
 	Time metav1.Time `json:"time"`
 	// WithoutLeader is how long it then took until the lock had a leader again. It is absent until then,
 	// and if LeaseGuard did not see the next leader take the lock.

@@ -42,8 +42,7 @@ func quotes(condition metav1.Condition, err error) bool {
 // leaderEvents tells of new losses and new leaders. The first leader that a guard sees is no change.
 func leaderEvents(stored *v1alpha1.LeaseGuardStatus, ledger loss.Ledger) (events []event) {
 	for _, l := range ledger.NewLosses {
-		events = append(events, event{corev1.EventTypeWarning, "LeadershipLost", l.Lock,
-			fmt.Sprintf("Pod %s lost %s at %s (%s). %s", l.Pod, l.Lock, timestamp(l.Time), l.Cause, strings.Join(l.Evidence, " "))})
+		events = append(events, event{corev1.EventTypeWarning, "LeadershipLost", l.Lock, describeLoss(l, ledger)})
 	}
 	if len(stored.Terms) == 0 {
 		return events
@@ -58,6 +57,20 @@ func leaderEvents(stored *v1alpha1.LeaseGuardStatus, ledger loss.Ledger) (events
 		events = append(events, event{corev1.EventTypeNormal, "LeaderChanged", term.Lock, note})
 	}
 	return events
+}
+
+func describeLoss(l v1alpha1.Loss, ledger loss.Ledger) string {
+	sentences := []string{fmt.Sprintf("Pod %s lost %s at %s (%s)", l.Pod, l.Lock, timestamp(l.Time), l.Cause)}
+	// A loss may be recognised only after the next leader has begun.
+	for _, timed := range ledger.Losses {
+		if timed.PodUID == l.PodUID && timed.Time.Equal(&l.Time) && timed.WithoutLeader != nil {
+			sentences = append(sentences, fmt.Sprintf("There was no leader for %s", timed.WithoutLeader.Duration))
+		}
+	}
+	for _, evidence := range l.Evidence {
+		sentences = append(sentences, strings.TrimSuffix(evidence, "."))
+	}
+	return strings.Join(sentences, ". ") + "."
 }
 
 func timestamp(t metav1.Time) string { return t.UTC().Format(time.RFC3339) }
@@ -138,8 +151,8 @@ func troubling(condition metav1.Condition, findings []v1alpha1.Finding) bool {
 
 // findingBehind returns the finding whose message a condition repeats.
 func findingBehind(condition metav1.Condition, findings []v1alpha1.Finding) (v1alpha1.Finding, bool) {
-	i := slices.IndexFunc(findings, func(f v1alpha1.Finding) bool { return string(f.Reason) == condition.Reason })
-	if i < 0 || condition.Type != v1alpha1.ConditionLeaderElected {
+	i := slices.IndexFunc(findings, func(f v1alpha1.Finding) bool { return f.Message == condition.Message })
+	if i < 0 {
 		return v1alpha1.Finding{}, false
 	}
 	return findings[i], true

@@ -39,7 +39,7 @@ func (s *story) set(kind string, status metav1.ConditionStatus, reason, message 
 }
 
 func (s *story) find(reason v1alpha1.FindingReason, severity v1alpha1.Severity) {
-	s.status.Findings = []v1alpha1.Finding{{Reason: reason, Severity: severity}}
+	s.status.Findings = []v1alpha1.Finding{{Reason: reason, Severity: severity, Message: string(reason)}}
 }
 
 // pass returns each Event as one line.
@@ -53,7 +53,8 @@ func (s *story) pass(earlier ...event) (lines []string) {
 func TestAFindingAndTheConditionThatRepeatsItAreOneEvent(t *testing.T) {
 	s := newStory(t)
 	s.find(v1alpha1.ReasonForbidden, v1alpha1.SeverityCritical)
-	s.set(v1alpha1.ConditionLeaderElected, metav1.ConditionFalse, string(v1alpha1.ReasonForbidden), "")
+	s.set(v1alpha1.ConditionLeaderElected, metav1.ConditionFalse, string(v1alpha1.ReasonForbidden), "Forbidden")
+	s.set(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReadyLockNotFound, "Forbidden")
 	s.Expect(s.pass()).To(ConsistOf(HavePrefix("Warning Forbidden")))
 	s.status.Findings = nil
 	s.set(v1alpha1.ConditionLeaderElected, metav1.ConditionTrue, v1alpha1.ElectionHeld, "")
@@ -115,11 +116,11 @@ func TestASurvivedStallIsOneEventWithItsWholeLength(t *testing.T) {
 	s.Expect(s.pass()).To(BeEmpty())
 }
 
-func TestANewLeadersEventSaysHowLongThereWasNone(t *testing.T) {
+func TestTheEventsOfALossAndOfTheNextLeaderSayHowLongThereWasNone(t *testing.T) {
 	s := newStory(t)
 	s.status.Terms = []v1alpha1.Term{{}}
-	s.Expect(leaderEvents(s.status, loss.Ledger{
-		Losses:   []v1alpha1.Loss{{Time: snapshot.Stamp(s.Clock.Now.Add(-48 * time.Second)), WithoutLeader: &metav1.Duration{Duration: 48 * time.Second}}},
-		NewTerms: []v1alpha1.Term{{Acquired: snapshot.Stamp(s.Clock.Now)}},
-	})).To(ConsistOf(WithTransform(func(e event) string { return e.note }, HaveSuffix("It had no leader for 48s."))))
+	lost := v1alpha1.Loss{Time: snapshot.Stamp(s.Clock.Now.Add(-48 * time.Second))}
+	ledger := loss.Ledger{NewLosses: []v1alpha1.Loss{lost}, Losses: []v1alpha1.Loss{lost}, NewTerms: []v1alpha1.Term{{Acquired: snapshot.Stamp(s.Clock.Now)}}}
+	ledger.Losses[0].WithoutLeader = &metav1.Duration{Duration: 48 * time.Second}
+	s.Expect(s.pass(leaderEvents(s.status, ledger)...)).To(And(HaveLen(2), HaveEach(HaveSuffix("no leader for 48s."))))
 }

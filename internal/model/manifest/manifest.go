@@ -30,5 +30,5 @@ func OneLine(text string) string {
 	if err != nil || text == "" || strings.Contains(text, "\n---\n") {
 		return text
 	}
-	return string(line) + "\n"
+	return string(line)
 }

@@ -4,7 +4,9 @@ import (
 	"testing"
 	"time"
 
+	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
 )
 
 func TestAHolderWithAClockOfItsOwnLosesEachTermOnce(t *testing.T) {
@@ -73,6 +75,9 @@ func TestALossIsNeverDatedAfterTheNextLeaderBegan(t *testing.T) {
 	for name, end := range map[string]func(*world){
 		"its exit comes later": func(w *world) { w.exit(w.pod, 5*time.Second, 1, "", timeoutLog) },
 		"its node is lost":     func(w *world) { w.pass(time.Minute) },
+		"it was fenced": func(w *world) {
+			w.Pods, w.Actions = nil, []v1alpha1.Action{{Type: v1alpha1.ActionLeaderFenced, Object: "Pod//first", Time: snapshot.Stamp(w.Clock.Now.Add(-5 * time.Second))}}
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)

@@ -45,6 +45,10 @@ func (l *Ledger) settle(s *snapshot.Snapshot, end ending) {
 	switch {
 	case end.Pod == nil:
 		loss, lost = removedBySilence(s, end.term)
+		// It had stopped leading before its pod was removed.
+		if silence := end.withSilence(end.term.Since.Time, snapshot.HeldUntil(l.Terms, *end.term)).silence; silence != nil && silence.Timed && !silence.Unwatched {
+			loss.Time = snapshot.Stamp(earlier(silence.From, loss.Time.Time))
+		}
 	case !l.recorded(s, end):
 		loss, lost = classify(s, end)
 		loss.Time = snapshot.Stamp(end.lostAt(s, l.successor(end.term)))
