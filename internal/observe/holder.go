@@ -85,6 +85,10 @@ func readExitEvidence(ctx context.Context, source Source, s *snapshot.Snapshot, 
 	if exit.Watched.Pods == nil {
 		return nil
 	}
+	// The renewal that outlives an exit wakes no pass, and must be stored.
+	if exit.Watched.Pods[exit.LastSeen.PodUID].Exits > exit.LastSeen.OutlivedExits && !e.Silent(s.Clock.Now) {
+		s.Clock.RequeueAfter(2 * time.Second)
+	}
 	switch wait, needed := exit.NeedsBootIDIn(); {
 	case !needed || e.Silent(s.Clock.Now):
 	case wait > 0:

@@ -175,6 +175,15 @@ var _ = Describe("A finding clears once its printed remedy is applied:", Label("
 		Expect(latest(p.guard)(ctx)).NotTo(match.Did(v1alpha1.ActionPodEvicted), "eviction is opt-in")
 	})
 
+	It("InvalidLock, with a typo in the guard", func(ctx context.Context) {
+		p := newPatient(ctx, fixture.Elector{}, 1)
+		p.guard.Spec.Locks[0].Name = "tagret"
+		p.start(ctx)
+		Eventually(ctx, latest(p.guard)).Should(match.NotReady(v1alpha1.ReadyLockNotFound, "Did you mean Lease/"+p.Lock.String()+"?"))
+		expectOneScreen(ctx, p.guard)
+		p.cure(ctx, v1alpha1.ReasonInvalidLock)
+	})
+
 	It("ProbeKillsCandidate", func(ctx context.Context) {
 		p := newPatient(ctx, fixture.Elector{ReleaseOnExit: true}, 1)
 		p.container().LivenessProbe = fixture.LeadingProbe()

@@ -6,6 +6,7 @@ import (
 	"context"
 	"os/exec"
 	"regexp"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -20,6 +21,7 @@ import (
 	"leaseguard.io/leaseguard/test/fixture"
 	"leaseguard.io/leaseguard/test/kube"
 	"leaseguard.io/leaseguard/test/match"
+	"leaseguard.io/leaseguard/test/plugin"
 )
 
 // quick timings make a leader give up after about four seconds.
@@ -45,6 +47,18 @@ func kubectl(ctx context.Context, args ...string) string {
 	out, err := testCluster.Kubectl(ctx, args...)
 	Expect(err).NotTo(HaveOccurred())
 	return out
+}
+
+func pluginIn(namespace string) plugin.Plugin {
+	return plugin.Plugin{"--kubeconfig", testCluster.Kubeconfig(), "--namespace", namespace}
+}
+
+// expectOneScreen checks that the plugin tells a guard's story in 60 lines, and logs what kubectl describe makes of it.
+func expectOneScreen(ctx context.Context, guard *v1alpha1.LeaseGuard) {
+	GinkgoHelper()
+	GinkgoWriter.Printf("$ kubectl describe leaseguard %s\n%s", guard.Name, kubectl(ctx, "describe", "leaseguard", "--namespace", guard.Namespace, guard.Name))
+	status := pluginIn(guard.Namespace).Run(ctx, "status", guard.Name)
+	Expect(strings.Count(status.Stdout, "\n")).To(And(BeNumerically(">", 0), BeNumerically("<=", 60)))
 }
 
 // leaderOf waits for one of the workload's pods to lead.

@@ -51,8 +51,13 @@ func (n *threeNodes) fencingSpecs() {
 		Expect(startFleet(ctx, n.node2, stretched, bridged, scheduler, external).PlaceOn(ctx, cluster.FirstNode, n.node2.Name)).To(Succeed())
 	})
 
-	It("fences nobody while one API server of two is frozen", func(ctx context.Context) {
-		expectNobodyFenced(ctx, n.node3.FreezeAPIServer, n.node3.ThawAPIServer, stretched, bridged, scheduler)
+	It("fences nobody while one API server of two is frozen, and names that server", func(ctx context.Context) {
+		thawOnceBlamed := func(ctx context.Context) error {
+			defer func() { Expect(n.node3.ThawAPIServer(ctx)).To(Succeed()) }()
+			Eventually(ctx, latest(stretched.guard)).Should(And(match.NotLed(v1alpha1.ReasonAPIServerFailing), findings(v1alpha1.ReasonAPIServerFailing)))
+			return nil
+		}
+		expectNobodyFenced(ctx, n.node3.FreezeAPIServer, thawOnceBlamed, stretched, bridged, scheduler)
 	})
 
 	It("fences nobody while one API server of two is cut off from etcd", func(ctx context.Context) {
@@ -109,6 +114,14 @@ func (n *threeNodes) fencingSpecs() {
 			for _, m := range []member{stretched, bridged} {
 				m.expectFenced(ctx, cut)
 			}
+		})
+
+		It("says that the node is lost, of a leader that was fenced and of one that was not", func(ctx context.Context) {
+			Eventually(ctx, latest(stretched.guard)).Should(And(match.Led(), match.Losses(v1alpha1.ReasonNodeLost), findings(v1alpha1.ReasonNodeLost)))
+			Eventually(ctx, latest(external.guard)).Should(And(match.NotLed(v1alpha1.ReasonNodeLost, n.node2.Name), findings(v1alpha1.ReasonNodeLost)))
+			Expect(pluginIn(*namespace).Run(ctx, "doctor", "deployment/"+external.Name)).To(
+				And(HaveField("Code", 2), HaveField("Stdout", ContainSubstring("Critical: NodeLost"))))
+			expectOneScreen(ctx, external.guard)
 		})
 
 		It("fences a real kube-scheduler, which binds no pod after its successor leads, also once the node heals", func(ctx context.Context) {

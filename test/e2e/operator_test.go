@@ -92,7 +92,8 @@ var _ = Describe("The operator", Serial, Label("operator"), func() {
 		stallAPIServer(ctx, outage)
 
 		bridged.expectSatThrough(ctx, began, outage)
-		Eventually(ctx, latest(guard)).Should(And(match.Led(), match.Losses(v1alpha1.ReasonAPITimeout), match.Finding(v1alpha1.ReasonControlPlaneStall)))
+		Eventually(ctx, latest(guard)).Should(And(match.Led(), match.Losses(v1alpha1.ReasonAPITimeout), findings(v1alpha1.ReasonControlPlaneStall)))
+		expectOneScreen(ctx, guard)
 		for i, after := range operatorPods(ctx) {
 			Expect(after.Status.ContainerStatuses[0].ContainerID).To(Equal(before[i].Status.ContainerStatuses[0].ContainerID))
 		}

@@ -26,7 +26,7 @@ var _ = Describe("kubectl leaseguard", Label("plugin"), func() {
 	)
 	BeforeEach(func(ctx context.Context) {
 		namespace = newNamespace(ctx)
-		leaseguard = plugin.Plugin{"--kubeconfig", testCluster.Kubeconfig(), "--namespace", namespace}
+		leaseguard = pluginIn(namespace)
 	})
 
 	It("diagnoses elections that have no guard, mends one, and writes guards that work", func(ctx context.Context) {

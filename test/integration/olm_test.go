@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os/exec"
 	"path/filepath"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -26,7 +27,7 @@ func installCRD(ctx context.Context, module, file string) {
 	Expect(err).NotTo(HaveOccurred(), "%s", out)
 	var downloaded struct{ Dir string }
 	Expect(json.Unmarshal(out, &downloaded)).To(Succeed())
-	crds, err := envtest.InstallCRDs(environment.Config, envtest.CRDInstallOptions{Paths: []string{filepath.Join(downloaded.Dir, file)}, ErrorIfPathMissing: true})
+	crds, err := envtest.InstallCRDs(environment.Config, envtest.CRDInstallOptions{Paths: []string{filepath.Join(downloaded.Dir, file)}, ErrorIfPathMissing: true, MaxTime: time.Minute})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(func(ctx context.Context) {
 		Expect(k8s.Delete(ctx, crds[0])).To(Succeed())

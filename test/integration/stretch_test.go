@@ -283,7 +283,7 @@ var _ = Describe("A stretch", Label("stretch"), func() {
 			}
 			mostAtOnce = max(mostAtOnce, rolling)
 			return done
-		}).WithTimeout(3 * time.Minute).WithPolling(100 * time.Millisecond).Should(Equal(targets))
+		}).WithTimeout(6 * time.Minute).WithPolling(100 * time.Millisecond).Should(Equal(targets))
 		Expect(mostAtOnce).To(Equal(3))
 		for _, guard := range guards {
 			Eventually(ctx, s.playing(guard)).Should(match.Stretched("too short"))

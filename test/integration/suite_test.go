@@ -59,7 +59,7 @@ var _ = BeforeSuite(func(ctx context.Context) {
 		CRDDirectoryPaths: []string{configPath("crd", "bases")}, ErrorIfCRDPathMissing: true,
 		// The default of 20 s is too short for a busy machine.
 		ControlPlaneStartTimeout: 3 * time.Minute,
-		WebhookInstallOptions: envtest.WebhookInstallOptions{Paths: []string{configPath("webhook", "manifests.yaml")}},
+		WebhookInstallOptions:    envtest.WebhookInstallOptions{Paths: []string{configPath("webhook", "manifests.yaml")}},
 	}
 	admin, err := environment.Start()
 	Expect(err).NotTo(HaveOccurred(), "`make test` fetches kube-apiserver and etcd, and sets KUBEBUILDER_ASSETS")
