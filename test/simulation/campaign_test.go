@@ -17,8 +17,8 @@ var (
 	maxFailures = flag.Int("failures", 1, "how many failing schedules end a campaign")
 )
 
-// campaign runs the seeded schedules on every core, and hands each outcome to judge, one at a time, until that returns false.
-func campaign(t *testing.T, adjust func(*fleet), judge func(schedule, outcome) bool) {
+// campaign runs the seeded schedules that prepare accepts, on every core. It hands each outcome to judge, one at a time, until that returns false.
+func campaign(t *testing.T, prepare func(*fleet) bool, judge func(schedule, outcome) bool) {
 	var started atomic.Uint64
 	var judging sync.Mutex
 	var workers sync.WaitGroup
@@ -27,7 +27,9 @@ func campaign(t *testing.T, adjust func(*fleet), judge func(schedule, outcome) b
 			t.Run(fmt.Sprint("worker", worker), func(t *testing.T) {
 				for n := started.Add(1); n <= *schedules; n = started.Add(1) {
 					s := seeded(*firstSeed + n - 1)
-					adjust(&s.Fleet)
+					if !prepare(&s.Fleet) {
+						continue
+					}
 					result := simulate(t, s)
 					judging.Lock()
 					if !judge(s, result) {
@@ -44,7 +46,7 @@ func campaign(t *testing.T, adjust func(*fleet), judge func(schedule, outcome) b
 func TestCampaignNeverCausesTwoLeaders(t *testing.T) {
 	total, otherOverlaps := tally{}, map[cause]int{}
 	var faults, terms, failures int
-	campaign(t, func(*fleet) {}, func(s schedule, result outcome) bool {
+	campaign(t, func(*fleet) bool { return true }, func(s schedule, result outcome) bool {
 		if violations := result.violations(); len(violations) > 0 {
 			failures++
 			t.Errorf("seed %d: %q\n%+v\n%s", s.Seed, violations, s.Fleet, result)

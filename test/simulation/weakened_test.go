@@ -107,6 +107,12 @@ func TestLateBoundOfTheBridgeIsFound(t *testing.T) {
 	expectFound(t, cutOffBridge, func(f *fleet) { f.Shortfall = lateBound }, func(result outcome) bool { return len(result.overlaps) > 0 })
 }
 
+// resembles reports whether a fleet has each of the other's traits that choose the rule for a repair.
+func (f fleet) resembles(other fleet) bool {
+	return f.Elector == other.Elector && (f.Bridged || !other.Bridged) && (f.Reused || !other.Reused) && (f.Recognised || !other.Recognised) &&
+		(f.Namesake || !other.Namesake) && (f.Stretched || !other.Stretched) && (f.kubernetesOnly() || !other.kubernetesOnly())
+}
+
 // expectFound requires harm both in the story and in the seeded schedules. Those know nothing of the weakness,
 // so this shows that a clean campaign means something.
 func expectFound(t *testing.T, s story, adjust func(*fleet), harmed func(outcome) bool) {
@@ -124,12 +130,18 @@ func expectFound(t *testing.T, s story, adjust func(*fleet), harmed func(outcome
 		return
 	}
 	var seeds []uint64
-	campaign(t, adjust, func(s schedule, result outcome) bool {
-		if harmed(result) {
-			seeds = append(seeds, s.Seed)
+	// Fleets like the story's go first, which only saves time.
+	for _, alike := range []bool{true, false} {
+		if len(seeds) > 0 {
+			break
 		}
-		return len(seeds) == 0
-	})
+		campaign(t, func(f *fleet) bool { adjust(f); return f.resembles(s.schedule(0).Fleet) == alike }, func(s schedule, result outcome) bool {
+			if harmed(result) {
+				seeds = append(seeds, s.Seed)
+			}
+			return len(seeds) == 0
+		})
+	}
 	if len(seeds) == 0 {
 		t.Fatalf("none of %d seeded schedules came to harm", *schedules)
 	}
