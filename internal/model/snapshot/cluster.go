@@ -81,10 +81,14 @@ func (s *Snapshot) RemovalOf(term v1alpha1.Term) (v1alpha1.Action, bool) {
 	return v1alpha1.Action{}, false
 }
 
-// FreshLocalStall reports whether a loss to a stall of one pod or node is so recent that a failing API server may yet show as its cause.
+// LocalStall reports whether a loss seems to have come of a stall of one pod or node, which a failing API server would explain too.
+func LocalStall(loss v1alpha1.Loss) bool {
+	return (loss.Scope == v1alpha1.ScopePod || loss.Scope == v1alpha1.ScopeNode) && loss.APIServer == ""
+}
+
+// FreshLocalStall reports whether such a loss is so recent that the API server's failure may yet show.
 func (s *Snapshot) FreshLocalStall(loss v1alpha1.Loss) bool {
-	local := loss.Scope == v1alpha1.ScopePod || loss.Scope == v1alpha1.ScopeNode
-	return local && loss.APIServer == "" && !s.Clock.ElapsedOrRequeue(loss.Time.Time, 3*APIServerLag)
+	return LocalStall(loss) && !s.Clock.ElapsedOrRequeue(loss.Time.Time, 3*APIServerLag)
 }
 
 // APIServer is what an API server's identity Lease shows.

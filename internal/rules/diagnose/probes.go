@@ -38,7 +38,7 @@ func probeKillsCandidate(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.
 			finding.Evidence = append(finding.Evidence, fmt.Sprintf("The leader, pod %s, passes the same probe.", e.Leader().Name))
 		case e.State == snapshot.Vacant && e.Record.Holder != "" && lasted < e.Record.Duration && log.Lines > 0:
 			finding.Severity = v1alpha1.SeverityCritical
-			finding.Evidence = append(finding.Evidence, fmt.Sprintf("Each restart must wait out the %s lease anew, and is killed sooner.", e.Record.Duration))
+			finding.Evidence = append(finding.Evidence, fmt.Sprintf("Each restarted process must wait %s for the lease to expire, and the probe kills it before then.", e.Record.Duration))
 		default:
 			continue
 		}

@@ -28,7 +28,7 @@ func rolloutDeadlock(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Find
 		// Stopping the only working pod for one that is simply broken would be an outage.
 		Remedy: v1alpha1.Remedy{
 			Summary: "Nothing shows that the new pod got as far as the election, so it may be unready for another reason. " +
-				"If it only waits for the lock, let the old pod go first.",
+				"If its log shows that it only waits for the lock, delete the old pod.",
 			Command: fmt.Sprintf("kubectl logs -n %s %s -c %s", newcomer.Pod.Namespace, newcomer.Pod.Name, e.Container),
 		},
 	}
@@ -41,10 +41,10 @@ func rolloutDeadlock(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Find
 
 func oldPodFirst(s *snapshot.Snapshot, e *snapshot.Election) v1alpha1.Remedy {
 	if s.Workload.Ref.Kind != v1alpha1.KindDeployment {
-		return v1alpha1.Remedy{Summary: "Let the old pod go first.", Command: deletePods(e.Leader())}
+		return v1alpha1.Remedy{Summary: "Delete the old pod, so that the new one can lead and become ready.", Command: deletePods(e.Leader())}
 	}
 	return v1alpha1.Remedy{
-		Summary: fmt.Sprintf("Let the old pod go first, and keep that strategy %s.", s.Workload.Owner.WhereToChange()),
+		Summary: fmt.Sprintf("Let rollouts stop an old pod before the new one is ready. Make the same change %s.", s.Workload.Owner.WhereToChange()),
 		Command: fmt.Sprintf(`kubectl patch %s -p '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'`, s.Workload.KubectlArgs()),
 	}
 }

@@ -32,9 +32,9 @@ func invalidTimings(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Findi
 	return one(v1alpha1.Finding{
 		Reason: v1alpha1.ReasonInvalidTimings, Severity: severity,
 		Message:  fmt.Sprintf("Container %s cannot start its election: %s.", e.Container, timings.Invalid()),
-		Evidence: []string{fmt.Sprintf("Its lease, renew and retry timings are %s.", timings)},
+		Evidence: []string{fmt.Sprintf("Its lease duration, renew deadline and retry period are %s.", timings)},
 		Remedy: v1alpha1.Remedy{
-			Summary: fmt.Sprintf("Set %s and %s, and keep that %s.", valid[0], valid[1], s.Workload.Owner.WhereToChange()),
+			Summary: fmt.Sprintf("Set %s and %s. Make the same change %s.", valid[0], valid[1], s.Workload.Owner.WhereToChange()),
 			Command: patchKnobs(s.Workload, e.Container, valid...),
 		},
 	})

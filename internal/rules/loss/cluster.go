@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/safetext"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 )
@@ -14,7 +15,9 @@ import (
 func (l *Ledger) blameAPIServer(s *snapshot.Snapshot) {
 	server, failing := s.Evidence.FailingAPIServer()
 	for i, loss := range l.Losses {
-		if s.FreshLocalStall(loss) && failing && server.Heard.Before(loss.Time.Time) {
+		// A leader that runs on is recorded long after its loss.
+		justRecorded := slices.ContainsFunc(l.NewLosses, func(recorded v1alpha1.Loss) bool { return recorded.Time.Equal(&loss.Time) })
+		if (s.FreshLocalStall(loss) || justRecorded && snapshot.LocalStall(loss)) && failing && server.Heard.Sub(loss.Time.Time) < lock.MinSilence {
 			l.Losses[i].APIServer = safetext.Line(server.Host, 253)
 			l.Losses[i].Evidence = append(slices.Clone(loss.Evidence[:min(len(loss.Evidence), 1)]),
 				fmt.Sprintf("The API server on %s had not renewed its own Lease since %s.", l.Losses[i].APIServer, server.Heard.UTC().Format(time.RFC3339)))
