@@ -82,7 +82,7 @@ func (e explanation) describe(p *page) {
 // caveats say what keeps the findings from being the whole story.
 func (e explanation) caveats() (caveats []string) {
 	if e.summary.CutLines > 0 {
-		caveats = append(caveats, "Some lines about the election are cut off, which can hide or change the cause. "+
+		caveats = append(caveats, "Some lines about the election seem to be cut off, which can hide or change the cause. "+
 			"Save the log again with kubectl logs or journalctl --no-pager.")
 	}
 	if e.summary.OldestUnread {
@@ -94,7 +94,8 @@ func (e explanation) caveats() (caveats []string) {
 	case e.summary.Unfamiliar:
 		caveats = append(caveats, "The log mentions leader election in a wording that LeaseGuard does not know, so it cannot tell how that election went.")
 	case e.summary.Lines == 0:
-		caveats = append(caveats, "LeaseGuard found no leader election lines in this log. Try the controller's own container, with --previous if it has restarted.")
+		caveats = append(caveats, "LeaseGuard found no leader election lines in this log. Try the controller's own container, "+
+			"with --previous if it has restarted, and check that the lines are whole: not cut off, wrapped or encoded.")
 	case len(caveats) == 0:
 		return nil
 	}

@@ -83,7 +83,7 @@ func TestCommandLines(t *testing.T) {
 		"a healthy log":         {"successfully acquired lease shop/cart", []string{"explain", "-"}, result{0, "became the leader", ""}},
 		"a standby":             {"attempting to acquire leader lease shop/cart...", []string{"explain", "-"}, result{0, "leaseguard doctor", ""}},
 		"an unfamiliar elector": {"joined the leader election", []string{"explain", "-"}, result{0, "does not know", ""}},
-		"a cut line":            {"Failed to update lock: Put https://10.9>", []string{"explain", "-", "-ojson"}, result{0, "Warning", "are cut off"}},
+		"a cut line":            {"Failed to update lock: Put https://10.9>", []string{"explain", "-", "-ojson"}, result{0, "Warning", "seem to be cut off"}},
 		"gzip":                  {gzipped(timeoutLog), []string{"explain", "-"}, result{0, "APITimeout", ""}},
 		"gzip without its end":  {strings.TrimRight(gzipped(timeoutLog), "\x00"), []string{"explain", "-"}, result{1, "APITimeout", "unexpected EOF"}},
 		"zstd":                  {"\x28\xb5\x2f\xfd" + timeoutLog, []string{"explain", "-"}, result{1, "", "compressed with zstd"}},

@@ -1,6 +1,7 @@
 package electionlog
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strconv"
@@ -76,7 +77,7 @@ var epochKeys = []string{`"ts"`, `"time"`, `timestamp"`, `"log"`, `"message"`}
 
 // timeIn finds the first time in text, whose body is what the program itself wrote.
 func timeIn(text, body []byte) timestamp {
-	if t, found := epoch(body); found {
+	if t, found := epoch(bytes.TrimPrefix(body, []byte(`["`))); found {
 		return t
 	}
 	for i, c := range text {

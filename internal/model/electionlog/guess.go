@@ -100,9 +100,11 @@ func (g *guesses) lose(loss *record) {
 	if g.lostAt = loss.last; repeated {
 		return
 	}
-	cause := slices.IndexFunc(g.errors, func(r record) bool {
-		return r.reason != "" && !r.slightConflict() && loss.last.within(lossWindow, r.last)
-	})
+	recent := func(r record) bool { return !r.slightConflict() && loss.last.within(lossWindow, r.last) }
+	cause := slices.IndexFunc(g.errors, func(r record) bool { return r.reason != "" && recent(r) })
+	if cause < 0 {
+		cause = slices.IndexFunc(g.errors, recent)
+	}
 	if cause >= 0 {
 		g.errors[cause].losses++
 		return

@@ -109,7 +109,12 @@ var noBreakSpace = []byte("\u00a0")
 
 // plain undoes what loggers, collectors and a copy from a web page do to text. It overwrites line.
 func plain(line []byte) []byte {
-	line = safetext.StripEscapes(unquote(line))
+	return visible(unquote(line))
+}
+
+// visible leaves what a terminal or a browser shows of a line. It overwrites line.
+func visible(line []byte) []byte {
+	line = safetext.StripEscapes(line)
 	if bytes.Contains(line, noBreakSpace) {
 		return bytes.ReplaceAll(line, noBreakSpace, []byte(" "))
 	}

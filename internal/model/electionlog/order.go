@@ -73,8 +73,8 @@ func (o *orderer) newestFirst() bool {
 	if o.forwards != 0 {
 		return o.forwards < 0
 	}
-	// Without times: a program says that it has lost only after the renewal has failed.
-	return len(o.held) > 1 && o.held[0].kind == exited && o.held[1].kind == renewalFailed
+	// Where times do not tell, a log that starts with a loss and goes on to its cause runs backwards.
+	return len(o.held) > 1 && o.held[1].leadsTo(&o.held[0]) && o.held[0].kind >= renewalFailed
 }
 
 func (o *orderer) release() {
@@ -115,8 +115,11 @@ func (o *orderer) reverse() {
 // stepsOfLoss are in the order in which an elector logs them.
 var stepsOfLoss = []eventKind{failed, deadlineSpent, renewalFailed, exited}
 
-func (h *heldEvent) precedesAtOnce(other *heldEvent) bool {
+func (h *heldEvent) leadsTo(other *heldEvent) bool {
 	step := slices.Index(stepsOfLoss, h.kind)
-	return step >= 0 && step < slices.Index(stepsOfLoss, other.kind) &&
-		h.source == other.source && h.at.time.period != 0 && h.at.time == other.at.time
+	return step >= 0 && step < slices.Index(stepsOfLoss, other.kind) && h.source == other.source
+}
+
+func (h *heldEvent) precedesAtOnce(other *heldEvent) bool {
+	return h.leadsTo(other) && h.at.time.period != 0 && h.at.time == other.at.time
 }

@@ -135,6 +135,7 @@ func BenchmarkRead(b *testing.B) {
 		{"restarts", klogOf(said{0, attempt}, said{1, won}, said{2, readFailed + timeout}, said{3, notRenewed}, said{3, exit})},
 		{"nested JSON", nested.log(said{0, readFailed + denied("get")})},
 		{"one line", "x"},
+		{"short lines", "a short line\n"},
 	} {
 		log := bytes.Repeat([]byte(c.unit), size/len(c.unit))
 		b.Run(c.name, func(b *testing.B) {
@@ -142,6 +143,14 @@ func BenchmarkRead(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
 				if _, err := Read(bytes.NewReader(log)); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+		b.Run(c.name+", saved", func(b *testing.B) {
+			b.SetBytes(int64(len(log)))
+			for b.Loop() {
+				if _, err := ReadSaved(File{Reader: bytes.NewReader(log)}); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -1,8 +1,13 @@
 package electionlog
 
+import "bytes"
+
 // firstRecord measures the first record of a line that may hold many: compact JSON, or a log that lost its line breaks.
 // A quote within a JSON string is escaped, so the punctuation that it looks for is never a message's own.
 func firstRecord(line []byte) int {
+	if length, found := firstString(line); found {
+		return length
+	}
 	headerSeen := false
 	for i, c := range line {
 		if !mayStartRecord[c] {
@@ -11,7 +16,7 @@ func firstRecord(line []byte) int {
 		before, rest := line[:i], line[i:]
 		switch c {
 		case '{', '[':
-			if hasPrefix(rest[1:], `"`) && followsSibling(before) {
+			if hasPrefix(rest[1:], `"`) && (followsSibling(before) || c == '[' && hasSuffix(before, "[")) {
 				return i
 			}
 		case '\\':
@@ -22,13 +27,33 @@ func firstRecord(line []byte) int {
 			if !startsKlogHeader(rest) {
 				continue
 			}
-			if headerSeen && (hasSuffix(before, " ") || hasSuffix(before, `","`) || hasSuffix(before, `", "`)) {
+			if headerSeen && hasSuffix(before, " ") {
 				return i
 			}
 			headerSeen = true
 		}
 	}
 	return len(line)
+}
+
+// firstString measures the first element of what is left of an array of strings. Loki's pair of a time and a line is one record.
+func firstString(line []byte) (length int, found bool) {
+	if !hasPrefix(line, `["`) && !hasPrefix(line, `,"`) && !hasPrefix(line, `, "`) {
+		return 0, false
+	}
+	start := bytes.IndexByte(line, '"') + 1
+	if digits := leading(line[start:], isDigit); hasPrefix(line[start+len(digits):], `"`) {
+		return 0, false
+	}
+	for i := start; i < len(line); i++ {
+		switch line[i] {
+		case '\\':
+			i++
+		case '"':
+			return i + 1, hasPrefix(line[i+1:], ",")
+		}
+	}
+	return 0, false
 }
 
 var mayStartRecord = [256]bool{'{': true, '[': true, '\\': true, 'I': true, 'W': true, 'E': true, 'F': true}

@@ -90,7 +90,7 @@ func (s *savedLog) observe(e *entry) {
 	} else if happened.kind != stopping {
 		s.familiar = true
 	}
-	if happened.kind != unrelated && isCut(e.text) {
+	if happened.kind != unrelated && isCut(e.text, happened.kind) {
 		s.reader.summary.CutLines++
 	}
 	if happened.kind == unrelated && s.troubled && !s.familiar {
@@ -108,8 +108,8 @@ func mayHaveCauseBelow(e *entry) bool {
 // cutMarks are what pagers and viewers put in place of the rest of a line.
 const cutMarks = ">…."
 
-func isCut(text []byte) bool {
-	return hasSuffix(text, "…") || hasSuffix(text, ">") && bytes.IndexByte(text, '<') < 0
+func isCut(text []byte, kind eventKind) bool {
+	return kind == failed && hasSuffix(text, "...") || hasSuffix(text, "…") || hasSuffix(text, ">") && bytes.IndexByte(text, '<') < 0
 }
 
 // undoubleQuotes undoes the quoting of CSV.

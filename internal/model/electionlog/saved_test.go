@@ -1,7 +1,9 @@
 package electionlog
 
 import (
+	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -91,6 +93,18 @@ func TestHowALogWasSavedDoesNotChangeItsAccount(t *testing.T) {
 		"fields in a list":     fields("- message: %s\n  time: %s\n").log,
 		"a journal's export":   fields("MESSAGE=%s\r\nTIME=%s\r\n\r\n").log,
 		"plain output between": func(s ...said) string { return strings.ReplaceAll(klogOf(s...), "\n", "\nserving on port 80\n") },
+		"an array of strings": func(s ...said) string {
+			lines, _ := json.Marshal(linesOf(zapJSON.log(s...)))
+			return string(lines)
+		},
+		"wrapped and padded": func(s ...said) string { return wrapped(klogOf(s...), 100, "%-104s\n") },
+		"a hanging indent": func(s ...said) string {
+			return regexp.MustCompile(`\n([^E]|E\D)`).ReplaceAllString(wrappedAtWords(klogOf(s...), 80), "\n    $1")
+		},
+		"Loki's pairs": func(s ...said) string {
+			pair := encoding(func(at time.Time, m string) string { return fmt.Sprintf("[\"%d\",%s]\n", at.UnixNano(), jsonString(m)) })
+			return `{"values":[` + strings.Join(linesOf(reversed(pair.log(s...))), ",") + "]}"
+		},
 		"CSV": encoding(func(at time.Time, m string) string {
 			return at.Format(time.RFC3339) + `,n1,"` + strings.ReplaceAll(m, `"`, `""`) + "\"\n"
 		}).log,
@@ -121,6 +135,19 @@ func TestSavedLogsOfEveryLoggerAndCollector(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestNewestFirstWithoutTimes(t *testing.T) {
+	if got := ending(readSaved(t, notRenewed+"\n"+readFailed+timeout+"\n"+won)); got != "lost APITimeout" {
+		t.Errorf("ending = %q", got)
+	}
+}
+
+func TestAnErrorCutBeforeItsMessageStillCounts(t *testing.T) {
+	s := readSaved(t, klogOf(said{0, won})+"E0101 00:00:09.000000       1 leaderelection.go:436] err>\n")
+	if len(s.Incidents) != 1 || s.Incidents[0].Outcome != Ongoing || s.CutLines != 1 {
+		t.Errorf("summary = %+v", s)
 	}
 }
 

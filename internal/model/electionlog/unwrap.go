@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"math/bits"
 	"unicode/utf8"
-
-	"leaseguard.io/leaseguard/internal/model/safetext"
 )
 
 // No terminal is narrower or wider than this.
@@ -19,6 +17,9 @@ type unwrapper struct {
 	// line is the record so far, and lastRow the offset of its last row.
 	line    []byte
 	lastRow int
+	// lastWidth and lastColumns measure that row in characters, and with its tabs expanded.
+	lastWidth, lastColumns int
+	endedInSpace           bool
 	// width is that of the widest row so far, and fullRows counts the joins in a row at just that width.
 	width, fullRows int
 
@@ -27,13 +28,14 @@ type unwrapper struct {
 }
 
 func (u *unwrapper) add(row []byte) {
-	row = unframed(safetext.StripEscapes(row))
+	padded := unframed(visible(row))
+	row = bytes.TrimRight(padded, " \t")
 	if u.width > maxWidth {
 		u.flush()
 		u.emit(row)
 		return
 	}
-	starts := u.startsRecord(row)
+	starts, width := u.startsRecord(row), utf8.RuneCount(row)
 	switch {
 	case !starts && u.continuesWith(row):
 		if u.brokeAtSpace(row) {
@@ -50,8 +52,13 @@ func (u *unwrapper) add(row []byte) {
 		return
 	}
 	// Wrapping at words lets a long URL stand out.
-	if u.lastRow = len(u.line); starts || bytes.IndexByte(row, ' ') >= 0 {
-		u.width = max(u.width, utf8.RuneCount(row))
+	if starts || bytes.IndexByte(bytes.TrimLeft(row, " "), ' ') >= 0 {
+		u.width = max(u.width, width)
+	}
+	u.lastRow, u.lastWidth, u.lastColumns = len(u.line), width, columnsOf(row)
+	u.endedInSpace = len(padded) == len(row)+1
+	if !starts {
+		row = bytes.TrimLeft(row, " ")
 	}
 	u.line = appendBounded(u.line, row)
 }
@@ -64,7 +71,7 @@ func (u *unwrapper) flush() {
 }
 
 func (u *unwrapper) startsRecord(row []byte) bool {
-	if hasPrefix(row, `{"`) || startsException(row) {
+	if hasPrefix(row, `{"`) || hasPrefix(row, `["`) || startsException(row) {
 		return true
 	}
 	// JSON may have its time in any row.
@@ -76,8 +83,8 @@ func (u *unwrapper) continuesWith(row []byte) bool {
 	if len(u.line) == 0 || len(row) == 0 || row[0] == '\t' || u.width < minWidth {
 		return false
 	}
-	firstWord, _, _ := bytes.Cut(row, []byte(" "))
-	if columnsOf(u.line[u.lastRow:])+1+len(firstWord) < u.width {
+	firstWord, _, _ := bytes.Cut(bytes.TrimLeft(row, " "), []byte(" "))
+	if u.lastColumns+2+len(firstWord) < u.width {
 		return false
 	}
 	// An exit message often has no timestamp.
@@ -85,23 +92,21 @@ func (u *unwrapper) continuesWith(row []byte) bool {
 }
 
 func (u *unwrapper) lastRowIsFull() bool {
-	last := u.line[u.lastRow:]
-	return utf8.RuneCount(last) == u.width || columnsOf(last) == u.width
+	return u.lastWidth == u.width || u.lastColumns == u.width
 }
 
-// brokeAtSpace says that a space was dropped between the last row and this one.
+// brokeAtSpace says that a space belongs between the last row and this one.
 func (u *unwrapper) brokeAtSpace(row []byte) bool {
-	const settled, reach = 8, 40
-	if hasSuffix(u.line, " ") || hasPrefix(row, " ") {
-		return false
-	}
+	const settled, reach = 8, 64
+	spaceSeen := u.endedInSpace || hasPrefix(row, " ")
+	row = bytes.TrimLeft(row, " ")
 	if u.lastRowIsFull() {
 		u.fullRows++
 	} else if u.fullRows < settled {
 		u.fullRows = 0
 	}
 	if u.fullRows >= settled {
-		return !u.lastRowIsFull()
+		return spaceSeen || !u.lastRowIsFull()
 	}
 	// A row can be full by chance. Where a known phrase spans the break, it decides.
 	left, right := u.line[max(0, len(u.line)-reach):], row[:min(len(row), reach)]
@@ -111,7 +116,7 @@ func (u *unwrapper) brokeAtSpace(row []byte) bool {
 	if spaced, joined := phrases(" "), phrases(""); spaced != joined {
 		return spaced > joined
 	}
-	return !u.lastRowIsFull() || followsLockName(left, right)
+	return spaceSeen || !u.lastRowIsFull() || followsLockName(left, right)
 }
 
 // followsLockName says that left ends in "NAMESPACE/NAME" and right starts a sentence, which the rest of a name would not.
@@ -141,6 +146,9 @@ func columnsOf(row []byte) (columns int) {
 // unframed removes the border and the padding of a pane.
 func unframed(row []byte) []byte {
 	const borders = "│┃║"
+	if hasPrefix(row, "| ") && hasSuffix(row, " |") {
+		return bytes.TrimRight(row[len("| "):len(row)-len("|")], " ")
+	}
 	border, size := utf8.DecodeRune(row)
 	if size == 1 || !bytes.ContainsRune([]byte(borders), border) {
 		return row

@@ -118,7 +118,7 @@ var phrases = [termCount][]string{
 	saysNoNamespace: {"unable to find leader election namespace", "please specify leaderelectionnamespace"},
 	saysStopping:    {"requested to terminate", "stopping and waiting for", "stop sequence was engaged"},
 	saysSignal: {
-		"sigterm", "sigint", "shutdown signal", "termination signal", "received termination",
+		"sigterm", "sigint", "signal 15", "signal: 15", "shutdown signal", "termination signal", "received termination",
 		"signal terminated", "signal: terminated", "signal=terminated", `signal="terminated`, `signal":"terminated`,
 		`signal": "terminated`,
 	},
@@ -162,7 +162,7 @@ var phrases = [termCount][]string{
 	errWebhookDenied: {`admission webhook "`},
 	errWebhookFailed: {"failed calling webhook", "failed calling admission webhook"},
 	errForbidden: {
-		"is forbidden", "message: forbidden", "exception: forbidden", "reason: forbidden", "'forbidden'",
+		"is forbidden", "message: forbidden", "exception: forbidden", "reason: forbidden", " as forbidden", "'forbidden'",
 		"received 403 when", "code=403", "code: 403", "code 403", `"code":403`, "(403)", "403 forbidden", "403, message=",
 	},
 	errUnauthorized: {
@@ -205,7 +205,8 @@ var phrases = [termCount][]string{
 	electionLogger: {"leaderelection.go", "leaderelector", `"leaderelection"`, "=leaderelection"},
 	// Any library's words for an election or for its lock, and kubeadm's for a bootstrap token.
 	mentionsElection: {
-		"leader", "leadership", "lease", "election", "leaderelection.", "leaderelector", "leader-elect", "leader_elect", "leadershipcontroller", "leaselock",
+		"leader", "leadership", "lease", "election", "leaderelection.", "leaderelector", "leader-elect", "leader_elect", "leaselock",
+		"leaderelection", "leaderelection/", "leadershipcontroller", "kubernetesleadershipcontroller",
 		"/leases", "leases.coordination.k8s.io", "jws sign", "is invalid for this cluster", "has joined the cluster",
 	},
 	rejectsCredentials: {"unable to authenticate the request"},
@@ -258,7 +259,9 @@ var commonPhrases = [termCount][]string{
 	},
 	// "leader" and "lease" alone are also the words of databases, queues and DHCP.
 	wordLock: {
-		"leader election", "leaderelect", "leader-elect", "leader_elect", "leader elector", "leadership", "leader lease", "leader lock",
+		"leader election", "leaderelection", "leaderelection.", "leaderelection/", "leaderelector", "leadershipcontroller",
+		"kubernetesleadershipcontroller", "leader_election", `"leader-election"`, "[leader-election]", "\tleader-election\t",
+		"leader elector", "leadership", "leader lease", "leader lock",
 		"lease lock", "leaselock", "lease resource", "become leader", "become the leader", "became leader", "became the leader",
 		"acquire lease", "acquire the lease", "acquiring lease", "renew lease", "renew the lease", "renewing lease", "lease renewal",
 		"/leases/", `leases.coordination.k8s.io "`, `create resource "leases"`,

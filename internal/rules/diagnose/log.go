@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/electionlog"
@@ -48,7 +49,7 @@ func groupByCause(incidents []electionlog.Incident) [][]electionlog.Incident {
 }
 
 func sameRemedy(a, b electionlog.Incident) bool {
-	if a.Reason != b.Reason || a.Silent != b.Silent {
+	if a.Reason != b.Reason || a.Silent != b.Silent || a.Silent && a.Lock != b.Lock {
 		return false
 	}
 	return a.Reason != v1alpha1.ReasonForbidden || a.Lock == b.Lock && a.Denial.Resource == b.Denial.Resource
@@ -96,7 +97,19 @@ func fromIncidents(incidents []electionlog.Incident, summary electionlog.Summary
 		finding.Message += fmt.Sprintf(" The log shows this %s, and no loss of leadership as a result.", howOften(failures))
 		finding.Remedy = v1alpha1.Remedy{Summary: "If it comes back, or to see whether the election is healthy now, check the cluster.", Command: runDoctor}
 	}
+	if others := otherLocks(incidents); len(others) > 0 {
+		finding.Message += fmt.Sprintf(" That includes the same failure on %s.", strings.Join(others, ", "))
+	}
 	return withOrigin(finding, worst.Origin)
+}
+
+func otherLocks(incidents []electionlog.Incident) (others []string) {
+	for _, incident := range incidents {
+		if incident.Lock != "" && incidents[0].Lock != "" && incident.Lock != incidents[0].Lock && !slices.Contains(others, incident.Lock) {
+			others = append(others, incident.Lock)
+		}
+	}
+	return others
 }
 
 // withOrigin says how far a finding rests on lines whose wording is not known.

@@ -69,10 +69,12 @@ func TestFromLog(t *testing.T) {
 			"raft.node: 8e9e lost leader 91bc at term 4\nfailed to update node lease: i/o timeout\ndhclient: failed to renew lease\n" +
 				"Stopping and waiting for leader election runnables\nGET https://10.96.0.1/api/v1/pods: connection refused\n", nil,
 		},
-		"a standby's debug lines":      {"attempting to acquire leader lease shop/cart...\n" + strings.Repeat("failed to acquire lease shop/cart\n", 5), nil},
-		"a token without a signature":  {loggedNoSignature, []string{"Warning BootstrapTokenExpired"}},
-		"a token that was signed late": {loggedNoSignature + "This node has joined the cluster:\n", nil},
-		"a lock that was freed":        {"Leader lock configmap must have exactly one owner reference.\nBecame the leader.\n", nil},
+		"flags and names": {"args: --leader-elect --log-level=error\npod db-leader-election-0: i/o timeout\n", nil},
+		"an unfamiliar elector's vague error and loss": {"could not renew the leader lease\nleadership lost\n", []string{"Warning Leaderless"}},
+		"a standby's debug lines":                      {"attempting to acquire leader lease shop/cart...\n" + strings.Repeat("failed to acquire lease shop/cart\n", 5), nil},
+		"a token without a signature":                  {loggedNoSignature, []string{"Warning BootstrapTokenExpired"}},
+		"a token that was signed late":                 {loggedNoSignature + "This node has joined the cluster:\n", nil},
+		"a lock that was freed":                        {"Leader lock configmap must have exactly one owner reference.\nBecame the leader.\n", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var got []string
@@ -103,6 +105,11 @@ func TestEveryReasonOfALogHasItsOwnAdvice(t *testing.T) {
 		}
 		seen[finding.Remedy.Summary] = true
 	}
+}
+
+func TestACountNamesEveryLockThatItCovers(t *testing.T) {
+	log := loggedTimeout + strings.ReplaceAll(loggedTimeout, "cart", "stock")
+	wantText(t, findingsOfLog(t, log)[0].Message, "shop/cart", "2 times", "shop/stock")
 }
 
 func TestTheRemedyFitsTheCredentials(t *testing.T) {
