@@ -42,6 +42,8 @@ var _ = Describe("A real kube-controller-manager", Serial, Label("stall"), func(
 		Expect(lockOf(guarded)(ctx)).To(HaveField("Record.Duration", 137*time.Second))
 		Expect(latest(deployment)(ctx)).To(HaveField("Spec.Template.Spec", Equal(deployment.Spec.Template.Spec)), "only the template's metadata changes")
 
+		Expect(kubectl(ctx, "rollout", "history", "--namespace", namespace, "deployment/guarded")).To(ContainSubstring("LeaseGuard guarded (StretchApplied)"))
+
 		leader := leaderOf(ctx, guarded)
 		awaitRenewals(ctx, twin)
 		twinRestarts, err := twin.Restarts(ctx, k8s)
