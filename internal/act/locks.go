@@ -36,6 +36,11 @@ func (w Writer) Repair(ctx context.Context, cached *snapshot.Snapshot, decided r
 	if !proven || confirmed.Action != decided.Action {
 		return "", ErrStale
 	}
+	if confirmed.NeedsAPIServers {
+		if current, err := w.Live.HeardAPIServersInTime(ctx, s.API); err != nil || !current {
+			return "", cmp.Or(err, ErrStale)
+		}
+	}
 	// The proof about a UUID does not age: whoever leads next must first write the Lease, which fails the precondition.
 	if !e.ExitEvidence.Identity().Unique {
 		var cancel context.CancelFunc

@@ -34,7 +34,7 @@ func mayFence(s *snapshot.Snapshot) bool {
 }
 
 // apiServers returns each API server's heartbeats, or nil if they cannot be watched. Then nobody is fenced.
-func (w *Watched) apiServers(ctx context.Context) []lock.Heartbeats {
+func (w *Watched) apiServers(ctx context.Context) (servers []lock.Heartbeats, versions []string) {
 	query := watch.Query{Client: w.Client.CoordinationV1().RESTClient(), Resource: "leases", Namespace: metav1.NamespaceSystem, Labels: apiServerIdentity}
 	a := retain(w.watches, query, func(life context.Context) *apiServerWatch {
 		a := &apiServerWatch{heard: map[string]heard{}}
@@ -43,15 +43,33 @@ func (w *Watched) apiServers(ctx context.Context) []lock.Heartbeats {
 	})
 	leases, err := a.leases(ctx)
 	if err != nil {
-		return nil
+		return nil, nil
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	servers := make([]lock.Heartbeats, len(leases))
+	servers = make([]lock.Heartbeats, len(leases))
 	for i := range leases {
 		servers[i] = a.heard[leases[i].Name].heartbeats
 	}
-	return servers
+	return servers, versionsOf(leases)
+}
+
+func versionsOf(leases []lock.Lock) (versions []string) {
+	for i := range leases {
+		versions = append(versions, leases[i].ResourceVersion)
+	}
+	return versions
+}
+
+// HeardAPIServersInTime checks a watch of their Leases, which shows old heartbeats as new while it lags and as it catches up.
+func (l Live) HeardAPIServersInTime(ctx context.Context, watched snapshot.APIHealth) (bool, error) {
+	leases, err := l.listLeases(ctx, metav1.NamespaceSystem, metav1.ListOptions{LabelSelector: apiServerIdentity})
+	if err != nil || len(leases) == 0 {
+		return false, err
+	}
+	byRenewal := func(a, b lock.Lock) int { return a.Record.Renewed.Compare(b.Record.Renewed) }
+	spread := slices.MaxFunc(leases, byRenewal).Record.Renewed.Sub(slices.MinFunc(leases, byRenewal).Record.Renewed)
+	return spread <= lock.MaxAPIServerGap && slices.Equal(versionsOf(leases), watched.ServerVersions), nil
 }
 
 func (a *apiServerWatch) sawLease(change watch.Change[lock.Lock]) {

@@ -89,6 +89,16 @@ func readExitEvidence(ctx context.Context, source Source, s *snapshot.Snapshot, 
 	if exit.Watched.Pods[exit.LastSeen.PodUID].Exits > exit.LastSeen.OutlivedExits && !e.Silent(s.Clock.Now) {
 		s.Clock.RequeueAfter(2 * time.Second)
 	}
+	if exit.FollowsBoot() {
+		// A node that reports another boot while the pod exists may only have been late with it.
+		node, err := source.Node(ctx, exit.LastSeen.Node)
+		if err != nil {
+			return err
+		}
+		if node.BootID != exit.LastSeen.BootID {
+			exit.LastSeen.BootID = ""
+		}
+	}
 	switch wait, needed := exit.NeedsBootIDIn(); {
 	case !needed || e.Silent(s.Clock.Now):
 	case wait > 0:

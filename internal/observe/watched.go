@@ -54,7 +54,7 @@ func (w *Watched) Snapshot(ctx context.Context, guard *v1alpha1.LeaseGuard, api 
 		return nil, err
 	}
 	if mayFence(s) {
-		s.API.Servers = w.apiServers(ctx)
+		s.API.Servers, s.API.ServerVersions = w.apiServers(ctx)
 	}
 	w.watches.sweep()
 	w.sightings = map[types.UID]*v1alpha1.Sighting{}

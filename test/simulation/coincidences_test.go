@@ -67,6 +67,19 @@ var coincidences = map[string]story{
 		at(onset, holdNodeStatus, theLeader, 20*time.Second), at(onset, powerOff, theLeader, 2*time.Second),
 		at(onset+19*time.Second, cut, theLeader, time.Minute), at(onset+35*time.Second, forceDelete, theLeader, 0),
 	}},
+	"the clock is stepped forward before the node posts the new boot ID": {aloneAndStretched, []fault{
+		at(onset, holdNodeStatus, theLeader, 20*time.Second), at(onset, powerOff, theLeader, 2*time.Second),
+		at(onset+15*time.Second, stepClockForward, theLeader, time.Minute), at(onset+17*time.Second, killOperator, theOperator, 0),
+		at(onset+50*time.Second, cut, theLeader, time.Minute), at(onset+55*time.Second, forceDelete, theLeader, 0),
+	}},
+	"the node posts the new boot ID a minute late": {aloneAndStretched, []fault{
+		at(onset, holdNodeStatus, theLeader, time.Minute), at(onset, powerOff, theLeader, 2*time.Second),
+		at(onset+100*time.Second, cut, theLeader, time.Minute), at(onset+105*time.Second, forceDelete, theLeader, 0),
+	}},
+	"a lagging watch replays the heartbeats of an API server that has frozen": {lingering, []fault{
+		{At: onset, Kind: lagWatches, Victim: theOperator, Resource: "leases", Length: time.Minute},
+		at(onset+90*time.Second, freezeAPIServer, theLeader, 70*time.Second), at(onset+95*time.Second, forceDelete, theLeader, 0),
+	}},
 	"a stalled watch shows the boot before a stretched holder's": {aloneAndStretched, []fault{
 		frozen(onset, "nodes", 70*time.Second), at(onset+time.Second, powerOff, theLeader, 2*time.Second),
 		at(onset+65*time.Second, cut, theLeader, time.Minute), at(onset+75*time.Second, forceDelete, theLeader, 0),

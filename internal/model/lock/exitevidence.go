@@ -121,9 +121,8 @@ func (e ExitEvidence) UpdatedSighting(own func(*corev1.Pod) bool) *v1alpha1.Sigh
 		return nil
 	}
 	seen = seen.DeepCopy()
-	if history := e.Watched.Pods[seen.PodUID]; e.RenewedLongAfter(history.ExitSeen) && history.Exits > seen.OutlivedExits {
-		// The exit may be that of a reboot which the node had yet to report.
-		seen.OutlivedExits, seen.BootID = history.Exits, ""
+	if history := e.Watched.Pods[seen.PodUID]; e.RenewedLongAfter(history.ExitSeen) {
+		seen.OutlivedExits = max(seen.OutlivedExits, history.Exits)
 	}
 	seen.LoggedAcquisition = seen.LoggedAcquisition || e.Watched.LoggedAcquisition && e.Watched.WriterPod == seen.PodUID
 	if pod != nil {
@@ -157,8 +156,13 @@ const bootReportDelay = 20 * time.Second
 // NeedsBootIDIn says how soon to note the boot of a stretched holder's node, if at all. A UUID names one process,
 // which ends with that boot. So a restart of the whole cluster leaves a proof.
 func (e ExitEvidence) NeedsBootIDIn() (wait time.Duration, needed bool) {
-	needed = e.Pod != nil && workload.Stretched(e.Pod) && e.Identity().Unique && e.LastSeen.Node != "" && e.LastSeen.BootID == ""
+	needed = e.Pod != nil && !workload.Terminal(e.Pod) && workload.Stretched(e.Pod) && e.Identity().Unique && e.LastSeen.Node != "" && e.LastSeen.BootID == ""
 	return bootReportDelay - e.Lock.Record.Renewed.Sub(e.Lock.Record.Acquired), needed
+}
+
+// FollowsBoot reports whether a boot is noted for a holder whose kubelet can still tell of its end.
+func (e ExitEvidence) FollowsBoot() bool {
+	return e.Pod != nil && !workload.Terminal(e.Pod) && e.LastSeen.BootID != ""
 }
 
 // NodeInDoubt reports whether only a node can say what became of the holder. The node controller marks a lost node's pods unready.

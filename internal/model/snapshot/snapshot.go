@@ -51,6 +51,8 @@ type APIHealth struct {
 	Stalled time.Duration
 	// Servers has each API server's heartbeats, for a target that may be fenced.
 	Servers []lock.Heartbeats
+	// ServerVersions are the resource versions of those servers' Leases, in order of name.
+	ServerVersions []string
 }
 
 // StalledDuring reports whether LeaseGuard's own calls stalled for a good part of the interval.

@@ -101,7 +101,8 @@ func stuck(s *snapshot.Snapshot, e *snapshot.Election, findings []v1alpha1.Findi
 			processes = append(processes, snapshot.Process{Pod: pod, Container: e.Container})
 		}
 		for _, candidate := range failingCandidates(s, e) {
-			if candidate.failure.Reason == v1alpha1.ReasonUnauthorized {
+			// A new pod would get the same kubeconfig.
+			if candidate.failure.Reason == v1alpha1.ReasonUnauthorized && !snapshot.HasOwnCredentials(&candidate.Pod.Spec) {
 				processes = append(processes, candidate.Process)
 			}
 		}

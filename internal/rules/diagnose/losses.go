@@ -45,11 +45,12 @@ func describerOf(reason v1alpha1.FindingReason) lossDescriber {
 		return lostInSilence
 	case v1alpha1.ReasonForeignHolder:
 		return lockStolen
+	default:
+		if slices.Contains(lingering, reason) {
+			return lostOver
+		}
+		return nil
 	}
-	if slices.Contains(lingering, reason) {
-		return lostOver
-	}
-	return nil
 }
 
 // fromLosses explains the losses within the stability window, each cause once.

@@ -97,7 +97,7 @@ func apiServerFailing(host string) v1alpha1.Finding {
 	}
 }
 
-func leaderSilent(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Finding {
+func leaderSilent(_ *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Finding {
 	if e.State != snapshot.Silent {
 		return nil
 	}

@@ -50,7 +50,7 @@ func fence(s *snapshot.Snapshot, e *snapshot.Election) (Repair, bool) {
 	if !controlPlaneHealthy(s, e, due, patience) {
 		return Repair{}, false
 	}
-	return Repair{Election: e, Action: v1alpha1.ActionLeaderFenced, Pod: pod, Why: fmt.Sprintf(
+	return Repair{Election: e, Action: v1alpha1.ActionLeaderFenced, Pod: pod, NeedsAPIServers: true, Why: fmt.Sprintf(
 		"Force-deleted, as it had not renewed %s for %.0f s while every API server was healthy. Unstretched, it would have given up after %.0f s. "+
 			"Its token stops working within %.0f s, and LeaseGuard then releases the Lease for pod %s. Check node %s.",
 		e.Key, s.Clock.Now.Sub(e.History.Changed).Seconds(), patience.Seconds(), fenceTime.Seconds(), standby.Name, pod.Spec.NodeName)}, true
@@ -66,8 +66,10 @@ func tokenRefused(s *snapshot.Snapshot, e *snapshot.Election) (Repair, bool) {
 	if gone.IsZero() || !s.Clock.ElapsedOrRequeue(snapshot.Latest(gone, e.History.Changed), fenceTime) || !controlPlaneHealthy(s, e, gone, fenceTime) {
 		return Repair{}, false
 	}
-	return release(e, fmt.Sprintf("its holder, pod %s, was removed %.0f s ago, so the API server refuses its token, and it changes nothing outside this cluster",
-		e.ExitEvidence.LastSeen.Pod, s.Clock.Now.Sub(gone).Seconds())), true
+	repair := release(e, fmt.Sprintf("its holder, pod %s, was removed %.0f s ago, so the API server refuses its token, and it changes nothing outside this cluster",
+		e.ExitEvidence.LastSeen.Pod, s.Clock.Now.Sub(gone).Seconds()))
+	repair.NeedsAPIServers = true
+	return repair, true
 }
 
 // controlPlaneHealthy reports whether LeaseGuard's own calls and every API server have been healthy for the last length of time,

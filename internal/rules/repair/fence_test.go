@@ -179,9 +179,4 @@ func TestAStretchedHoldersBootIsNotedOnlyOnceItsNodeMustHaveReportedIt(t *testin
 		wait, needed := c.election.ExitEvidence.NeedsBootIDIn()
 		return needed && wait <= 0
 	}, silent)
-
-	c := newCrash(stored(func(s *v1alpha1.Sighting) { s.BootID = "before" }), restarted(100), renewed(103))
-	if noted := c.election.ExitEvidence.LastSeen.BootID; noted != "" {
-		t.Errorf("boot %q is kept for a holder that outlived an exit, which may be that boot's end", noted)
-	}
 }

@@ -19,6 +19,8 @@ type Repair struct {
 	Action   v1alpha1.ActionType
 	// Pod is the pod to fence.
 	Pod *corev1.Pod
+	// NeedsAPIServers means that the proof rests on every API server's heartbeats.
+	NeedsAPIServers bool
 	// Why is the proof.
 	Why string
 }
