@@ -111,11 +111,11 @@ type logRead struct {
 	acquired atomic.Bool
 }
 
-// loggedAcquisition reads the pod's log once in each term, in the background. A namesake in another namespace or cluster
+// loggedAcquisition reads the pod's log at the start of each term, in the background. A namesake in another namespace or cluster
 // shows in no list of pods, but only the leader logs an acquisition.
 func (w *Watched) loggedAcquisition(e *snapshot.Election, pod *corev1.Pod) bool {
 	read := retain(w.watches, holderKey{e.Key, e.Record.Holder}, func(life context.Context) *logRead { return &logRead{life: life} })
-	// A holder that has renewed has had the time to log its acquisition.
+	// A holder that has renewed has logged its acquisition.
 	if read.started || pod == nil || !e.Record.Renewed.After(e.Record.Acquired) {
 		return read.acquired.Load()
 	}
@@ -129,6 +129,7 @@ func (w *Watched) loggedAcquisition(e *snapshot.Election, pod *corev1.Pod) bool 
 
 // readLog takes the time of the acquisition on LeaseGuard's clock.
 func (w *Watched) readLog(read *logRead, process snapshot.Process, path string, acquired time.Time) {
+	answers := 0
 	// A log that cannot be read says nothing, and a missing permission is reported with the next symptom.
 	_ = wait.ExponentialBackoffWithContext(read.life, logRetry, func(ctx context.Context) (bool, error) {
 		// An earlier acquisition may be that of a process that has exited since.
@@ -137,6 +138,10 @@ func (w *Watched) readLog(read *logRead, process snapshot.Process, path string, 
 			read.acquired.Store(true)
 			w.wake()
 		}
-		return err == nil, nil
+		if err == nil {
+			answers++
+		}
+		// An elector renews as soon as it has acquired, which can be before the runtime has stored that line.
+		return summary.Acquired && err == nil || answers == 2, nil
 	})
 }

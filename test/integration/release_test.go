@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -36,6 +37,8 @@ var _ = Describe("A Lease", func() {
 		guard *v1alpha1.LeaseGuard
 		node  *corev1.Node
 		lease *coordinationv1.Lease
+		// lateLog leaves the next read of a log empty.
+		lateLog atomic.Bool
 	)
 	BeforeEach(func(ctx context.Context) {
 		w, node = brisk.Workload(newNamespace(ctx), "app"), newNode(ctx)
@@ -55,7 +58,9 @@ var _ = Describe("A Lease", func() {
 				return next.RoundTrip(request)
 			}
 			answer := httptest.NewRecorder()
-			fmt.Fprintln(answer, time.Now().UTC().Format(time.RFC3339Nano), acquired)
+			if !lateLog.Swap(false) {
+				fmt.Fprintln(answer, time.Now().UTC().Format(time.RFC3339Nano), acquired)
+			}
 			return answer.Result(), nil
 		})
 		lease = leaseFor(ctx, w, processIn(pod), 137, time.Now().Add(-5*time.Second))
@@ -86,6 +91,10 @@ var _ = Describe("A Lease", func() {
 		}
 	},
 		Entry("if the earlier pod of that name had ended", stopAndRemove, true),
+		Entry("if its log shows the acquisition only at a second look", func(ctx context.Context, predecessor *corev1.Pod) {
+			stopAndRemove(ctx, predecessor)
+			lateLog.Store(true)
+		}, true),
 		Entry("unless the earlier pod of that name was removed while it ran, and may be the holder", forceDelete, false),
 	)
 
