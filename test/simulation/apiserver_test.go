@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
@@ -85,7 +86,10 @@ func (w *world) writeLease(sent *coordinationv1.Lease, author *pod, manager stri
 		return nil, err
 	}
 	w.checkLeaseWrite(holderOf(before), holderOf(lease), author)
-	w.noteLeaseWrite(holderOf(before), holderOf(lease), author)
+	// client-go sends the same record again after a lost reply, which is no renewal to a standby either.
+	if !equality.Semantic.DeepEqual(before.Spec, lease.Spec) {
+		w.noteLeaseWrite(holderOf(before), holderOf(lease), author)
+	}
 	leases.record(watch.Modified, lease)
 	return lease.DeepCopy(), nil
 }

@@ -36,7 +36,10 @@ var weakenings = map[string]weakening{
 		}, removedAndWriting, withValidToken,
 	},
 	"every API server is as healthy as LeaseGuard's": {
-		[]edit{{"rules/repair/fence.go", "ContainsFunc(s.API.Servers, ", "ContainsFunc(s.API.Servers[:0], "}}, frozenAPIServer, withValidToken,
+		[]edit{
+			{"rules/repair/fence.go", "ContainsFunc(s.API.Servers, ", "ContainsFunc(s.API.Servers[:0], "},
+			{"act/locks.go", "if confirmed.NeedsAPIServers {", "if false {"},
+		}, frozenAPIServer, withValidToken,
 	},
 	"no controller acts outside its cluster": {
 		[]edit{{"model/snapshot/snapshot.go", "cmp.Or(s.Guard.Spec.SideEffects, ", "cmp.Or(v1alpha1.SideEffectsKubernetesOnly, "}}, externalCutOff, withSideEffects,
