@@ -6,6 +6,10 @@ const (
 	PausedAnnotation = "leaseguard.io/paused"
 	// StretchUntilAnnotation holds an RFC 3339 time until which the target is stretched, losses or not.
 	StretchUntilAnnotation = "leaseguard.io/stretch-until"
+	// WindowsAnnotation is the plugin's record of who has asked for a stretch, and until when. LeaseGuard does not read it.
+	WindowsAnnotation = "leaseguard.io/windows"
+	// RelaxAnnotation holds an RFC 3339 time. The timeouts and stalls until then neither start nor keep a stretch.
+	RelaxAnnotation = "leaseguard.io/relax"
 )
 
 // All that LeaseGuard writes on a workload's pod template.

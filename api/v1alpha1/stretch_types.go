@@ -217,7 +217,13 @@ type StretchStatus struct {
 	// +optional
 	LastStall *Stall `json:"lastStall,omitempty"`
 
-	// CountFrom is when a stretch was last undone for being no longer needed. Earlier timeouts no longer count.
+	// Until is the guard's annotation leaseguard.io/stretch-until, as LeaseGuard last read it. While the two differ,
+	// the Stretched condition does not describe that window.
+	// +optional
+	Until metav1.Time `json:"until,omitzero"`
+
+	// CountFrom is when a stretch was last undone for being no longer needed, or the time in the guard's
+	// annotation leaseguard.io/relax. Earlier timeouts no longer count.
 	// +optional
 	CountFrom metav1.Time `json:"countFrom,omitzero"`
 

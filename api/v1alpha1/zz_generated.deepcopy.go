@@ -454,6 +454,7 @@ func (in *StretchStatus) DeepCopyInto(out *StretchStatus) {
 		*out = new(Stall)
 		(*in).DeepCopyInto(*out)
 	}
+	in.Until.DeepCopyInto(&out.Until)
 	in.CountFrom.DeepCopyInto(&out.CountFrom)
 	if in.Rejected != nil {
 		in, out := &in.Rejected, &out.Rejected

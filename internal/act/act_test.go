@@ -85,7 +85,7 @@ func TestWaitingForASlotIsNoFailure(t *testing.T) {
 	plan := rules.Plan{Stretch: stretch.Plan{
 		Step: stretch.ReserveUndo, Done: v1alpha1.StretchStatus{Phase: v1alpha1.PhaseUndoing}, Condition: metav1.Condition{Reason: v1alpha1.StretchedInProgress},
 	}}
-	e.Rollouts.take(first)
+	e.Rollouts.take(first, false)
 	g.Expect(e.Apply(t.Context(), e.s, plan, nil)).To(And(HaveField("Failures", BeEmpty()), HaveField("RetryAt", BeZero()), HaveField("Stretch", And(
 		HaveField("Status.Phase", BeEmpty()), HaveField("Condition.Reason", v1alpha1.StretchedWaiting), HaveField("Condition.Message", ContainSubstring("its turn"))))))
 	e.Rollouts.Release(first)

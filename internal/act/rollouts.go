@@ -17,6 +17,8 @@ const slotLifetime = 5 * time.Minute
 // RolloutLimiter limits how many targets roll at once, so that one stall does not restart every controller together.
 type RolloutLimiter struct {
 	Limit int
+	// PlannedLimit holds for the rollouts of planned maintenance, for which a person waits. A lower one has no effect.
+	PlannedLimit int
 	// Guards lists every guard. Their stored phases carry the count across a restart.
 	Guards func() []*v1alpha1.LeaseGuard
 	// Wake asks for a pass over a guard, after a delay.
@@ -34,8 +36,16 @@ func rolling(status *v1alpha1.StretchStatus) bool {
 	return status.Phase == v1alpha1.PhaseApplying || status.Phase == v1alpha1.PhaseUndoing
 }
 
+// limit returns how many may roll at once, and the flag that says so.
+func (l *RolloutLimiter) limit(planned bool) (count int, flag string) {
+	if planned && l.PlannedLimit > l.Limit {
+		return l.PlannedLimit, "--max-planned-rollouts"
+	}
+	return l.Limit, "--max-rollouts"
+}
+
 // take reports whether the guard has a slot. If not, it is woken when one may be free.
-func (l *RolloutLimiter) take(key types.NamespacedName) bool {
+func (l *RolloutLimiter) take(key types.NamespacedName, planned bool) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.taken == nil {
@@ -49,10 +59,11 @@ func (l *RolloutLimiter) take(key types.NamespacedName) bool {
 	}
 	maps.Copy(l.holders, l.taken)
 	maps.DeleteFunc(l.holders, func(_ types.NamespacedName, since time.Time) bool { return time.Since(since) >= slotLifetime })
-	if _, holds := l.holders[key]; holds || len(l.holders) < l.Limit {
+	limit, _ := l.limit(planned)
+	if _, holds := l.holders[key]; holds || len(l.holders) < limit {
 		l.taken[key], l.holders[key] = time.Now(), time.Now()
 		// This count may be the first to show that several slots are free.
-		if delete(l.waiting, key); len(l.holders) < l.Limit {
+		if delete(l.waiting, key); len(l.holders) < limit {
 			l.wakeWaiting()
 		}
 		return true

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/rules/stretch"
 )
 
@@ -18,10 +19,10 @@ func (w Writer) advanceStretch(ctx context.Context, a *attempts, plan stretch.Pl
 	guard := client.ObjectKeyFromObject(a.s.Guard)
 	// Label needs a slot too: a pause may have come between the intent and this step.
 	needsSlot := plan.Step == stretch.Reserve || plan.Step == stretch.ReserveUndo || plan.Step == stretch.Label
-	failed := false
+	planned, failed := isPlanned(a.s, plan), false
 	if plan.Step != stretch.Nothing {
 		err := a.try(fmt.Sprint(plan.Step, plan.Setting.Encode()), func() error {
-			if needsSlot && !w.Rollouts.take(guard) {
+			if needsSlot && !w.Rollouts.take(guard, planned) {
 				return errNoSlot
 			}
 			return w.takeStep(ctx, a, &plan)
@@ -30,8 +31,9 @@ func (w Writer) advanceStretch(ctx context.Context, a *attempts, plan stretch.Pl
 		case !failed:
 			plan.Status = plan.Done
 		case errors.Is(err, errNoSlot):
+			limit, flag := w.Rollouts.limit(planned)
 			plan.Condition.Reason = v1alpha1.StretchedWaiting
-			plan.Condition.Message += fmt.Sprintf(" Waiting for its turn: LeaseGuard rolls out at most %d workloads at once (--max-rollouts).", w.Rollouts.Limit)
+			plan.Condition.Message += fmt.Sprintf(" Waiting for its turn: LeaseGuard rolls out at most %d workloads at once (%s).", limit, flag)
 		case !errors.Is(err, ErrStale):
 			plan.Condition.Reason, plan.Condition.Message = v1alpha1.StretchedBlocked, fmt.Sprintf("%s That failed, and LeaseGuard will try again: %s.", plan.Condition.Message, err)
 		}
@@ -41,6 +43,14 @@ func (w Writer) advanceStretch(ctx context.Context, a *attempts, plan stretch.Pl
 		w.Rollouts.Release(guard)
 	}
 	return plan
+}
+
+// isPlanned recognises the start of a maintenance window, and the end of a stretch that no timeout called for.
+func isPlanned(s *snapshot.Snapshot, plan stretch.Plan) bool {
+	if plan.Step == stretch.ReserveUndo {
+		return plan.Status.LastNeeded.IsZero()
+	}
+	return !plan.Status.Until.IsZero() && plan.Status.Until.After(s.Clock.Now)
 }
 
 func (w Writer) takeStep(ctx context.Context, a *attempts, plan *stretch.Plan) (err error) {

@@ -35,6 +35,8 @@ type Options struct {
 	rules.Options
 	// MaxRollouts is how many targets may be rolled at once.
 	MaxRollouts int
+	// MaxPlannedRollouts replaces it for planned maintenance, if it is higher.
+	MaxPlannedRollouts int
 	// OwnLease is the operator's Lease, as namespace/name, if it has one.
 	OwnLease string
 }
@@ -71,7 +73,7 @@ func Setup(ctx context.Context, mgr manager.Manager, dependencies Dependencies, 
 		},
 	}
 	r.writer.Rollouts = &act.RolloutLimiter{
-		Limit: options.MaxRollouts, Guards: func() []*v1alpha1.LeaseGuard { return r.fleet.guards() },
+		Limit: options.MaxRollouts, PlannedLimit: options.MaxPlannedRollouts, Guards: func() []*v1alpha1.LeaseGuard { return r.fleet.guards() },
 		Wake: func(key types.NamespacedName, after time.Duration) { r.enqueue(key, routine, after) },
 	}
 	if err := r.connect(ctx, mgr); err != nil {

@@ -56,6 +56,7 @@ func (s *Settings) Bind(flags *flag.FlagSet) {
 	})
 	flags.BoolVar(&s.ReadOnly, "read-only", false, "Make every guard observe, and serve no webhook.")
 	flags.IntVar(&s.MaxRollouts, "max-rollouts", 3, "How many targets may be stretched or relaxed at once.")
+	flags.IntVar(&s.MaxPlannedRollouts, "max-planned-rollouts", 10, "The same for planned maintenance. A value below --max-rollouts has no effect.")
 	flags.DurationVar(&s.Stretch.SettleTime, "api-settle-time", 30*time.Second, "How long the API server must have been healthy before a rollout starts.")
 	flags.BoolVar(&s.Webhooks, "enable-webhooks", true, "Serve the pod webhook, without which nothing is stretched.")
 	flags.StringVar(&s.WebhookHost, "webhook-host", "", "Address on which the pod webhook listens. (default all)")

@@ -760,8 +760,9 @@ spec:
                       (two pods never run at once). If it becomes None, the stretch is undone.
                     type: string
                   countFrom:
-                    description: CountFrom is when a stretch was last undone for being
-                      no longer needed. Earlier timeouts no longer count.
+                    description: |-
+                      CountFrom is when a stretch was last undone for being no longer needed, or the time in the guard's
+                      annotation leaseguard.io/relax. Earlier timeouts no longer count.
                     format: date-time
                     type: string
                   interim:
@@ -884,6 +885,12 @@ spec:
                     type: integer
                   undoReason:
                     description: UndoReason is why the stretch is being undone.
+                    type: string
+                  until:
+                    description: |-
+                      Until is the guard's annotation leaseguard.io/stretch-until, as LeaseGuard last read it. While the two differ,
+                      the Stretched condition does not describe that window.
+                    format: date-time
                     type: string
                   verifyingSince:
                     description: |-

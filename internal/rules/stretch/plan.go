@@ -99,6 +99,7 @@ func Decide(s *snapshot.Snapshot, input Input, options Options) Plan {
 
 func (p *planner) next() Plan {
 	s := p.s
+	p.followRequests()
 	if s.Guard.Generation != s.Guard.Status.ObservedGeneration {
 		p.status.Reverts = 0
 	}
