@@ -33,7 +33,7 @@ linters:
     depguard:
       rules:
         pure:
-          files: ["**/internal/model/**", "**/internal/rules/**", "**/internal/bridge/bridgeconfig/**", "**/internal/bridge/inject/**", "!**/gendocs/**", "!$test"]
+          files: ["**/internal/model/**", "**/internal/rules/**", "**/internal/bridge/bridgeconfig/**", "**/internal/bridge/inject/**", "**/internal/bridge/ledger/**", "!**/gendocs/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
@@ -45,6 +45,7 @@ linters:
             - leaseguard.io/leaseguard/api/
             - leaseguard.io/leaseguard/internal/bridge/bridgeconfig
             - leaseguard.io/leaseguard/internal/bridge/inject
+            - leaseguard.io/leaseguard/internal/bridge/ledger
             - leaseguard.io/leaseguard/internal/model/
             - leaseguard.io/leaseguard/internal/rules/
           deny:

@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"leaseguard.io/leaseguard/internal/rules/risk"
 )
 
 type checkup struct {
 	Elections []Election `json:"elections"`
-	Unseen    []string   `json:"unseen,omitempty"`
+	// Forecast is absent if no controller needs a leader.
+	Forecast  *risk.Forecast `json:"forecast,omitempty"`
+	Unseen    []string       `json:"unseen,omitempty"`
 	namespace string
 }
 
@@ -30,8 +34,7 @@ func (c checkup) describe(p *page) {
 			rows = append(rows, []string{e.Namespace, e.Workload, lockName(l, e.Namespace), string(l.State), shortHolder(l.Holder), l.Timings, cause})
 		}
 	}
-	// A lock in this namespace may belong to a workload in another.
-	p.table(withNamespaces(rows, slices.ContainsFunc(c.Elections, func(e Election) bool { return e.Namespace != c.namespace })))
+	p.table(withNamespaces(rows, c.spansNamespaces()))
 	for _, e := range c.Elections {
 		if len(e.Findings) > 0 {
 			p.blank()
@@ -39,6 +42,12 @@ func (c checkup) describe(p *page) {
 		}
 		p.findings(e.Findings)
 	}
+	c.describeRisk(p)
+}
+
+// spansNamespaces is also true if a lock in this namespace belongs to a workload in another.
+func (c checkup) spansNamespaces() bool {
+	return slices.ContainsFunc(c.Elections, func(e Election) bool { return e.Namespace != c.namespace })
 }
 
 func subjectOf(e Election) string {

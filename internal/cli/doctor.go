@@ -16,8 +16,10 @@ import (
 	"leaseguard.io/leaseguard/internal/observe/discover"
 )
 
-// errCritical ends a command whose output has said it all.
-var errCritical = errors.New("a finding is Critical")
+const (
+	errCritical exitError = 2
+	errTooWeak  exitError = 3
+)
 
 type doctor struct {
 	genericiooptions.IOStreams
@@ -25,19 +27,25 @@ type doctor struct {
 	output   format
 	remedies bool
 	options  discover.Options
+	gate     gate
 }
 
 func newDoctor(streams genericiooptions.IOStreams, kubeconfig *genericclioptions.ConfigFlags) *cobra.Command {
 	d := &doctor{IOStreams: streams, scope: scope{kubeconfig: kubeconfig}}
 	cmd := &cobra.Command{
 		Use:   "doctor [TYPE/NAME]",
-		Short: "Diagnose every leader election, worst first",
+		Short: "Diagnose every leader election, and say what it would survive",
 		Long: `Diagnose every leader election in the namespace or the cluster, worst first. It needs nothing installed.
+It ends with the risk of each controller, weakest first: the API stall that it survives, how long a crash and
+a lost node leave it without a leader, and what a stretch would change.
 
 TYPE is deployment, statefulset, daemonset, pod, lease, configmap or leaseguard.
-It exits 2 if a finding is Critical, 1 if it could not look, and 0 otherwise.`,
+It exits 2 if a finding is Critical, 3 if the check of --survive fails, 1 if it could not look, and 0 otherwise.`,
 		Example: `  # What is wrong anywhere?
   kubectl leaseguard doctor -A
+
+  # In CI: fail unless every controller is known to survive an API stall of 30s
+  kubectl leaseguard doctor -A --survive 30s
 
   # Give one controller the permissions that its election lacks
   kubectl leaseguard doctor -n my-system deploy/my-controller --remedies | kubectl apply -f -`,
@@ -50,7 +58,10 @@ It exits 2 if a finding is Critical, 1 if it could not look, and 0 otherwise.`,
 	cmd.Flags().BoolVar(&d.remedies, "remedies", false, "Print only the remedies' manifests, for kubectl apply -f -")
 	cmd.Flags().DurationVar(&d.options.Wait, "wait", 20*time.Second, "How long to watch a lock that may be stale, if the API server cannot tell")
 	cmd.Flags().DurationVar(&d.options.Since, "since", time.Hour, "How far back lost leadership counts, for an election that has no guard")
+	cmd.Flags().DurationVar(&d.gate.survive, "survive", 0, "Exit 3 unless every controller is known to survive an API stall of this length")
+	cmd.Flags().BoolVar(&d.gate.allowUnknown, "allow-unknown", false, "Let --survive pass what is not known or could not be read")
 	cmd.MarkFlagsMutuallyExclusive("remedies", "output")
+	cmd.MarkFlagsMutuallyExclusive("remedies", "survive")
 	return cmd
 }
 
@@ -62,11 +73,15 @@ func (d *doctor) run(cmd *cobra.Command, args []string) error {
 	if d.options.Wait < 0 || d.options.Since <= 0 {
 		return errors.New("--since must be positive, and --wait must not be negative")
 	}
+	if d.gate.survive <= 0 && (cmd.Flags().Changed("survive") || d.gate.allowUnknown) {
+		return errors.New("--survive needs a positive length, such as 30s")
+	}
 	result, err := d.examine(cmd, subject)
 	if err != nil {
 		return err
 	}
 	named := subject != discover.Subject{}
+	result.predict(d.gate.survive)
 	if d.remedies {
 		err = d.printRemedies(result.Elections, named)
 	} else if len(result.Elections) > 0 || d.output != formatText {
@@ -80,8 +95,12 @@ func (d *doctor) run(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("found no election of %s/%s %s", subject.Kind, subject.Name, where(result.namespace))
 	case len(result.Elections) == 0:
 		fmt.Fprintf(d.ErrOut, "No elections found %s.\n", where(result.namespace))
-	case result.Elections[0].Worst() == v1alpha1.SeverityCritical:
+	}
+	passed := d.gate.check(d.ErrOut, result)
+	if len(result.Elections) > 0 && result.Elections[0].Worst() == v1alpha1.SeverityCritical {
 		return errCritical
+	} else if !passed {
+		return errTooWeak
 	}
 	return nil
 }
@@ -100,7 +119,9 @@ func (d *doctor) examine(cmd *cobra.Command, subject discover.Subject) (checkup,
 	}
 	d.options.Progress = func(done, total int) { progress.show(fmt.Sprintf("Diagnosed %d of %d elections...", done, total)) }
 	observations, err := found.Observe(cmd.Context(), d.options)
-	return checkup{Elections: diagnoseAll(observations), Unseen: found.Unseen(), namespace: namespace}, err
+	operators := newOperators(cluster)
+	elections := diagnoseAll(observations, func(guard *v1alpha1.LeaseGuard) bool { return operators.stopped(cmd.Context(), guard) != "" })
+	return checkup{Elections: elections, Unseen: append(found.Unseen(), operators.unseen...), namespace: namespace}, err
 }
 
 func (d *doctor) printRemedies(elections []Election, named bool) error {

@@ -24,6 +24,8 @@ type Election struct {
 	Guard    string             `json:"guard,omitempty"`
 	Locks    []Lock             `json:"locks"`
 	Findings []v1alpha1.Finding `json:"findings"`
+	// Risk is absent where no leader is needed, and for a lock that nobody competes for.
+	Risk *Risk `json:"risk,omitempty"`
 }
 
 // Lock is one lock of an Election.
@@ -68,11 +70,14 @@ func (e Election) urgency() int {
 }
 
 // diagnoseAll applies the operator's rules to each election, and returns the worst first.
-func diagnoseAll(observations []discover.Observation) []Election {
+func diagnoseAll(observations []discover.Observation, stale func(*v1alpha1.LeaseGuard) bool) []Election {
 	neighbours := stallsOf(observations)
 	elections := make([]Election, len(observations))
 	for i, seen := range observations {
 		elections[i] = diagnoseOne(seen, neighbours)
+		if assessment := assess(seen, elections[i].Locks, stale); assessment != nil {
+			elections[i].Risk = &Risk{Assessment: *assessment}
+		}
 	}
 	slices.SortStableFunc(elections, func(a, b Election) int { return b.urgency() - a.urgency() })
 	return elections

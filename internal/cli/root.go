@@ -17,6 +17,11 @@ import (
 // completionProgram is what kubectl runs to complete the plugin's arguments. A link to the plugin serves as it.
 const completionProgram = "kubectl_complete-leaseguard"
 
+// exitError ends a command whose output has said it all. Its value is the exit code.
+type exitError int
+
+func (e exitError) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
+
 // Run runs a command line, program name first, and returns its exit code.
 func Run(ctx context.Context, commandLine []string, streams genericiooptions.IOStreams) int {
 	args := commandLine[1:]
@@ -25,10 +30,10 @@ func Run(ctx context.Context, commandLine []string, streams genericiooptions.IOS
 	}
 	root := newRoot(streams)
 	root.SetArgs(args)
-	switch err := root.ExecuteContext(ctx); {
-	case errors.Is(err, errCritical):
-		return 2
-	case err != nil:
+	err := root.ExecuteContext(ctx)
+	if code, said := errors.AsType[exitError](err); said {
+		return int(code)
+	} else if err != nil {
 		fmt.Fprint(streams.ErrOut, "error: ", safeLines(err.Error(), ""))
 		return 1
 	}
@@ -39,7 +44,7 @@ func newRoot(streams genericiooptions.IOStreams) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kubectl-leaseguard",
 		Short: "Say why a controller's leader election fails, and how to fix it",
-		Long: `Say why a controller's leader election fails, and how to fix it. Nothing here writes to a cluster.
+		Long: `Say why a controller's leader election fails, and how to fix it. Only "maintenance" writes to a cluster, and only to guards.
 
 To have kubectl complete these commands, put a link to this program named ` + completionProgram + ` on your PATH.`,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl leaseguard"},
@@ -58,6 +63,7 @@ To have kubectl complete these commands, put a link to this program named ` + co
 	kubeconfig.AddFlags(root.PersistentFlags())
 
 	root.AddCommand(newDoctor(streams, kubeconfig), newDiscover(streams, kubeconfig), newExplain(streams), newStatus(streams, kubeconfig))
+	root.AddCommand(newMaintenance(streams, kubeconfig))
 	return root
 }
 

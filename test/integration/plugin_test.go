@@ -200,6 +200,31 @@ spec:
 		Expect(leaseguard.Run(ctx, "discover").Stdout).To(BeEmpty(), "its guard does not belong in this namespace")
 	})
 
+	It("reports the risk with nothing installed, and gates on it without passing an unknown", func(ctx context.Context) {
+		run := func(name string, seconds int32, args ...string) {
+			w, pod := deploy(ctx, name, args...)
+			leaseFor(ctx, w, pod.Name+uuid, seconds, time.Now())
+		}
+		timings := func(renew string) []string {
+			return []string{"--leader-elect-lease-duration=600s", "--leader-elect-renew-deadline=" + renew, "--leader-elect-retry-period=2s"}
+		}
+		Expect(leaseguard.Run(ctx, "doctor", "--survive=1s")).To(And(HaveField("Code", 3), HaveField("Stderr", ContainSubstring("no election was found"))))
+		run("a-sturdy", 600, timings("40s")...)
+		run("b-frail", 600, timings("10s")...)
+		Expect(leaseguard.Run(ctx, "doctor")).To(And(HaveField("Code", 0), HaveField("Stdout", And(
+			MatchRegexp(`b-frail +None +7s +12s .*\nDeployment/a-sturdy +None +37s +42s `),
+			HaveSuffix("An API stall of 12s restarts 1 of 2 controllers; 1 will survive.\n")))))
+		Expect(leaseguard.Run(ctx, "doctor", "--survive=7s")).To(And(HaveField("Code", 0), HaveField("Stderr", BeEmpty())))
+		Expect(leaseguard.Run(ctx, "doctor", "--survive=8s", "--allow-unknown")).To(And(HaveField("Code", 3), HaveField("Stderr", ContainSubstring("b-frail is sure to survive only 7s"))))
+
+		run("c-opaque", 90)
+		named := HaveField("Stderr", ContainSubstring("c-opaque: no flag or profile gives its renew deadline"))
+		Expect(leaseguard.Run(ctx, "doctor", "--survive=7s")).To(And(HaveField("Code", 3), named))
+		Expect(leaseguard.Run(ctx, "doctor", "--survive=7s", "--allow-unknown")).To(And(HaveField("Code", 0), named))
+		Expect(leaseguard.Run(ctx, "doctor", "deploy/c-opaque").Stdout).To(ContainSubstring("Stretch: With spec.stretch.method: Bridge"))
+		Expect(leaseguard.Run(ctx, "doctor", "--allow-unknown").Code).To(Equal(1))
+	})
+
 	It("shows the timings that a stretch has set", func(ctx context.Context) {
 		between.notInstalled = false
 		s := &stage{namespace: namespace, node: node, casts: map[string]*cast{}}
@@ -207,7 +232,7 @@ spec:
 		s.add(ctx, w, w.Deployment(1))
 		create(ctx, w.PinnedGuard())
 		Eventually(ctx, s.playing(w.Guard())).Should(match.Stretched())
-		Expect(leaseguard.Run(ctx, "doctor").Stdout).To(ContainSubstring(" 137/65/2s "))
+		Expect(leaseguard.Run(ctx, "doctor").Stdout).To(And(ContainSubstring(" 137/65/2s "), MatchRegexp(`Guarding +62s +67s .* InForce`)))
 	})
 
 	It("marks a status as stale once the operator has gone, but not for a reader who cannot tell", func(ctx context.Context) {
@@ -226,6 +251,8 @@ spec:
 		stopOperator()
 		Eventually(ctx, leaseguard.Run).WithArguments("status").Should(HaveField("Stdout", And(HavePrefix("Stale:"), ContainSubstring("last renewed"))))
 		Expect(k8s.Delete(ctx, own)).To(Succeed())
+		Expect(leaseguard.Run(ctx, "doctor").Stdout).To(MatchRegexp(`Deployment/shop +Stale`))
+		Expect(leaseguard.Run(ctx, "maintenance", "prepare", "--for=1h")).To(And(HaveField("Code", 2), HaveField("Stdout", ContainSubstring("is not running"))))
 		Expect(leaseguard.Run(ctx, "status", "-oyaml")).To(And(HaveField("Stdout", HavePrefix("apiVersion")), HaveField("Stderr", HavePrefix("Stale:"))))
 
 		role := w.Role()

@@ -13,6 +13,7 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/cli"
+	"leaseguard.io/leaseguard/internal/rules/maintenance"
 )
 
 // Plugin is the flags that each of its runs begins with.
@@ -72,4 +73,16 @@ func Election(workload string, state cli.State, reasons ...v1alpha1.FindingReaso
 		gomega.HaveField("Locks", gomega.HaveEach(gomega.HaveField("State", state))),
 		gomega.HaveField("Findings", gomega.ConsistOf(findings)),
 	)
+}
+
+// Maintenance decodes what a maintenance command printed as JSON.
+func (r Result) Maintenance() (decoded cli.Maintenance) {
+	ginkgo.GinkgoHelper()
+	gomega.Expect(json.Unmarshal([]byte(r.Stdout), &decoded)).To(gomega.Succeed(), r.Stderr)
+	return decoded
+}
+
+// Guard matches a guard in the result of a maintenance command. Its message must contain the phrase.
+func Guard(name string, state maintenance.State, phrase string) gomega.OmegaMatcher {
+	return gomega.And(gomega.HaveField("Name", name), gomega.HaveField("State", state), gomega.HaveField("Message", gomega.ContainSubstring(phrase)))
 }
