@@ -77,6 +77,11 @@ type LeaseGuardStatus struct {
 	// +listType=atomic
 	// +optional
 	Actions []Action `json:"actions,omitempty"`
+
+	// History records stalls and times without a leader, and counts what has left terms, losses and actions.
+	// `kubectl leaseguard history` draws it.
+	// +optional
+	History History `json:"history,omitzero"`
 }
 
 // Candidate identifies a container that competes for a lock.
@@ -144,6 +149,9 @@ type Loss struct {
 	// and if LeaseGuard did not see the next leader take the lock.
 	// +optional
 	WithoutLeader *metav1.Duration `json:"withoutLeader,omitempty"`
+	// Unrenewed is how long the leader had been unable to renew by then. It is given for a stall that LeaseGuard watched.
+	// +optional
+	Unrenewed *metav1.Duration `json:"unrenewed,omitempty"`
 	// Lock is the lock, as Kind/namespace/name.
 	Lock string `json:"lock"`
 

@@ -149,6 +149,11 @@ properties:
         - description: Findings say what is wrong and how to fix it, worst first.
           displayName: Findings
           path: findings
+        - description: History records stalls and times without a leader, and counts
+            what has left terms, losses and actions. `kubectl leaseguard history`
+            draws it.
+          displayName: History
+          path: history
         - description: Locks gives each lock's holder.
           displayName: Locks
           path: locks

@@ -118,19 +118,11 @@ func (a *announced) newFindings(s *snapshot.Snapshot, status *v1alpha1.LeaseGuar
 	return events
 }
 
-// newStall waits for one more renewal: the one that ended the gap may have been queued in the stall, which then went on.
 func (a *announced) newStall(s *snapshot.Snapshot, stretch *v1alpha1.StretchStatus) []event {
-	stall := stretch.LastStall
-	if stall == nil || stretch.StallsSurvived <= a.stalls {
-		a.stalls = stretch.StallsSurvived
+	stall, told := stretch.LastStall, a.stalls
+	if a.stalls = stretch.StallsSurvived; stall == nil || a.stalls <= told {
 		return nil
 	}
-	over := stall.Ended.Add(time.Second)
-	if s.Clock.Now.Sub(over) < time.Minute && slices.ContainsFunc(s.Elections, func(e *snapshot.Election) bool { return e.History.RenewedAt.Before(over) }) {
-		s.Clock.RequeueAfter(2 * time.Second)
-		return nil
-	}
-	a.stalls = stretch.StallsSurvived
 	return []event{{corev1.EventTypeNormal, "StallSurvived", "", fmt.Sprintf(
 		"The leader of %s could not renew for %s, until %s, and kept leading. That is longer than its original renew deadline.",
 		s.Guard.Spec.TargetRef, stall.Length.Duration, timestamp(stall.Ended))}}

@@ -102,16 +102,7 @@ func TestAFailedStepIsNotToldAgainByItsCondition(t *testing.T) {
 
 func TestASurvivedStallIsOneEventWithItsWholeLength(t *testing.T) {
 	s := newStory(t)
-	gapUntil := func(end time.Time, length time.Duration) {
-		s.status.Stretch = v1alpha1.StretchStatus{StallsSurvived: 1, LastStall: &v1alpha1.Stall{Ended: snapshot.Stamp(end), Length: metav1.Duration{Duration: length}}}
-		s.Elections[0].History.RenewedAt = end
-	}
-	gapUntil(s.Clock.Now.Add(-17*time.Second), 43*time.Second)
-	s.Expect(s.pass()).To(BeEmpty(), "that renewal may have been queued")
-	s.Expect(s.Clock.Next()).To(BeNumerically(">", 0))
-	gapUntil(s.Clock.Now, time.Minute)
-	s.Expect(s.pass()).To(BeEmpty())
-	s.Elections[0].History.RenewedAt = s.Clock.Now.Add(2 * time.Second)
+	s.status.Stretch = v1alpha1.StretchStatus{StallsSurvived: 1, LastStall: &v1alpha1.Stall{Ended: snapshot.Stamp(s.Clock.Now), Length: metav1.Duration{Duration: time.Minute}}}
 	s.Expect(s.pass()).To(ConsistOf(And(HavePrefix("Normal StallSurvived"), ContainSubstring("for 1m0s"))))
 	s.Expect(s.pass()).To(BeEmpty())
 }

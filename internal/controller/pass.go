@@ -39,7 +39,7 @@ func (r *reconciler) pass(ctx context.Context, state *guardState, guard *v1alpha
 
 	denied := state.permissions.problem(guard, r.fleet.APIHealth(), append(refusals(s, outcome), unreadable)...)
 	status := newStatus(s, report, plan, outcome, denied)
-	status.OperatorLease = r.ownLease
+	status.OperatorLease, status.History = r.ownLease, report.Ledger.History(s, status.Conditions, r.Leadership.LastAttended())
 	finalizer := !r.options.ReadOnly && stretch.Holds(&status.Stretch, s.Clock) || awaitsLastRelease(s, plan, outcome)
 	changed, err := state.status.write(ctx, guard, status, outcome.Actions, finalizer)
 	var events []event

@@ -50,6 +50,8 @@ type Dependencies struct {
 		Term() (context.Context, bool)
 		// OnElected sets what to call each time that it begins to lead.
 		OnElected(func())
+		// LastAttended is when an earlier process of LeaseGuard was last known to run, or zero.
+		LastAttended() time.Time
 	}
 	Metrics interface {
 		Follow(func() []snapshot.TrackedGuard)

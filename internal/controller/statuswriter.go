@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/rules/loss"
 )
 
 // statusWriter makes every write to one guard.
@@ -42,7 +43,7 @@ func (w *statusWriter) actions(guard *v1alpha1.LeaseGuard) []v1alpha1.Action {
 			all = append(all, action)
 		}
 	}
-	return all[max(0, len(all)-v1alpha1.MaxActions):]
+	return all
 }
 
 // write stores the status, with these new actions, if that changes it. The finalizer is
@@ -50,7 +51,9 @@ func (w *statusWriter) actions(guard *v1alpha1.LeaseGuard) []v1alpha1.Action {
 func (w *statusWriter) write(ctx context.Context, guard *v1alpha1.LeaseGuard, status v1alpha1.LeaseGuardStatus, actions []v1alpha1.Action, finalizer bool) (changed bool, err error) {
 	w.unsaved = append(w.unsaved, actions...)
 	w.unsaved = w.unsaved[max(0, len(w.unsaved)-v1alpha1.MaxActions):]
-	status.Actions, guard = w.actions(guard), guard.DeepCopy()
+	status, guard = *status.DeepCopy(), guard.DeepCopy()
+	status.Actions = w.actions(guard)
+	loss.TrimActions(&status)
 	if finalizer && guard.DeletionTimestamp == nil {
 		err = w.changeFinalizer(ctx, guard, controllerutil.AddFinalizer)
 	}

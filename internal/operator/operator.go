@@ -62,6 +62,8 @@ func Run(ctx context.Context, config *rest.Config, settings Settings) error {
 	// Decoding renewals is nearly all that a healthy guard costs, and a watch is JSON unless told otherwise.
 	builtIn := rest.CopyConfig(config)
 	builtIn.ContentType, builtIn.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON
+	monitor, elector := apihealth.NewMonitor(time.Now), &leadership.Elector{}
+	builtIn.Wrap(monitor.Listen)
 	client, err := kubernetes.NewForConfig(builtIn)
 	if err != nil {
 		return err
@@ -81,7 +83,6 @@ func Run(ctx context.Context, config *rest.Config, settings Settings) error {
 			return err
 		}
 	}
-	monitor, elector := apihealth.NewMonitor(time.Now), &leadership.Elector{}
 	collector := metrics.New(monitor.Report, func() bool { _, leading := elector.Term(); return leading })
 	dependencies := controller.Dependencies{Client: client, APIHealth: monitor.Report, Leadership: elector, Metrics: collector}
 	if err := errors.Join(controller.Setup(ctx, mgr, dependencies, settings.Options), crmetrics.Registry.Register(collector)); err != nil {

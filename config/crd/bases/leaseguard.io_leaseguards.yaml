@@ -542,6 +542,81 @@ spec:
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: atomic
+              history:
+                description: |-
+                  History records stalls and times without a leader, and counts what has left terms, losses and actions.
+                  `kubectl leaseguard history` draws it.
+                properties:
+                  closestCall:
+                    description: ClosestCall is the gap in renewals that came nearest
+                      to ending a term, among those that did not.
+                    properties:
+                      ended:
+                        description: Ended is when renewals resumed.
+                        format: date-time
+                        type: string
+                      gap:
+                        description: Gap is the time between the two renewals.
+                        type: string
+                      limit:
+                        description: 'Limit is the gap at which the leader gives up:
+                          its retry period and its renew deadline. It is absent if
+                          that is not known.'
+                        type: string
+                      stretched:
+                        description: Stretched is true if the leader was stretched.
+                        type: boolean
+                    required:
+                    - ended
+                    - gap
+                    type: object
+                  episodes:
+                    description: |-
+                      Episodes are stalls and times without a leader, and the terms, losses and actions that have left their own lists, oldest first.
+                      Episodes of one type are merged when there are too many, and keep their count and total length.
+                    items:
+                      description: Episode is something that happened once, or several
+                        times between two instants.
+                      properties:
+                        cause:
+                          description: Cause is that of a Lost episode.
+                          type: string
+                        count:
+                          description: Count is how many times it happened, if more
+                            than once.
+                          format: int32
+                          type: integer
+                        from:
+                          description: From is when it began.
+                          format: date-time
+                          type: string
+                        to:
+                          description: To is when it ended. It is absent for an instant,
+                            and while no leader is needed.
+                          format: date-time
+                          type: string
+                        total:
+                          description: Total is how long those times lasted together.
+                          type: string
+                        type:
+                          description: |-
+                            Type is APIStall (LeaseGuard's own calls went unanswered), Survived or SurvivedStretched (the leader did not renew,
+                            and then went on), KeptLeading (it led before and after an APIStall that hid its renewals), NoLeader, NoLeaderNeeded,
+                            NotObserved (LeaseGuard was not running, or could not tell), NewLeader, Lost, or the type of an action.
+                          type: string
+                      required:
+                      - from
+                      - type
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  since:
+                    description: Since is when the record begins. It says nothing
+                      about earlier times.
+                    format: date-time
+                    type: string
+                type: object
               locks:
                 description: Locks gives each lock's holder.
                 items:
@@ -720,6 +795,11 @@ spec:
                         Time is when leadership was lost: when the leader exited or gave up the lock. If its node went down,
                         or it was fenced, or the lock was taken from it first, it is the time of its last renewal.
                       format: date-time
+                      type: string
+                    unrenewed:
+                      description: Unrenewed is how long the leader had been unable
+                        to renew by then. It is given for a stall that LeaseGuard
+                        watched.
                       type: string
                     webhook:
                       description: Webhook is the admission webhook that the log blames.

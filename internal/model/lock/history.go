@@ -10,6 +10,8 @@ const (
 	maxGaps     = 7
 	// MinSilence is a gap between renewals that is worth remembering, unless they are always that far apart.
 	MinSilence = 5 * time.Second
+	// lateRenewal is longer than a healthy API server takes to store a renewal and tell its watchers.
+	lateRenewal = 2 * time.Second
 )
 
 // History is what LeaseGuard has seen of a lock. Its times are on LeaseGuard's own clock,
@@ -53,6 +55,8 @@ type Silence struct {
 	Released bool
 	// Unwatched means that LeaseGuard's watch broke, so renewals may have gone unseen.
 	Unwatched bool
+	// Late means that the renewal that ended it arrived long after it was sent, so that the stall may have gone on.
+	Late bool
 }
 
 // FirstSight starts a history.
@@ -106,7 +110,7 @@ func (h History) Next(before, after Lock, now time.Time, contiguous bool) Histor
 		}
 		// The extra percent lets the estimate catch up with a holder whose clock runs slow.
 		if sent := h.RenewedAt.Add(gap + gap/100); sent.Before(now) {
-			next.RenewedAt, silence.To = sent, sent
+			next.RenewedAt, silence.To, silence.Late = sent, sent, now.Sub(sent) > lateRenewal
 		}
 		// A renewal that was queued in a stall ends the silence when it lands, not when it was sent.
 		if waited := writeGap(before, after); waited > gap && silence.To.Before(now) {
@@ -154,6 +158,46 @@ func (h History) Ongoing(current Lock) Silence {
 // AllSilences is Silences and the ongoing one.
 func (h History) AllSilences(current Lock) []Silence {
 	return append(slices.Clone(h.Silences), h.Ongoing(current))
+}
+
+// Gap is a silence after which the same term's record was renewed.
+type Gap struct {
+	Silence
+	// Current means that the term still lasts.
+	Current bool
+	// Confirmed means that the holder has sent another renewal since. The one that ended the gap
+	// may have been queued in a stall, by a process that has exited meanwhile.
+	Confirmed bool
+}
+
+// Gaps returns the resumed silences, oldest first. Two into which a queued renewal splits a stall are one.
+func (h History) Gaps() (gaps []Gap) {
+	split := false
+	for i, silence := range h.Silences {
+		if !silence.Resumed {
+			for j := range gaps {
+				gaps[j].Current = false
+			}
+			split = false
+			continue
+		}
+		if !split {
+			gaps = append(gaps, Gap{Silence: silence, Current: true})
+		}
+		gap := &gaps[len(gaps)-1]
+		gap.NextRenewal, gap.Unwatched = silence.NextRenewal, gap.Unwatched || silence.Unwatched
+		// If the queued renewal landed only just before, the stall ended then.
+		if silence.To.Sub(gap.To) > lateRenewal {
+			gap.To = silence.To
+		}
+		lastSent := h.RenewedAt
+		if i+1 < len(h.Silences) {
+			lastSent = h.Silences[i+1].From
+		}
+		gap.Confirmed = lastSent.After(silence.To)
+		split = silence.Late && !gap.Confirmed
+	}
+	return gaps
 }
 
 // Expiry is when standbys may take the lock, unless it changes first.

@@ -2,6 +2,7 @@
 package apihealth
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -32,6 +33,11 @@ type Monitor struct {
 	calling      time.Time
 	stalls       []snapshot.Interval
 	stalled      time.Duration
+
+	// heard is the latest sign of life, and heardBefore the latest as the present call began.
+	heard, heardBefore time.Time
+	// onset estimates when the present stall began, and recovered is the first sign of life since its last failed call.
+	onset, recovered time.Time
 }
 
 // NewMonitor starts a record.
@@ -63,7 +69,7 @@ func Poll(ctx context.Context, client rest.Interface) {
 func (m *Monitor) begin() time.Time {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.calling = m.now()
+	m.calling, m.heardBefore = m.now(), m.heard
 	return m.calling
 }
 
@@ -73,16 +79,30 @@ func (m *Monitor) end(began time.Time, answered bool) {
 	now := m.now()
 	m.calling = time.Time{}
 	if (!answered || now.Sub(began) > slowCall) && m.failingSince.IsZero() {
-		m.failingSince, m.healthySince = began, time.Time{}
+		m.failingSince, m.healthySince, m.onset = began, time.Time{}, m.onsetBefore(began)
+	}
+	if answered {
+		m.heard = now
+	}
+	if !answered || now.Sub(began) > slowCall {
+		m.recovered = time.Time{}
 	}
 	if !answered || !m.healthySince.IsZero() {
 		return
 	}
 	if !m.failingSince.IsZero() {
-		m.stalls = append(m.stalls[max(0, len(m.stalls)-maxStalls+1):], snapshot.Interval{From: m.failingSince, To: now})
+		m.stalls = append(m.stalls[max(0, len(m.stalls)-maxStalls+1):], snapshot.Interval{From: m.onset, To: cmp.Or(m.recovered, now)})
 		m.stalled += now.Sub(m.failingSince)
 	}
 	m.failingSince, m.healthySince = time.Time{}, now
+}
+
+// onsetBefore dates a stall between the last sign of life and the first call that failed. A sign is due every Heartbeat.
+func (m *Monitor) onsetBefore(call time.Time) time.Time {
+	if m.heardBefore.IsZero() {
+		return call
+	}
+	return m.heardBefore.Add(min(call.Sub(m.heardBefore), Heartbeat) / 2)
 }
 
 // Report returns the record, with a stall that is still going on.
@@ -91,13 +111,13 @@ func (m *Monitor) Report() snapshot.APIHealth {
 	defer m.mu.Unlock()
 	now := m.now()
 	report := snapshot.APIHealth{WatchingSince: m.started, HealthySince: m.healthySince, Stalls: slices.Clone(m.stalls), Stalled: m.stalled}
-	since := m.failingSince
+	since, onset := m.failingSince, m.onset
 	if since.IsZero() && !m.calling.IsZero() && now.Sub(m.calling) > slowCall {
-		since = m.calling
+		since, onset = m.calling, m.onsetBefore(m.calling)
 	}
 	if !since.IsZero() {
 		report.HealthySince = time.Time{}
-		report.Stalls = append(report.Stalls, snapshot.Interval{From: since, To: now})
+		report.Stalls = append(report.Stalls, snapshot.Interval{From: onset, To: now})
 		report.Stalled += now.Sub(since)
 	}
 	return report

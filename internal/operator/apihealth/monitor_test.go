@@ -1,8 +1,12 @@
 package apihealth
 
 import (
+	"context"
 	"errors"
+	"io"
 	"net/http"
+	"net/http/httptest"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -66,4 +70,41 @@ func TestACallThatHangsIsAStallBeforeItEnds(t *testing.T) {
 		}
 		time.Sleep(time.Minute)
 	})
+}
+
+func hear(m *Monitor, url string) {
+	response, _ := m.Listen(kube.RoundTripper(func(*http.Request) (*http.Response, error) {
+		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader("news"))}, nil
+	})).RoundTrip(httptest.NewRequestWithContext(context.Background(), http.MethodGet, url, nil))
+	_, _ = io.ReadAll(response.Body)
+	_ = response.Body.Close()
+}
+
+func TestNewsOfALeaseDatesAStallThatBeginsAndEndsBetweenHeartbeats(t *testing.T) {
+	const leases = "/apis/coordination.k8s.io/v1/namespaces/ns/leases"
+	for url, want := range map[string][2]time.Duration{
+		leases + "?watch=true": {3500 * time.Millisecond, 9 * time.Second},
+		leases + "/lock":       {3500 * time.Millisecond, 9 * time.Second},
+		leases:                 {time.Second, 12 * time.Second},
+		"/api/v1/pods":         {time.Second, 12 * time.Second},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			m, began := NewMonitor(time.Now), time.Now()
+			call(m, 0, http.StatusOK)
+			time.Sleep(3 * time.Second)
+			hear(m, url)
+			time.Sleep(time.Second)
+			call(m, 4*time.Second, 0)
+			time.Sleep(time.Second)
+			hear(m, url)
+			if !m.Report().HealthySince.IsZero() {
+				t.Errorf("%s: news alone ended the stall", url)
+			}
+			time.Sleep(3 * time.Second)
+			call(m, 0, http.StatusOK)
+			if stalls := m.Report().Stalls; len(stalls) != 1 || [2]time.Duration{stalls[0].From.Sub(began), stalls[0].To.Sub(began)} != want {
+				t.Errorf("%s: got %+v, want %s after %s", url, stalls, want, began)
+			}
+		})
+	}
 }

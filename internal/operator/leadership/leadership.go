@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -27,6 +28,8 @@ const (
 
 // Elector says whether this replica leads.
 type Elector struct {
+	attended atomic.Pointer[time.Time]
+
 	mu      sync.Mutex
 	term    context.Context //nolint:containedctx // A term is a lifetime, handed on by Term.
 	elected func()
@@ -62,7 +65,7 @@ func (e *Elector) Campaign(ctx context.Context, config *rest.Config, lease types
 		return fmt.Errorf("preparing Lease %s: %w", lease, err)
 	}
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock:          lock,
+		Lock:          firstRead{lock, &e.attended},
 		LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: apihealth.Heartbeat, ReleaseOnCancel: true,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: e.Lead,

@@ -96,8 +96,9 @@ func (d *Diagnosis) ElectionStable(s *snapshot.Snapshot) metav1.Condition {
 			commonest = reason
 		}
 	}
-	return metav1.Condition{
-		Type: v1alpha1.ConditionElectionStable, Status: metav1.ConditionFalse, Reason: string(commonest),
-		Message: fmt.Sprintf("Leadership was lost %d times in the last %s; status.losses has the cause of each.", len(d.recent), window),
+	message := fmt.Sprintf("Leadership was lost %d times in the last %s; status.losses has the cause of each.", len(d.recent), window)
+	if d.moreLosses {
+		message = fmt.Sprintf("Leadership was lost more than %d times in the last %s; `kubectl leaseguard history` counts them all.", len(d.recent), window)
 	}
+	return metav1.Condition{Type: v1alpha1.ConditionElectionStable, Status: metav1.ConditionFalse, Reason: string(commonest), Message: message}
 }

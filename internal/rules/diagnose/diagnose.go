@@ -35,11 +35,14 @@ type Diagnosis struct {
 	// vacancy explains the first election that has no leader, and recent the latest losses.
 	vacancy *v1alpha1.Finding
 	recent  []v1alpha1.Loss
+	// moreLosses means that the status has dropped some of the latest.
+	moreLosses bool
 }
 
 // Diagnose applies every rule. others are findings about the target as a whole.
 func Diagnose(s *snapshot.Snapshot, ledger *loss.Ledger, others ...v1alpha1.Finding) Diagnosis {
-	d := Diagnosis{recent: ledger.Within(s, s.Guard.Spec.StabilityWindowOrDefault())}
+	window := s.Guard.Spec.StabilityWindowOrDefault()
+	d := Diagnosis{recent: ledger.Within(s, window), moreLosses: !ledger.Complete(s, window)}
 	for _, e := range s.Elections {
 		if e.State == snapshot.Idle {
 			continue
@@ -61,7 +64,7 @@ func Diagnose(s *snapshot.Snapshot, ledger *loss.Ledger, others ...v1alpha1.Find
 			d.vacancy = &findings[0]
 		}
 	}
-	for _, finding := range append(fromLosses(s, d.recent), others...) {
+	for _, finding := range append(d.fromLosses(s), others...) {
 		if !d.Has(finding.Reason) {
 			d.Findings = append(d.Findings, finding)
 		}

@@ -54,12 +54,12 @@ func describerOf(reason v1alpha1.FindingReason) lossDescriber {
 }
 
 // fromLosses explains the losses within the stability window, each cause once.
-func fromLosses(s *snapshot.Snapshot, recent []v1alpha1.Loss) (findings []v1alpha1.Finding) {
+func (d *Diagnosis) fromLosses(s *snapshot.Snapshot) (findings []v1alpha1.Finding) {
 	var fixes []v1alpha1.Finding
-	for _, latest := range slices.Backward(recent) {
+	for _, latest := range slices.Backward(d.recent) {
 		reason, e := reasonOf(latest), electionOf(s, latest)
 		if describe := describerOf(reason); e != nil && describe != nil && !has(findings, reason) {
-			findings = append(findings, aboutLosses(s, e, recent, latest, describe(s, e, latest)))
+			findings = append(findings, d.aboutLosses(s, e, latest, describe(s, e, latest)))
 		}
 		if fixes == nil && e != nil && loss.IsStall(latest) && s.Workload.Replicas == 1 && s.ProfileOf(e.Container).Fix != "" {
 			fixes = one(singleReplica(s, e, latest))
@@ -76,11 +76,13 @@ func electionOf(s *snapshot.Snapshot, l v1alpha1.Loss) *snapshot.Election {
 }
 
 // aboutLosses completes the finding about the latest loss of one cause.
-func aboutLosses(s *snapshot.Snapshot, e *snapshot.Election, recent []v1alpha1.Loss, latest v1alpha1.Loss, finding v1alpha1.Finding) v1alpha1.Finding {
-	alike := slices.DeleteFunc(slices.Clone(recent), func(l v1alpha1.Loss) bool { return reasonOf(l) != reasonOf(latest) })
+func (d *Diagnosis) aboutLosses(s *snapshot.Snapshot, e *snapshot.Election, latest v1alpha1.Loss, finding v1alpha1.Finding) v1alpha1.Finding {
+	alike := slices.DeleteFunc(slices.Clone(d.recent), func(l v1alpha1.Loss) bool { return reasonOf(l) != reasonOf(latest) })
 	count := "Leadership was lost " + howOften(len(alike))
-	if len(alike) < len(recent) {
-		count = fmt.Sprintf("This caused %d of the %d losses of leadership", len(alike), len(recent))
+	if d.moreLosses {
+		count = "This caused a loss of leadership at least " + howOften(len(alike))
+	} else if len(alike) < len(d.recent) {
+		count = fmt.Sprintf("This caused %d of the %d losses of leadership", len(alike), len(d.recent))
 	}
 	finding.Severity, finding.LastOccurred = v1alpha1.SeverityWarning, latest.Time
 	finding.Evidence = slices.Concat([]string{fmt.Sprintf("%s in the last %s, last of pod %s at %s.",

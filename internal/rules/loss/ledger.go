@@ -15,6 +15,8 @@ import (
 type Ledger struct {
 	Terms, NewTerms   []v1alpha1.Term
 	Losses, NewLosses []v1alpha1.Loss
+	// dropped are the terms and losses that have just left those lists, for the history to count.
+	dropped []v1alpha1.Episode
 }
 
 // Account adds what the snapshot shows to the guard's stored terms and losses. The same
@@ -37,6 +39,7 @@ func Account(s *snapshot.Snapshot) Ledger {
 }
 
 func (l *Ledger) settle(s *snapshot.Snapshot, end ending) {
+	firstLook := end.term != nil && !end.term.Ended
 	if end.term != nil {
 		end.term.Ended = true
 	}
@@ -52,8 +55,13 @@ func (l *Ledger) settle(s *snapshot.Snapshot, end ending) {
 	case !l.recorded(s, end):
 		loss, lost = classify(s, end)
 		loss.Time = snapshot.Stamp(end.lostAt(s, l.successor(end.term)))
+		if silence := end.silence; IsStall(loss) && end.unrenewed() > 0 && silence.Timed && loss.Time.After(silence.From) {
+			loss.Unrenewed = &metav1.Duration{Duration: loss.Time.Sub(silence.From).Round(time.Second)}
+		}
 	}
-	if lost && s.Clock.Now.Sub(loss.Time.Time) < s.LossRetention() {
+	// A pod goes on reporting its last exit after that loss has left the list.
+	age := s.Clock.Now.Sub(loss.Time.Time)
+	if lost && age < s.LossRetention() && (firstLook || age < retention && !l.droppedSince(s, loss.Time.Add(-sameLoss))) {
 		l.Losses, l.NewLosses = append(l.Losses, loss), append(l.NewLosses, loss)
 	}
 }
@@ -67,23 +75,16 @@ func (l *Ledger) timeVacancies() {
 	}
 }
 
+// sameLoss is how far two datings of one loss may differ.
+const sameLoss = 10 * time.Second
+
 // recorded also catches a process that lost several locks at once, and an exit reported long after the takeover.
 func (l *Ledger) recorded(s *snapshot.Snapshot, end ending) bool {
 	return slices.ContainsFunc(l.Losses, func(loss v1alpha1.Loss) bool {
 		sameRun := loss.PodUID == end.Pod.UID && loss.Container == end.Container && loss.Run == end.Index
 		// A process that rejoins the election can lose more than once.
-		return sameRun && (end.kind != overtaken || end.lostAt(s, l.successor(end.term)).Sub(loss.Time.Time).Abs() < 10*time.Second)
+		return sameRun && (end.kind != overtaken || end.lostAt(s, l.successor(end.term)).Sub(loss.Time.Time).Abs() < sameLoss)
 	})
-}
-
-func (l *Ledger) trimLosses(s *snapshot.Snapshot) {
-	l.Losses = slices.DeleteFunc(l.Losses, func(loss v1alpha1.Loss) bool { return s.Clock.ElapsedOrRequeue(loss.Time.Time, s.LossRetention()) })
-	slices.SortStableFunc(l.Losses, func(a, b v1alpha1.Loss) int { return a.Time.Compare(b.Time.Time) })
-	for len(l.Losses) > v1alpha1.MaxLosses {
-		// A crash loop must not push out the timeouts, nor the timeouts the latest loss.
-		i := max(0, slices.IndexFunc(l.Losses[:v1alpha1.MaxLosses/2], func(loss v1alpha1.Loss) bool { return !IsStall(loss) }))
-		l.Losses = slices.Delete(l.Losses, i, i+1)
-	}
 }
 
 // Within returns the losses of the last d.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -34,6 +35,9 @@ type world struct {
 	pod    *corev1.Pod
 	ledger Ledger
 	behind time.Duration
+	// conditions and attended are what the next look is given for the history.
+	conditions []metav1.Condition
+	attended   time.Time
 }
 
 func newWorld(t *testing.T) *world {
@@ -122,7 +126,11 @@ func (w *world) account() {
 		w.e.State, w.e.HolderPod = snapshot.Vacant, nil
 		w.Assess()
 		w.ledger = Account(w.Snapshot)
-		w.Guard.Status.Terms, w.Guard.Status.Losses = w.ledger.Terms, w.ledger.Losses
+		status, history := &w.Guard.Status, w.ledger.History(w.Snapshot, w.conditions, w.attended)
+		if look == 1 && !equality.Semantic.DeepEqual(history, status.History) {
+			w.t.Errorf("a second look changed the history from %+v to %+v", status.History, history)
+		}
+		status.Terms, status.Losses, status.History, status.Conditions = w.ledger.Terms, w.ledger.Losses, history, w.conditions
 		if look == 1 && len(w.ledger.NewLosses)+len(w.ledger.NewTerms) > 0 {
 			w.t.Errorf("a second look added %+v and %+v", w.ledger.NewLosses, w.ledger.NewTerms)
 		}

@@ -98,29 +98,3 @@ func (l *Ledger) lostTerm(loss v1alpha1.Loss) *v1alpha1.Term {
 
 // storable leaves out times that mean nothing, and those that RFC 3339 cannot spell.
 func storable(t time.Time) bool { return t.Unix() > 0 && t.UTC().Year() < 9999 }
-
-// endedTermsKept is how many of a lock's past terms stay when a new one begins. `kubectl describe` takes nine lines for each.
-const endedTermsKept = 3
-
-// trimTerms drops the oldest terms, but never the latest one of a lock that is still guarded.
-func (l *Ledger) trimTerms(s *snapshot.Snapshot) {
-	for _, added := range l.NewTerms {
-		ended := 0
-		for i := range slices.Backward(l.Terms) {
-			if l.Terms[i].Lock != added.Lock || !l.Terms[i].Ended {
-				continue
-			}
-			if ended++; ended > endedTermsKept {
-				l.Terms = slices.Delete(l.Terms, i, i+1)
-			}
-		}
-	}
-	for i := 0; len(l.Terms) > v1alpha1.MaxTerms; {
-		latest := slices.ContainsFunc(s.Elections, func(e *snapshot.Election) bool { return snapshot.LastTerm(l.Terms, e.Key) == &l.Terms[i] })
-		if latest && len(s.Elections) < v1alpha1.MaxTerms {
-			i++
-		} else {
-			l.Terms = slices.Delete(l.Terms, i, i+1)
-		}
-	}
-}

@@ -18,6 +18,7 @@ const day = 24 * time.Hour
 func (x *target) stall(length time.Duration) {
 	x.wait(length)
 	x.election.History.Silences = append(x.election.History.Silences, lock.Silence{From: x.now.Add(-length), To: x.now, Resumed: true})
+	x.election.History.RenewedAt = x.now.Add(time.Millisecond)
 }
 
 func TestAStretchIsInForceOnlyOnceANewPodRecordsIt(t *testing.T) {
@@ -344,12 +345,12 @@ func TestAStallLastsUntilARenewalLandsAndNotUntilItIsSent(t *testing.T) {
 			at := func(seconds int) time.Time { return began.Add(time.Duration(seconds) * time.Second) }
 			before := lock.Lock{Shape: lock.Expiring, Record: lock.Record{Holder: "a", Duration: 137 * time.Second, Renewed: at(-6)}}
 			history := lock.FirstSight(before, at(-6))
-			for _, renewal := range append([][3]int{{-4, -4, -4}, {-2, -2, -2}, {0, 0, 0}}, renewals...) {
+			for _, renewal := range append([][3]int{{-4, -4, -4}, {-2, -2, -2}, {0, 0, 0}}, append(renewals, [3]int{64, 64, 64})...) {
 				after := before
 				after.Record.Renewed, after.WrittenBy = at(renewal[0]), at(renewal[1])
 				history, before = history.Next(before, after, at(renewal[2]), true), after
 				x.wait(at(renewal[2]).Sub(x.now))
-				x.election.History.Silences = history.Silences
+				x.election.History.Silences, x.election.History.RenewedAt = history.Silences, history.RenewedAt
 				x.settle()
 			}
 			x.Expect(x.status()).To(And(HaveField("StallsSurvived", BeEquivalentTo(1)),

@@ -8,6 +8,7 @@ import (
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/knob"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/rules/loss"
 )
 
 // noteStalls records the gaps in renewals that the original deadline would not have survived, which put off relaxing.
@@ -22,19 +23,14 @@ func (p *planner) noteStalls(setting Setting) {
 			// A stretch that was adopted has no record of its original.
 			original.Renew = knob.UsualRenew
 		}
-		afterStall := false
-		for _, silence := range e.History.Silences {
-			gap := snapshot.Interval{From: silence.From, To: silence.To}
-			long := gap.Length() >= original.Renew
-			stalled := long || afterStall && p.continuesLastStall(gap)
-			afterStall = long
-			if setting.LeaseOf(e.Container) == 0 || !silence.Resumed || !stalled || gap.To.Before(p.status.Since.Time) {
+		for _, gap := range loss.Gaps(p.s, e) {
+			if setting.LeaseOf(e.Container) == 0 || gap.Length() < original.Renew || gap.To.Before(p.status.Since.Time) {
 				continue
 			}
 			latest = snapshot.Latest(latest, gap.To)
 			// LeaseGuard's own blindness is reason enough to wait, and no stall to report.
-			if !silence.Unwatched || p.s.API.StalledDuring(gap) {
-				p.countStall(gap)
+			if gap.Survived && (!gap.Unwatched || p.s.API.StalledDuring(gap.Interval)) {
+				p.countStall(gap.Interval)
 			}
 		}
 	}
@@ -47,15 +43,10 @@ func (p *planner) noteStalls(setting Setting) {
 // stallSlack covers the rounding of a stored time.
 const stallSlack = 2 * time.Second
 
-// continuesLastStall recognises the second of the two gaps into which a renewal splits a stall, if it was queued in it and landed late.
-func (p *planner) continuesLastStall(gap snapshot.Interval) bool {
-	return p.status.LastStall != nil && gap.From.Sub(p.status.LastStall.Ended.Time) <= stallSlack
-}
-
-// countStall is given each gap at every pass.
+// countStall is given the gap of each lock at every pass.
 func (p *planner) countStall(gap snapshot.Interval) {
 	switch last := p.status.LastStall; {
-	case !p.continuesLastStall(gap):
+	case last == nil || gap.From.Sub(last.Ended.Time) > stallSlack:
 		p.status.StallsSurvived++
 		p.status.LastStall = &v1alpha1.Stall{Ended: snapshot.Stamp(gap.To), Length: metav1.Duration{Duration: gap.Length().Round(time.Second)}}
 	case gap.To.Sub(last.Ended.Time) > stallSlack:
