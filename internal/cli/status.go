@@ -39,7 +39,7 @@ func newStatus(streams genericiooptions.IOStreams, kubeconfig *genericclioptions
 		Example: `  # Follow one guard
   kubectl leaseguard status -n my-system my-controller --watch`,
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: s.completeName,
+		ValidArgsFunction: s.scope.completeGuard,
 		RunE:              s.run,
 	}
 	s.scope.addFlag(cmd)
@@ -56,8 +56,8 @@ type selection struct {
 	cluster   *discover.Cluster
 }
 
-func (s *status) read(ctx context.Context, name string) (selection, error) {
-	cluster, namespace, err := s.scope.connect()
+func (s *scope) readGuards(ctx context.Context, name string) (selection, error) {
+	cluster, namespace, err := s.connect()
 	if err != nil {
 		return selection{}, err
 	}
@@ -81,6 +81,10 @@ func (s *status) read(ctx context.Context, name string) (selection, error) {
 	return found, err
 }
 
+func (found selection) missing(name string) error {
+	return fmt.Errorf("no guard is named %q %s", name, where(found.namespace))
+}
+
 func forOutput(guard *v1alpha1.LeaseGuard) *v1alpha1.LeaseGuard {
 	guard = guard.DeepCopy()
 	guard.ManagedFields = nil
@@ -88,19 +92,24 @@ func forOutput(guard *v1alpha1.LeaseGuard) *v1alpha1.LeaseGuard {
 	return guard
 }
 
-func (s *status) run(cmd *cobra.Command, args []string) error {
-	name := strings.Join(args, "")
+// guardName reads NAME or leaseguard/NAME. It is empty if there is no argument.
+func guardName(args []string) string {
 	if subject, err := parseSubject(args); err == nil && subject.Kind == discover.KindGuard {
-		name = subject.Name
+		return subject.Name
 	}
-	found, err := s.read(cmd.Context(), name)
+	return strings.Join(args, "")
+}
+
+func (s *status) run(cmd *cobra.Command, args []string) error {
+	name := guardName(args)
+	found, err := s.scope.readGuards(cmd.Context(), name)
 	if err != nil {
 		return err
 	}
-	stale := s.checkOperators(cmd.Context(), found)
+	stale := found.checkOperators(cmd.Context(), s.ErrOut, s.output != formatText)
 	switch {
 	case len(found.guards) == 0 && name != "":
-		return fmt.Errorf("no guard is named %q %s", name, where(found.namespace))
+		return found.missing(name)
 	case len(found.guards) == 0 && s.output == formatText:
 		fmt.Fprintf(s.ErrOut, "No guards found %s. `kubectl leaseguard discover` writes them.\n", where(found.namespace))
 	case s.output == formatText:
@@ -117,8 +126,8 @@ func (s *status) run(cmd *cobra.Command, args []string) error {
 	return s.follow(cmd.Context(), found)
 }
 
-// checkOperators returns why a status is stale, by the operator's Lease that it names. Whatever the text output does not show goes to standard error.
-func (s *status) checkOperators(ctx context.Context, found selection) (stale map[string]string) {
+// checkOperators returns why a status is stale, by the operator's Lease that it names. With warn, it prints that too.
+func (found selection) checkOperators(ctx context.Context, stderr io.Writer, warn bool) (stale map[string]string) {
 	stale = map[string]string{}
 	for _, guard := range found.guards {
 		lease := guard.Status.OperatorLease
@@ -127,9 +136,9 @@ func (s *status) checkOperators(ctx context.Context, found selection) (stale map
 		}
 		why, err := found.cluster.OperatorStopped(ctx, lease)
 		if stale[lease] = why; err != nil {
-			fmt.Fprint(s.ErrOut, safeLines(fmt.Sprintf("Could not check whether LeaseGuard is running, because its Lease %s cannot be read: %s", lease, err), ""))
-		} else if why != "" && s.output != formatText {
-			fmt.Fprint(s.ErrOut, safeLines(staleWarning(why), ""))
+			fmt.Fprint(stderr, safeLines(fmt.Sprintf("Could not check whether LeaseGuard is running, because its Lease %s cannot be read: %s", lease, err), ""))
+		} else if why != "" && warn {
+			fmt.Fprint(stderr, safeLines(staleWarning(why), ""))
 		}
 	}
 	return stale
@@ -167,10 +176,10 @@ func (s *status) follow(ctx context.Context, found selection) error {
 	return err
 }
 
-func (s *status) completeName(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+func (s *scope) completeGuard(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 	if len(args) == 0 {
 		// Completion has nowhere to show an error.
-		found, _ := s.read(cmd.Context(), "")
+		found, _ := s.readGuards(cmd.Context(), "")
 		for _, guard := range found.guards {
 			names = append(names, guard.Name)
 		}

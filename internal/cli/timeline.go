@@ -130,7 +130,7 @@ func describeGuard(p *page, guard *v1alpha1.LeaseGuard) {
 		p.table(timeline)
 	}
 	if left > 0 {
-		p.lines("", fmt.Sprintf("These are the latest %d of %d entries; -o yaml has them all.", maxMoments, len(moments)))
+		p.lines("", fmt.Sprintf("These are the latest %d of %d entries; `kubectl leaseguard history` draws them all.", maxMoments, len(moments)))
 	}
 }
 

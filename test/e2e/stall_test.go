@@ -48,7 +48,7 @@ var _ = Describe("A real kube-controller-manager", Serial, Label("stall"), func(
 		awaitRenewals(ctx, twin)
 		twinRestarts, err := twin.Restarts(ctx, k8s)
 		Expect(err).NotTo(HaveOccurred())
-		stallAPIServer(ctx, time.Minute)
+		long := timedStall(ctx, time.Minute)
 
 		Eventually(ctx, restartsOf(twin)).Should(BeNumerically(">", twinRestarts))
 		awaitRenewals(ctx, guarded)
@@ -56,5 +56,6 @@ var _ = Describe("A real kube-controller-manager", Serial, Label("stall"), func(
 		Expect(restartsOf(guarded)(ctx)).To(BeZero())
 		Eventually(ctx, latest(guard)).Should(And(match.Stretched(), match.Led(),
 			HaveField("Status.Losses", HaveLen(3)), HaveField("Status.Stretch.StallsSurvived", BeEquivalentTo(1))))
+		expectStallsInHistory(ctx, namespace, []stall{long})
 	})
 })
