@@ -63,7 +63,7 @@ func (h *historyCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	now := time.Now()
+	now := found.cluster.Now()
 	return h.output.print(h.Out, chronicle{
 		Timeline: timeline.Build(sources, snapshot.Interval{From: now.Add(-h.since), To: now}), width: widthOf(h.Out), allNamespaces: h.scope.allNamespaces,
 	})

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/go-logr/logr"
@@ -128,20 +130,19 @@ func (s *status) run(cmd *cobra.Command, args []string) error {
 
 // checkOperators returns why a status is stale, by the operator's Lease that it names. With warn, it prints that too.
 func (found selection) checkOperators(ctx context.Context, stderr io.Writer, warn bool) (stale map[string]string) {
-	stale = map[string]string{}
+	running := newOperators(found.cluster)
 	for _, guard := range found.guards {
-		lease := guard.Status.OperatorLease
-		if _, checked := stale[lease]; checked || lease == "" {
-			continue
-		}
-		why, err := found.cluster.OperatorStopped(ctx, lease)
-		if stale[lease] = why; err != nil {
-			fmt.Fprint(stderr, safeLines(fmt.Sprintf("Could not check whether LeaseGuard is running, because its Lease %s cannot be read: %s", lease, err), ""))
-		} else if why != "" && warn {
+		running.stopped(ctx, guard)
+	}
+	for _, note := range running.unseen {
+		fmt.Fprint(stderr, safeLines(note, ""))
+	}
+	for _, why := range slices.Sorted(maps.Values(running.why)) {
+		if why != "" && warn {
 			fmt.Fprint(stderr, safeLines(staleWarning(why), ""))
 		}
 	}
-	return stale
+	return running.why
 }
 
 // follow prints changes until ctx ends. It sits through an outage of the API server, which is when one watches.
