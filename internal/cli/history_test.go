@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/safetext"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/rules/timeline"
 )
@@ -73,6 +74,12 @@ Totals for 2 controllers: 1 API stall (30s), 1 loss of leadership, 1 gap
 Incomplete before 2030-03-01 12:01:00: the history of 2 guards begins later than
     this timeline.
 `))
+}
+
+func TestColourAddsNothingButColourToAHistory(t *testing.T) {
+	g, plain, coloured := NewWithT(t), drawn(stalledFleet(2, 1), time.Hour, 80, false), drawn(stalledFleet(2, 1), time.Hour, 80, true)
+	g.Expect(coloured).To(ContainSubstring(string(styleRed) + "X"))
+	g.Expect(string(safetext.StripEscapes([]byte(coloured)))).To(Equal(plain))
 }
 
 func TestAHistoryFitsEveryWidth(t *testing.T) {

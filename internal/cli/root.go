@@ -62,9 +62,8 @@ To have kubectl complete these commands, put a link to this program named ` + co
 	kubeconfig := genericclioptions.NewConfigFlags(true)
 	kubeconfig.AddFlags(root.PersistentFlags())
 
-	root.AddCommand(newHistory(streams, kubeconfig))
 	root.AddCommand(newDoctor(streams, kubeconfig), newDiscover(streams, kubeconfig), newExplain(streams), newStatus(streams, kubeconfig))
-	root.AddCommand(newMaintenance(streams, kubeconfig))
+	root.AddCommand(newMaintenance(streams, kubeconfig), newHistory(streams, kubeconfig))
 	return root
 }
 
