@@ -1,6 +1,7 @@
 package inject
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"leaseguard.io/leaseguard/internal/bridge/bridgeconfig"
+	"leaseguard.io/leaseguard/internal/bridge/certificate"
 	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
@@ -76,6 +78,25 @@ func TestIntoIsIdempotentAfterOtherInjectors(t *testing.T) {
 	g.Expect(Into(pod, other)).To(MatchError(ContainSubstring("other settings")))
 	pod.Spec.Containers[0].Env[0].Value = "elsewhere"
 	g.Expect(Into(pod, config)).To(MatchError(ContainSubstring("does not use it")))
+}
+
+func TestMountThatAMeshCopiesFromTheControllerStillGivesATokenAndTheClustersCA(t *testing.T) {
+	g := NewWithT(t)
+	pod := admitted("token")
+	g.Expect(Into(pod, config)).To(Succeed())
+	g.Expect(Certify(pod, []byte("cluster CA"), certificate.Issue)).To(Succeed())
+
+	// Linkerd's injector gives its containers these three fields of the first container's mount, and no subPath.
+	own := pod.Spec.Containers[0].VolumeMounts[0]
+	copied := corev1.VolumeMount{Name: own.Name, MountPath: own.MountPath, ReadOnly: own.ReadOnly}
+	g.Expect(copied).To(Equal(own))
+	g.Expect(pod.Spec.Volumes).To(ContainElement(And(HaveField("Name", copied.Name), HaveField("Projected.Sources", ContainElement(HaveField("ServiceAccountToken", Not(BeNil())))))))
+	g.Expect(pod.Annotations[TrustAnnotation]).To(HaveSuffix("cluster CA"))
+
+	pod.Spec.Containers = slices.Insert(pod.Spec.Containers, 0, corev1.Container{Name: "linkerd-proxy", VolumeMounts: []corev1.VolumeMount{copied}})
+	meshed := pod.DeepCopy()
+	g.Expect(Into(pod, config)).To(Succeed())
+	g.Expect(pod).To(Equal(meshed))
 }
 
 func TestInjectedComparesDurationAndLeasesOnATrimmedPod(t *testing.T) {
