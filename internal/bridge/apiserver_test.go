@@ -58,7 +58,7 @@ func realAPIServer(tb testing.TB) *rest.Config {
 type freezable struct {
 	sync.RWMutex
 	http.Handler
-	held atomic.Int32
+	held, unanswered atomic.Int32
 }
 
 func newFreezable(tb testing.TB, config *rest.Config) *freezable {
@@ -71,6 +71,8 @@ func newFreezable(tb testing.TB, config *rest.Config) *freezable {
 }
 
 func (f *freezable) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	f.unanswered.Add(1)
+	defer f.unanswered.Add(-1)
 	f.held.Add(1)
 	f.RLock()
 	f.held.Add(-1)
@@ -83,6 +85,7 @@ func TestAgainstARealAPIServer(t *testing.T) {
 	for name, mediaType := range map[string]string{"protobuf": runtime.ContentTypeProtobuf, "JSON": runtime.ContentTypeJSON} {
 		t.Run("an elector that speaks "+name+" leads through a stall", func(t *testing.T) { leadThroughStall(t, direct, mediaType) })
 	}
+	patchersAgainstARealAPIServer(t, direct)
 	t.Run("a watch delivers each event as it happens", func(t *testing.T) {
 		p := podBefore(t, newFreezable(t, direct), direct.BearerToken)
 		configMaps := kubernetes.NewForConfigOrDie(p.config()).CoreV1().ConfigMaps(metav1.NamespaceDefault)

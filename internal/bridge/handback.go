@@ -108,11 +108,15 @@ func (k *keeper) handBack(ctx context.Context, timeout time.Duration) {
 }
 
 func (k *keeper) put(ctx context.Context, caller *http.Request, lease *ledger.Lease) message {
-	encoded, err := leaseMessage(lease, caller.Header.Get("Content-Type"))
+	c, err := writeLike(caller, lease)
 	if err != nil {
 		return unreachable(err)
 	}
-	reply := k.send(ctx, caller, http.MethodPut, k.path, encoded.body)
+	body, err := c.body(lease)
+	if err != nil {
+		return unreachable(err)
+	}
+	reply := k.send(ctx, c.Request, c.Method, k.path, body)
 	if stored := reply.lease(); stored != nil {
 		k.update(func(l *ledger.Ledger, now time.Time) { l.Saw(stored, now) })
 	}

@@ -19,10 +19,7 @@ import (
 // exchangeTimeout bounds the work upstream, which outlasts the call so that a slow API server can still confirm it.
 const exchangeTimeout = 30 * time.Second
 
-var (
-	errDelayed = errors.New("the Lease will be released in a moment, once this leader has stopped")
-	errStopped = errors.New("the bridge is stopping, or the caller has disconnected")
-)
+var errStopped = errors.New("the bridge is stopping, or the caller has disconnected")
 
 // keeper carries out the ledger's decisions on one Lease.
 type keeper struct {
@@ -48,29 +45,43 @@ func (k *keeper) update(change func(l *ledger.Ledger, now time.Time)) {
 	change(k.ledger, time.Now())
 }
 
-// serve answers a write of asked, or a read if that is nil.
-func (k *keeper) serve(request *http.Request, asked *ledger.Lease) (*http.Response, error) {
+func (k *keeper) shown() (lease *ledger.Lease) {
+	k.update(func(l *ledger.Ledger, _ time.Time) { lease = l.Shown() })
+	return lease
+}
+
+func (k *keeper) respond(c call) (*http.Response, error) {
+	reply, err := k.serve(c)
+	if err != nil {
+		return nil, err
+	}
+	return reply.response(c.Request), nil
+}
+
+func (k *keeper) serve(c call) (message, error) {
+	request, asked := c.Request, c.asked
 	timeout, _ := time.ParseDuration(request.URL.Query().Get("timeout"))
 	var intent ledger.Intent
 	var patience time.Duration
 	var admitted, limited bool
 	k.update(func(l *ledger.Ledger, now time.Time) {
 		if admitted = k.admit(request); admitted && asked != nil {
-			intent = l.Intend(asked)
+			intent = c.intend(l)
 		}
 		patience, limited = l.Patience(asked, timeout, now)
 	})
 	if !admitted {
-		return nil, errStopped
+		return message{}, errStopped
 	}
 
-	replies, detached := make(chan message, 1), request.Clone(context.WithoutCancel(request.Context()))
+	replies, detached := make(chan message, 1), c
+	detached.Request = request.Clone(context.WithoutCancel(request.Context()))
 	go func() {
 		time.Sleep(intent.Delay)
 		replies <- k.exchange(detached, intent)
 	}()
 	if intent.Delay > 0 {
-		return failure(http.StatusServiceUnavailable, metav1.StatusReasonServiceUnavailable, errDelayed).response(request), nil
+		return c.delayed(), nil
 	}
 	var impatient <-chan time.Time
 	if limited {
@@ -92,9 +103,33 @@ func (k *keeper) serve(request *http.Request, asked *ledger.Lease) (*http.Respon
 		l.Told(asked, abandoned == nil && reply.code < http.StatusMultipleChoices)
 	})
 	if abandoned != nil {
-		return nil, abandoned
+		return message{}, abandoned
 	}
-	return reply.response(request), nil
+	return k.show(c, reply), nil
+}
+
+// show puts the controller's view of the Lease in the reply.
+func (k *keeper) show(c call, reply message) message {
+	lease := reply.lease()
+	if lease == nil {
+		if reply.code == http.StatusNotFound || reply.code == http.StatusConflict && c.patch != nil && c.patch.spec.gives("holderIdentity") {
+			// The next patch is not meant for the record last shown, even if no read comes between.
+			k.update(func(l *ledger.Ledger, _ time.Time) { l.ForgetShown() })
+		}
+		return reply
+	}
+	var shown *ledger.Lease
+	k.update(func(l *ledger.Ledger, now time.Time) { shown = l.Show(lease, now) })
+	if shown == lease {
+		return reply
+	}
+	encoded, err := leaseMessage(shown, reply.mediaType())
+	if err != nil {
+		return unreachable(err)
+	}
+	reply.body = encoded.body
+	reply.header.Del("Content-Length")
+	return reply
 }
 
 func (k *keeper) answerLocally(request *http.Request, asked *ledger.Lease, failed message) message {
@@ -123,13 +158,14 @@ func (k *keeper) answerLocally(request *http.Request, asked *ledger.Lease, faile
 	return reply
 }
 
-func (k *keeper) exchange(request *http.Request, intent ledger.Intent) message {
+func (k *keeper) exchange(c call, intent ledger.Intent) message {
+	request := c.Request
 	ctx, cancel := context.WithTimeout(request.Context(), exchangeTimeout)
 	defer cancel()
 	if intent.Asked == nil {
 		return k.read(ctx, request)
 	}
-	reply, outdated := k.write(ctx, request, intent)
+	reply, outdated := k.write(ctx, c, intent)
 	if !outdated {
 		return reply
 	}
@@ -137,7 +173,7 @@ func (k *keeper) exchange(request *http.Request, intent ledger.Intent) message {
 	if read := k.read(ctx, request); read.code != http.StatusOK {
 		return read
 	}
-	reply, _ = k.write(ctx, request, intent)
+	reply, _ = k.write(ctx, c, intent)
 	return reply
 }
 
@@ -149,7 +185,8 @@ func (k *keeper) read(ctx context.Context, request *http.Request) message {
 	return reply
 }
 
-func (k *keeper) write(ctx context.Context, request *http.Request, intent ledger.Intent) (reply message, outdated bool) {
+func (k *keeper) write(ctx context.Context, c call, intent ledger.Intent) (reply message, outdated bool) {
+	request := c.Request
 	var write ledger.Write
 	var err error
 	k.update(func(l *ledger.Ledger, now time.Time) {
@@ -157,13 +194,13 @@ func (k *keeper) write(ctx context.Context, request *http.Request, intent ledger
 		k.lastWriter = cmp.Or(k.lastWriter, request)
 	})
 	if err != nil {
-		return failure(http.StatusConflict, metav1.StatusReasonConflict, err), errors.Is(err, ledger.ErrOutdated)
+		return conflict(err), errors.Is(err, ledger.ErrOutdated)
 	}
-	encoded, err := leaseMessage(write.Lease, request.Header.Get("Content-Type"))
+	body, err := c.body(write.Lease)
 	if err != nil {
 		return failure(http.StatusBadRequest, metav1.StatusReasonBadRequest, err), false
 	}
-	reply = k.send(ctx, request, request.Method, request.URL.Path, encoded.body)
+	reply = k.send(ctx, request, request.Method, request.URL.Path, body)
 	switch stored := reply.lease(); {
 	case reply.code == http.StatusConflict:
 		return reply, write.Lease.ResourceVersion != ""

@@ -31,7 +31,11 @@ func (p *pod) request(method, uri, body string) *http.Request {
 }
 
 func (p *pod) call(client *http.Client, method, uri, body string) (string, error) {
-	response, err := client.Do(p.request(method, uri, body))
+	return do(client, p.request(method, uri, body))
+}
+
+func do(client *http.Client, request *http.Request) (string, error) {
+	response, err := client.Do(request)
 	if err != nil {
 		return "", err
 	}

@@ -1,8 +1,7 @@
 package bridge
 
 import (
-	"bytes"
-	"io"
+	"cmp"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -47,12 +46,14 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	case !strings.HasPrefix(request.URL.Path, leasesPrefix) || request.URL.Query().Has("dryRun"):
 	case request.Method == http.MethodGet:
 		if k != nil && liveRead(request) {
-			return k.serve(request, nil)
+			return k.respond(call{Request: request})
 		}
 	case request.Method == http.MethodPut && k != nil, request.Method == http.MethodPost:
 		return t.write(request, k)
+	case request.Method == http.MethodPatch && k != nil:
+		return t.patch(request, k)
 	default:
-		t.endTermsUnder(request.URL.Path)
+		return t.passUnknownWrite(request)
 	}
 	return t.others.RoundTrip(request)
 }
@@ -64,7 +65,7 @@ func liveRead(request *http.Request) bool {
 }
 
 func (t *Transport) write(request *http.Request, k *keeper) (*http.Response, error) {
-	sent, err := readMessage(0, request.Header, request.Body)
+	sent, unchanged, err := readRequest(request)
 	if err != nil {
 		return nil, err
 	}
@@ -75,20 +76,57 @@ func (t *Transport) write(request *http.Request, k *keeper) (*http.Response, err
 	}
 	switch {
 	case asked == nil:
-		t.endTermsUnder(request.URL.Path)
+		return t.passUnknownWrite(unchanged)
 	case k != nil:
-		return k.serve(request, asked)
+		return k.respond(call{Request: request, asked: asked})
 	}
-	unchanged := request.Clone(request.Context())
-	unchanged.Body = io.NopCloser(bytes.NewReader(sent.body))
 	return t.others.RoundTrip(unchanged)
 }
 
-// endTermsUnder is for a write whose effect the bridge cannot follow: a patch, a delete, an unknown encoding.
-func (t *Transport) endTermsUnder(path string) {
-	for _, k := range t.keepers {
-		if strings.HasPrefix(k.path+"/", path+"/") {
-			k.update(func(l *ledger.Ledger, _ time.Time) { l.End() })
+// patch treats a patch as an update of the Lease that the controller last saw.
+func (t *Transport) patch(request *http.Request, k *keeper) (*http.Response, error) {
+	sent, unchanged, err := readRequest(request)
+	if err != nil {
+		return nil, err
+	}
+	p := sent.patch()
+	if p == nil || !liveRead(request) {
+		return t.passUnknownWrite(unchanged)
+	}
+	base := k.shown()
+	if !p.fits(base) {
+		// The bridge has restarted, or the controller reads the Lease through a watch.
+		read, err := k.serve(call{Request: request})
+		if err != nil {
+			return nil, err
+		}
+		if read.transient() {
+			return read.response(request), nil
+		}
+		if base = read.lease(); base == nil {
+			return t.passUnknownWrite(unchanged)
+		}
+		if !p.fits(base) {
+			return conflict(ledger.ErrOutdated).response(request), nil
 		}
 	}
+	asked, err := p.appliedTo(base)
+	if err != nil {
+		return t.passUnknownWrite(unchanged)
+	}
+	return k.respond(call{Request: request, asked: asked, patch: p})
+}
+
+// passUnknownWrite is for a write whose effect the bridge cannot follow: a JSON patch, a delete, an unknown encoding.
+func (t *Transport) passUnknownWrite(request *http.Request) (*http.Response, error) {
+	var refusal error
+	for _, k := range t.keepers {
+		if strings.HasPrefix(k.path+"/", request.URL.Path+"/") {
+			k.update(func(l *ledger.Ledger, now time.Time) { refusal = cmp.Or(l.Lose(now), refusal) })
+		}
+	}
+	if refusal != nil {
+		return conflict(refusal).response(request), nil //nolint:nilerr // The refusal is the response.
+	}
+	return t.others.RoundTrip(request)
 }

@@ -46,6 +46,14 @@ func readMessage(code int, header http.Header, body io.ReadCloser) (message, err
 	return message{code: code, header: header, body: data}, err
 }
 
+// readRequest also returns a copy of the request that can still be sent.
+func readRequest(request *http.Request) (sent message, unchanged *http.Request, err error) {
+	sent, err = readMessage(0, request.Header, request.Body)
+	unchanged = request.Clone(request.Context())
+	unchanged.Body = io.NopCloser(bytes.NewReader(sent.body))
+	return sent, unchanged, err
+}
+
 func (m message) mediaType() string {
 	mediaType, _, _ := mime.ParseMediaType(m.header.Get("Content-Type"))
 	return mediaType
@@ -92,6 +100,10 @@ func failure(code int, reason metav1.StatusReason, cause error) message {
 		Status:   metav1.StatusFailure, Code: int32(code), Reason: reason, Message: fmt.Sprintf("leaseguard-bridge: %v", cause),
 	})
 	return message{code: code, header: http.Header{"Content-Type": {runtime.ContentTypeJSON}}, body: body}
+}
+
+func conflict(cause error) message {
+	return failure(http.StatusConflict, metav1.StatusReasonConflict, cause)
 }
 
 // unreachable keeps the cause's text, which is what a diagnosis from the controller's log rests on.

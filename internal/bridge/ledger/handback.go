@@ -99,10 +99,19 @@ func (l *Ledger) claim(asked *Lease, now time.Time) {
 	}
 }
 
-func (l *Ledger) claimed(lease *Lease) bool {
-	return lease.Spec.RenewTime != nil && slices.ContainsFunc(l.claims, func(c claim) bool {
-		return recordOf(c.lease).term == recordOf(lease).term && c.lease.Spec.RenewTime.Equal(lease.Spec.RenewTime)
-	})
+func (l *Ledger) claimed(lease *Lease) bool { return l.claimOf(lease) != nil }
+
+// claimOf returns the write that the controller asked for and that led to this record, or nil.
+func (l *Ledger) claimOf(lease *Lease) *Lease {
+	if lease == nil || lease.Spec.RenewTime == nil {
+		return nil
+	}
+	for _, c := range slices.Backward(l.claims) {
+		if recordOf(c.lease).term == recordOf(lease).term && c.lease.Spec.RenewTime.Equal(lease.Spec.RenewTime) {
+			return c.lease
+		}
+	}
+	return nil
 }
 
 // released is the record that the operator writes. A test holds the two together, so that the sidecar need not link the operator's types.

@@ -5,6 +5,8 @@
 // ledger answers in the API server's place only while
 //
 //	now + L + margin <= (when the last confirmed write was sent) + D
+//
+// Some standbys count D from the record's renewTime, so that takes the place of the sending if it is earlier.
 package ledger
 
 import "time"
@@ -35,6 +37,10 @@ type Ledger struct {
 	debt *debt
 	// steady means that no call has failed since the controller last saw a write succeed.
 	steady bool
+	// acknowledged is the last renewal of the confirmed term that the ledger answered, and shown what the controller last saw.
+	acknowledged, shown *Lease
+	// patches means that the controller's last write was a patch, and woken that shown gives an early expiry for another's record.
+	patches, woken bool
 
 	presence Presence
 	// stopping means that the bridge was told to stop, and podEnded that the controller was dead by then.
@@ -48,13 +54,14 @@ type Ledger struct {
 }
 
 type confirmation struct {
-	sent            time.Time
-	asked, recorded time.Duration
+	sent time.Time
+	// age is how old its renewTime was by then.
+	age, asked, recorded time.Duration
 }
 
 // bound is the last instant at which a promise of this length may be made.
 func (c confirmation) bound(promise time.Duration) time.Time {
-	return c.sent.Add(c.recorded - promise - margin(c.recorded))
+	return c.sent.Add(c.recorded - c.age - promise - margin(c.recorded))
 }
 
 // debt lasts until the controller has certainly given up. Calls that hung in that time would keep
@@ -86,7 +93,7 @@ func (l *Ledger) Saw(lease *Lease, now time.Time) {
 
 // End stops all local answers until a write that is sent from now on is confirmed.
 func (l *Ledger) End() {
-	l.confirmed = nil
+	l.confirmed, l.acknowledged = nil, nil
 	l.endings++
 }
 
@@ -109,6 +116,10 @@ func (l *Ledger) Patience(asked *Lease, timeout time.Duration, now time.Time) (p
 	if promise, ok := l.promise(asked); ok {
 		// An old client must fit a read and a write into its renew deadline.
 		patience = min(maxPatience, promise/10)
+		if l.patches {
+			// kubert renews only a second before its lease ends.
+			patience = min(patience, Haste)
+		}
 		if timeout > 0 {
 			patience = min(patience, timeout/2)
 		}
@@ -119,11 +130,18 @@ func (l *Ledger) Patience(asked *Lease, timeout time.Duration, now time.Time) (p
 	if l.InDebt(now) {
 		return max(l.debt.bound.Sub(now), Haste), true
 	}
+	if asked == nil && l.woken && l.sleepsOn(l.seen, now) {
+		return maxPatience, true
+	}
 	return 0, false
 }
 
 // Answer returns what to tell a caller whom the API server has not answered, or nil if the call must fail.
 func (l *Ledger) Answer(asked *Lease, now time.Time) *Lease {
+	if asked == nil && l.woken && l.sleepsOn(l.seen, now) {
+		// Unbridged, this standby would be asleep, and kubert gives up after a few failed calls.
+		return l.seen
+	}
 	promise, ok := l.promise(asked)
 	if !ok || now.After(l.confirmed.bound(promise)) {
 		return nil
@@ -133,6 +151,7 @@ func (l *Ledger) Answer(asked *Lease, now time.Time) *Lease {
 	}
 	// An elector gives up within a retry period and a renew deadline, each shorter than its lease.
 	l.debt = &debt{incurred: now, bound: l.confirmed.bound(promise), until: now.Add(2 * promise)}
+	l.acknowledged = asked
 	return withSpec(l.seen, asked)
 }
 

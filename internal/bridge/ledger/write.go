@@ -28,15 +28,16 @@ type Intent struct {
 // Write is one attempt to carry out an intent.
 type Write struct {
 	// Lease is what to send.
-	Lease   *Lease
-	sent    time.Time
-	asked   time.Duration
-	over    *Lease
-	endings uint64
+	Lease      *Lease
+	sent       time.Time
+	age, asked time.Duration
+	over       *Lease
+	endings    uint64
 }
 
-// Intend takes note of a write. Anything but a renewal ends the term at once, since it may land unseen.
+// Intend takes note of a create or an update. Anything but a renewal ends the term at once, since it may land unseen.
 func (l *Ledger) Intend(asked *Lease) Intent {
+	l.patches = false
 	if _, renewal := l.promise(asked); !renewal {
 		l.End()
 	}
@@ -49,11 +50,36 @@ func (l *Ledger) Intend(asked *Lease) Intent {
 	return intent
 }
 
+// IntendPatch is Intend for a patch, which would turn the Lease last shown into asked.
+func (l *Ledger) IntendPatch(asked *Lease) Intent {
+	intent := l.Intend(asked)
+	l.patches = true
+	if !l.claimed(l.seen) {
+		// No leader is winding down: kube-lease-manager's standby clears an expired holder before it takes over.
+		intent.Delay = 0
+	}
+	return intent
+}
+
+// Lose takes note of a write whose effect the ledger cannot follow. It refuses one only
+// from a standby that it has woken early, which would take a Lease that is still held.
+func (l *Ledger) Lose(now time.Time) error {
+	l.End()
+	l.ForgetShown()
+	if l.woken {
+		return l.refuseWhileHeld(now)
+	}
+	return nil
+}
+
 // Plan decides what to send, to be sent now. ErrOutdated may be cured by reading the Lease again.
 func (l *Ledger) Plan(intent Intent, now time.Time) (Write, error) {
 	asked := intent.Asked
 	l.claim(asked, now)
 	write := Write{Lease: asked, sent: now, asked: recordOf(asked).duration, over: l.seen, endings: l.endings}
+	if asked.Spec.RenewTime != nil {
+		write.age = max(now.Sub(asked.Spec.RenewTime.Time), 0)
+	}
 	switch {
 	case intent.departures != l.departures && recordOf(asked).holder != "":
 		return Write{}, ErrLeft
@@ -78,8 +104,27 @@ func (l *Ledger) Plan(intent Intent, now time.Time) (Write, error) {
 
 // refuseTakeover makes an old client, which waits only its own duration, wait the recorded one.
 func (l *Ledger) refuseTakeover(asked *Lease, now time.Time) error {
-	held, claimant := recordOf(l.seen), recordOf(asked).holder
-	if left := l.changed.Add(held.duration).Sub(now); left > 0 && held.holder != "" && claimant != "" && claimant != held.holder {
+	held, claimant := recordOf(l.seen), recordOf(asked)
+	switch {
+	case claimant.holder == held.holder:
+		return nil
+	case l.woken:
+		return l.refuseWhileHeld(now)
+	case claimant.holder == "":
+		return nil
+	case l.patches && (held.duration <= claimant.duration || acquiredByApply(l.seen)):
+		// It has waited the recorded duration from renewTime. Counting from the bridge's first look would only delay it.
+		return nil
+	}
+	return l.refuseWhileHeld(now)
+}
+
+func (l *Ledger) refuseWhileHeld(now time.Time) error {
+	if l.seen == nil {
+		return nil
+	}
+	held := recordOf(l.seen)
+	if left := l.changed.Add(held.duration).Sub(now); left > 0 && held.holder != "" {
 		return fmt.Errorf("%w by %s for another %s", ErrHeld, held.holder, left.Round(time.Second))
 	}
 	return nil
@@ -108,7 +153,7 @@ func (l *Ledger) Stored(write Write, stored *Lease, now time.Time) {
 	case l.confirmed != nil && write.sent.Before(l.confirmed.sent):
 		return
 	}
-	l.confirmed = &confirmation{sent: write.sent, asked: write.asked, recorded: record.duration}
+	l.confirmed = &confirmation{sent: write.sent, age: write.age, asked: write.asked, recorded: record.duration}
 	// A write that the controller was never told of may be older than a promise made since.
 	if l.debt != nil && write.sent.Before(l.debt.incurred) {
 		l.debt.bound = l.confirmed.bound(write.asked)
