@@ -179,7 +179,7 @@ type LockReference struct {
 	Namespace string `json:"namespace,omitempty"`
 
 	// Container is the container that competes for this lock. It is needed only where a pod
-	// has several and their flags do not tell which.
+	// has several, and no log says which one acquired the lock.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	// +optional

@@ -1,6 +1,9 @@
 package v1alpha1
 
-import "k8s.io/apimachinery/pkg/types"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
 
 // LockStatus describes one lock.
 type LockStatus struct {
@@ -14,6 +17,11 @@ type LockStatus struct {
 	// Holder is the identity that the lock names. That process may have stopped.
 	// +optional
 	Holder string `json:"holder,omitempty"`
+
+	// Container is the container whose log last showed that it acquired the lock. It is set only where a pod
+	// has several, and neither the guard nor a profile names the one that elects.
+	// +optional
+	Container string `json:"container,omitempty"`
 
 	// LeaseDurationSeconds is the duration that the holder recorded.
 	// +optional
@@ -68,16 +76,26 @@ type Sighting struct {
 	// Container is the container that competes for a Lease.
 	// +optional
 	Container string `json:"container,omitempty"`
-	// RandomName is true if the identity contains the pod's generated name, so that no process outside the pod can have it.
+	// RandomName is true if the identity contains the pod's generated name or its UID, so that no process outside the pod can have it.
 	// +optional
 	RandomName bool `json:"randomName,omitempty"`
 	// OutlivedExits counts the container's exits after which the holder still renewed. They were exits of earlier processes.
 	// +optional
 	OutlivedExits int32 `json:"outlivedExits,omitempty"`
 	// LoggedAcquisition is true if the container's log says that it acquired the Lease.
-	// It is read only where another process could have the same hostname.
+	// It is read only where the identity leaves the pod or the container in doubt.
 	// +optional
 	LoggedAcquisition bool `json:"loggedAcquisition,omitempty"`
+	// Unnamed is true if the identity names no pod, so that only the container's log ties the holder to this one.
+	// +optional
+	Unnamed bool `json:"unnamed,omitempty"`
+	// PeersUntil is when the youngest pod was created that is known to have run beside an unnamed holder.
+	// A younger one may have inherited its identity.
+	// +optional
+	PeersUntil metav1.Time `json:"peersUntil,omitzero"`
+	// Contested is true if another pod may have led under the identity of an unnamed holder. Its Lease is then left to expire.
+	// +optional
+	Contested bool `json:"contested,omitempty"`
 	// Fenceable is true of a stretched pod that removing stops from writing to the cluster: it signs in with its projected
 	// token alone, a ReplicaSet owns it, and it has no persistent volume. See spec.sideEffects.
 	// +optional

@@ -91,7 +91,7 @@ spec:
                     container:
                       description: |-
                         Container is the container that competes for this lock. It is needed only where a pod
-                        has several and their flags do not tell which.
+                        has several, and no log says which one acquired the lock.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
@@ -624,6 +624,11 @@ spec:
                 items:
                   description: LockStatus describes one lock.
                   properties:
+                    container:
+                      description: |-
+                        Container is the container whose log last showed that it acquired the lock. It is set only where a pod
+                        has several, and neither the guard nor a profile names the one that elects.
+                      type: string
                     holder:
                       description: Holder is the identity that the lock names. That
                         process may have stopped.
@@ -653,6 +658,11 @@ spec:
                           description: Container is the container that competes for
                             a Lease.
                           type: string
+                        contested:
+                          description: Contested is true if another pod may have led
+                            under the identity of an unnamed holder. Its Lease is
+                            then left to expire.
+                          type: boolean
                         earlierNode:
                           description: EarlierNode is where an earlier pod of this
                             name was removed while it ran, or "*" if that is not known.
@@ -676,7 +686,7 @@ spec:
                         loggedAcquisition:
                           description: |-
                             LoggedAcquisition is true if the container's log says that it acquired the Lease.
-                            It is read only where another process could have the same hostname.
+                            It is read only where the identity leaves the pod or the container in doubt.
                           type: boolean
                         machine:
                           description: Machine is the node's machine ID and system
@@ -691,6 +701,12 @@ spec:
                             of earlier processes.
                           format: int32
                           type: integer
+                        peersUntil:
+                          description: |-
+                            PeersUntil is when the youngest pod was created that is known to have run beside an unnamed holder.
+                            A younger one may have inherited its identity.
+                          format: date-time
+                          type: string
                         pod:
                           description: Pod is the pod's name.
                           type: string
@@ -699,12 +715,17 @@ spec:
                           type: string
                         randomName:
                           description: RandomName is true if the identity contains
-                            the pod's generated name, so that no process outside the
-                            pod can have it.
+                            the pod's generated name or its UID, so that no process
+                            outside the pod can have it.
                           type: boolean
                         stopped:
                           description: Stopped is true once the kubelet has reported
                             that the pod stopped for good.
+                          type: boolean
+                        unnamed:
+                          description: Unnamed is true if the identity names no pod,
+                            so that only the container's log ties the holder to this
+                            one.
                           type: boolean
                       required:
                       - lockUID

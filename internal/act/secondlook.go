@@ -69,7 +69,9 @@ func (l *secondLook) take(ctx context.Context) (*snapshot.Snapshot, *snapshot.El
 		return nil, nil, ErrStale
 	}
 	// The decision's own sighting is all that counts.
-	guard.Status.Locks = nil
+	for i := range guard.Status.Locks {
+		guard.Status.Locks[i].LastSeen = nil
+	}
 	s, err := observe.Take(ctx, l, guard, time.Now, l.decided.Key)
 	if err != nil {
 		return nil, nil, err
@@ -88,6 +90,11 @@ func (l *secondLook) APIHealth() snapshot.APIHealth { return l.cached.API }
 
 // LastSeen implements observe.Source.
 func (l *secondLook) LastSeen(types.UID) *v1alpha1.Sighting { return l.decided.LastSeen }
+
+// Claims implements observe.Source. What a log said of this term stays true.
+func (l *secondLook) Claims(context.Context, *snapshot.Snapshot, *snapshot.Election) lock.Claims {
+	return l.decided.ExitEvidence.Claims
+}
 
 // Recall implements observe.Source. Only the watches know the past.
 func (l *secondLook) Recall(context.Context, *snapshot.Snapshot, *snapshot.Election) lock.Watched {

@@ -30,7 +30,7 @@ func newStatus(s *snapshot.Snapshot, report rules.Report, plan rules.Plan, outco
 	if s.Problem != nil {
 		// Every judgement is withdrawn, and the record of the past is kept.
 		for i, l := range status.Locks {
-			status.Locks[i] = v1alpha1.LockStatus{Kind: l.Kind, Namespace: l.Namespace, Name: l.Name, LastSeen: l.LastSeen}
+			status.Locks[i] = v1alpha1.LockStatus{Kind: l.Kind, Namespace: l.Namespace, Name: l.Name, Container: l.Container, LastSeen: l.LastSeen}
 		}
 		for _, kind := range []string{v1alpha1.ConditionLeaderElected, v1alpha1.ConditionElectionStable, v1alpha1.ConditionStretched} {
 			set(metav1.Condition{Type: kind, Status: metav1.ConditionUnknown, Reason: v1alpha1.ElectionNotObserved, Message: "LeaseGuard cannot tell while the Ready condition is False."})
@@ -41,7 +41,7 @@ func newStatus(s *snapshot.Snapshot, report rules.Report, plan rules.Plan, outco
 		for _, e := range s.Elections {
 			status.Locks = append(status.Locks, v1alpha1.LockStatus{
 				Kind: e.Kind, Namespace: e.Namespace, Name: e.Name, Holder: snapshot.HolderText(e.Holder()), InReach: s.InReach(e),
-				LeaseDurationSeconds: knob.Seconds(e.Record.Duration), Transitions: e.Record.Transitions, LastSeen: e.LastSeen,
+				LeaseDurationSeconds: knob.Seconds(e.Record.Duration), Transitions: e.Record.Transitions, LastSeen: e.LastSeen, Container: e.LoggedContainer,
 			})
 		}
 		set(report.LeaderElected(s))
@@ -86,5 +86,15 @@ func ready(s *snapshot.Snapshot, plan rules.Plan, hindrance *snapshot.Problem) m
 	case plan.Frozen != "":
 		return condition(metav1.ConditionTrue, v1alpha1.ReadyObserving, fmt.Sprintf("LeaseGuard reports on %s and changes nothing, because %s.", target, plan.Frozen))
 	}
-	return condition(metav1.ConditionTrue, v1alpha1.ReadyGuarding, fmt.Sprintf("LeaseGuard watches %s and repairs its election.", target))
+	return condition(metav1.ConditionTrue, v1alpha1.ReadyGuarding, fmt.Sprintf("LeaseGuard watches %s and repairs its election.%s", target, unreleasable(s)))
+}
+
+// unreleasable names the first Lease whose holder's crash LeaseGuard could not prove.
+func unreleasable(s *snapshot.Snapshot) string {
+	for _, e := range s.Elections {
+		if why := s.MissingProof(e); why != "" && e.Kind == v1alpha1.KindLease && e.Record.Holder != "" && e.State != snapshot.Idle && !e.AwaitsProof() {
+			return fmt.Sprintf(" It cannot release %s after a crash, since %s.", e.Key, why)
+		}
+	}
+	return ""
 }

@@ -13,18 +13,23 @@ import (
 // readHolder reads what may prove that a lock's holder is dead.
 func readHolder(ctx context.Context, source Source, s *snapshot.Snapshot, e *snapshot.Election) (err error) {
 	holder := lock.Holder{LastSeen: lastSeen(source, s, e), TemplateGracePeriod: workload.GracePeriodSeconds(&s.Workload.Template.Spec)}
+	s.UseLoggedContainer(e, lock.Claims{}, holder.LastSeen)
 	switch {
 	case e.Shape == lock.ForLife:
 		e.OwnerEvidence = lock.OwnerEvidence{Lock: e.Lock, Holder: holder, Candidates: s.Selected}
 		err = readOwnerEvidence(ctx, source, s, &e.OwnerEvidence)
 		e.LastSeen = e.OwnerEvidence.LastSeen
 	case e.Kind == v1alpha1.KindLease && e.Record.Holder != "":
+		claims := source.Claims(ctx, s, e)
+		s.UseLoggedContainer(e, claims, holder.LastSeen)
 		e.ExitEvidence = lock.ExitEvidence{
-			Lock: e.Lock, History: e.History, Container: e.Container, Holder: holder,
-			Pods: s.Selected, Departed: s.Departed, Watched: source.Recall(ctx, s, e),
+			Lock: e.Lock, History: e.History, Container: e.Container, Holder: holder, Pods: s.Selected, Departed: s.Departed, Claims: claims,
 		}
+		e.ExitEvidence.Watched = source.Recall(ctx, s, e)
 		err = readExitEvidence(ctx, source, s, e)
-		e.LastSeen = e.ExitEvidence.LastSeen
+		if e.LastSeen = e.ExitEvidence.LastSeen; e.LastSeen != nil && e.LastSeen.LoggedAcquisition {
+			e.Certainty = snapshot.Known
+		}
 	}
 	return err
 }

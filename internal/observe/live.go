@@ -107,6 +107,16 @@ func (Live) APIHealth() snapshot.APIHealth { return snapshot.APIHealth{} }
 // LastSeen implements Source. One read has no past.
 func (Live) LastSeen(types.UID) *v1alpha1.Sighting { return nil }
 
+// Claims implements Source. One read goes by the sighting in the guard's status.
+func (Live) Claims(context.Context, *snapshot.Snapshot, *snapshot.Election) lock.Claims {
+	return lock.Claims{}
+}
+
+// TargetMayRead implements Source. What one read finds goes only to the reader.
+func (Live) TargetMayRead(context.Context, *snapshot.Snapshot, lock.Key) (bool, error) {
+	return true, nil
+}
+
 // Recall implements Source. One read has no past.
 func (Live) Recall(context.Context, *snapshot.Snapshot, *snapshot.Election) lock.Watched {
 	return lock.Watched{}

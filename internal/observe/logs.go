@@ -79,13 +79,15 @@ func (r *LogReader) readTail(ctx context.Context, process snapshot.Process, prev
 	return summary, err
 }
 
-// readFrom summarises the start of what a running process has logged since a time on LeaseGuard's clock.
-func (r *LogReader) readFrom(ctx context.Context, process snapshot.Process, lock string, from time.Time) (summary electionlog.Summary, err error) {
-	err = r.withLog(ctx, process, corev1.PodLogOptions{}, max(time.Second, time.Since(from)), func(stream io.Reader) (err error) {
-		summary, err = electionlog.Read(io.LimitReader(stream, maxLogBytes), lock)
+// readCampaign reads the start of a running process's log, or with since of its latest part. whole means that it read to the end.
+func (r *LogReader) readCampaign(ctx context.Context, process snapshot.Process, lock string, since time.Duration) (campaign electionlog.Campaign, whole bool, err error) {
+	err = r.withLog(ctx, process, corev1.PodLogOptions{}, since, func(stream io.Reader) (err error) {
+		limited := &io.LimitedReader{R: stream, N: maxLogBytes}
+		campaign, err = electionlog.ReadCampaign(limited, lock)
+		whole = limited.N > 0
 		return err
 	})
-	return summary, err
+	return campaign, whole, err
 }
 
 // withLog hands read a process's log, once it is that log's turn. since counts back from the call, however long that takes.

@@ -35,6 +35,10 @@ type Source interface {
 	APIHealth() snapshot.APIHealth
 	// LastSeen returns the sighting of a lock's holder that the look before this one ended with, or nil.
 	LastSeen(lockUID types.UID) *v1alpha1.Sighting
+	// Claims returns what the candidates' logs have shown of a Lease's present term.
+	Claims(ctx context.Context, s *snapshot.Snapshot, e *snapshot.Election) lock.Claims
+	// TargetMayRead reports whether a lock in another namespace may be reported in the target's.
+	TargetMayRead(ctx context.Context, s *snapshot.Snapshot, key lock.Key) (bool, error)
 	// Recall returns what watching has shown of a Lease's holder.
 	Recall(ctx context.Context, s *snapshot.Snapshot, e *snapshot.Election) lock.Watched
 	Lock(ctx context.Context, key lock.Key) (lock.Lock, lock.History, error)
@@ -72,6 +76,9 @@ func Take(ctx context.Context, source Source, guard *v1alpha1.LeaseGuard, now fu
 		return nil, err
 	}
 	if err := readPods(ctx, source, s); err != nil {
+		return nil, err
+	}
+	if err := hideForeignHolders(ctx, source, s); err != nil {
 		return nil, err
 	}
 	for _, e := range s.Elections {

@@ -4,17 +4,13 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync/atomic"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
-	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
 const (
@@ -22,12 +18,7 @@ const (
 	// so a deleted pod that made the renewal is still among the departed.
 	freshWrite = DepartedFor / 3
 	pinRetry   = 5 * time.Second
-	// acquisitionSlack is how far the estimated time of an acquisition may be off.
-	acquisitionSlack = 5 * time.Second
 )
-
-// logRetry spreads the tries at a holder's log over five minutes, which outlasts a kubelet's restart.
-var logRetry = wait.Backoff{Duration: 5 * time.Second, Factor: 2, Steps: 7}
 
 type holderKey struct {
 	lock   lock.Key
@@ -47,7 +38,8 @@ func (w *Watched) Recall(ctx context.Context, s *snapshot.Snapshot, e *snapshot.
 		return retain(w.watches, containerKey{uid, e.Container}, func(context.Context) *lock.PodHistory { return &lock.PodHistory{} })
 	}
 	// The holder's pod is remembered for as long as its sighting names it.
-	if seen := lastSeen(w, s, e); seen != nil {
+	seen := lastSeen(w, s, e)
+	if seen != nil {
 		known := history(seen.PodUID)
 		known.HolderSince = cmp.Or(known.HolderSince, now)
 		// A watch may lag, and a pod whose labels were changed leaves the selector's list with its token.
@@ -59,7 +51,14 @@ func (w *Watched) Recall(ctx context.Context, s *snapshot.Snapshot, e *snapshot.
 		watched.Pods[seen.PodUID] = *known
 	}
 	matches, own := id.Pods(s.Selected, s.Departed), w.LastSeen(e.UID)
-	newTerm := own == nil || own.Holder != e.Record.Holder
+	newTerm := own == nil || own.Holder != e.Record.Holder || own.Container != e.Container
+	// A log ties a holder that names no pod.
+	for _, pod := range slices.Concat(s.Selected, s.Departed) {
+		claims := slices.ContainsFunc(e.ExitEvidence.Claims.Acquired, func(c lock.Claim) bool { return c.Pod == pod.UID })
+		if (claims || seen != nil && seen.Unnamed && seen.PodUID == pod.UID) && lock.WithUID(matches, pod.UID) == nil {
+			matches = append(matches, pod)
+		}
+	}
 	for _, pod := range matches {
 		known := history(pod.UID)
 		// A lagging watch must not make an exit from before the term look recent.
@@ -73,7 +72,6 @@ func (w *Watched) Recall(ctx context.Context, s *snapshot.Snapshot, e *snapshot.
 	}
 	if id.Unique && !slices.ContainsFunc(matches, id.NamesOnly) {
 		watched.WriterPod = w.pinWriter(ctx, s, e, id)
-		watched.LoggedAcquisition = w.loggedAcquisition(e, lock.WithUID(s.Selected, watched.WriterPod))
 	}
 	return watched
 }
@@ -103,45 +101,4 @@ func (w *Watched) onlyLivePod(ctx context.Context, s *snapshot.Snapshot, id lock
 		return pod.UID
 	}
 	return ""
-}
-
-type logRead struct {
-	life     context.Context //nolint:containedctx // The read outlives the pass that starts it.
-	started  bool
-	acquired atomic.Bool
-}
-
-// loggedAcquisition reads the pod's log at the start of each term, in the background. A namesake in another namespace or cluster
-// shows in no list of pods, but only the leader logs an acquisition.
-func (w *Watched) loggedAcquisition(e *snapshot.Election, pod *corev1.Pod) bool {
-	read := retain(w.watches, holderKey{e.Key, e.Record.Holder}, func(life context.Context) *logRead { return &logRead{life: life} })
-	// A holder that has renewed has logged its acquisition.
-	if read.started || pod == nil || !e.Record.Renewed.After(e.Record.Acquired) {
-		return read.acquired.Load()
-	}
-	var run workload.Run
-	if run, read.started = workload.CurrentRun(pod, e.Container); read.started {
-		acquired := e.History.RenewedAt.Add(e.Record.Acquired.Sub(e.Record.Renewed))
-		go w.readLog(read, snapshot.Process{Pod: pod, Container: e.Container, Run: run}, e.Path(), acquired)
-	}
-	return false
-}
-
-// readLog takes the time of the acquisition on LeaseGuard's clock.
-func (w *Watched) readLog(read *logRead, process snapshot.Process, path string, acquired time.Time) {
-	answers := 0
-	// A log that cannot be read says nothing, and a missing permission is reported with the next symptom.
-	_ = wait.ExponentialBackoffWithContext(read.life, logRetry, func(ctx context.Context) (bool, error) {
-		// An earlier acquisition may be that of a process that has exited since.
-		summary, err := w.logs.readFrom(ctx, process, path, acquired.Add(-acquisitionSlack))
-		if err == nil && summary.Acquired && !summary.Lost {
-			read.acquired.Store(true)
-			w.wake()
-		}
-		if err == nil {
-			answers++
-		}
-		// An elector renews as soon as it has acquired, which can be before the runtime has stored that line.
-		return summary.Acquired && err == nil || answers == 2, nil
-	})
 }

@@ -201,6 +201,9 @@ func (w *world) checkRemoval(holder string, by cause) {
 	w.tracef("%s takes the lock from %s", by, holder)
 	if by == byOperator {
 		w.tally[w.repairOf(holder)]++
+		if w.fleet.Identity == anonymous || w.fleet.Identity == inherited {
+			w.tally[unnamedReleases]++
+		}
 	}
 	for _, p := range w.named(holder) {
 		// A leader that had lost an earlier lock does not hold this one.

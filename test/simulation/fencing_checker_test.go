@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
-	"leaseguard.io/leaseguard/internal/model/lock"
 )
 
 // workInterval is the longest that a leader leaves between two of its ordinary writes.
@@ -44,7 +43,7 @@ func (w *world) checkWork(p *process) {
 func (w *world) checkPodDelete(object *corev1.Pod) {
 	w.tracef("the operator deletes %s", object.UID)
 	holder := holderOf(w.server.lease())
-	if w.leaseAuthor == nil || w.leaseAuthor.object.UID != object.UID || !lock.ParseIdentity(holder).CouldBe(object) {
+	if w.leaseAuthor == nil || w.leaseAuthor.object.UID != object.UID || holder == "" {
 		w.tally[deposedPods]++
 		return
 	}

@@ -44,6 +44,9 @@ func (c apiCall) log() (*http.Response, error) {
 	if i < 0 {
 		return nil, apierrors.NewNotFound(c.collection.resource, c.Name)
 	}
+	if c.query.Get("container") == proxyContainer {
+		return reply(http.StatusOK, "text/plain", nil), nil
+	}
 	run := n.pods[i].process
 	if c.query.Has("previous") {
 		run = n.pods[i].previous

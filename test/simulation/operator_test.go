@@ -165,7 +165,7 @@ func (o *operator) pass(alive context.Context) (time.Duration, error) {
 	updated := guard.DeepCopy()
 	updated.Status.Terms, updated.Status.Locks = loss.Account(s).Terms, nil
 	for _, e := range s.Elections {
-		updated.Status.Locks = append(updated.Status.Locks, v1alpha1.LockStatus{Kind: e.Kind, Namespace: e.Namespace, Name: e.Name, LastSeen: e.LastSeen})
+		updated.Status.Locks = append(updated.Status.Locks, v1alpha1.LockStatus{Kind: e.Kind, Namespace: e.Namespace, Name: e.Name, LastSeen: e.LastSeen, Container: e.LoggedContainer})
 	}
 	outcome := o.writer.Apply(ctx, s, plan, o.failures)
 	o.failures, o.actions = outcome.Failures, append(o.actions, outcome.Actions...)

@@ -80,6 +80,7 @@ func (p *pod) sync() {
 	switch now := time.Now(); {
 	case workload.Terminal(p.object):
 	case p.grace == 0:
+		p.syncProxy()
 		if p.bridged && (p.sidecar == nil || p.sidecar.alive.Err() != nil) && !now.Before(p.startBridgeAt) {
 			p.startBridge()
 		}
@@ -134,6 +135,7 @@ func (p *pod) finish() {
 }
 
 func (p *pod) killContainers() {
+	p.killProxy()
 	if p.sidecar != nil {
 		p.sidecar.kill()
 	}
@@ -164,6 +166,8 @@ func (p *pod) suffer(f fault) {
 			p.startBridgeAt = until
 			p.sidecar.kill()
 		}
+	case killProxy:
+		p.killProxy()
 	case lagStatus:
 		p.lag, p.lagUntil = f.Length, until
 	case evict:

@@ -34,12 +34,24 @@ type process struct {
 
 func (p *process) String() string { return p.identity + " in " + p.pod.String() }
 
+func (p *pod) newIdentity() string {
+	switch f, random := p.w.fleet, p.w.random; {
+	case f.Identity == suffixed:
+		return fmt.Sprintf("%s-%010d", p.hostname(), random.Uint32())
+	case f.Identity == anonymous:
+		return fmt.Sprintf("%d-%d-driver", p.node.now().UnixMilli(), random.Uint32())
+	case f.Identity == inherited:
+		return fmt.Sprintf("id%x", p.hostname())
+	case f.Identity == byHostname && f.Reused:
+		return p.hostname()
+	default:
+		return fmt.Sprintf("%s_%08x-0000-4000-8000-000000000000", p.hostname(), random.Uint32())
+	}
+}
+
 func (p *pod) startProcess() *process {
 	w, status := p.w, p.containerStatus()
-	proc := &process{w: w, pod: p, identity: p.hostname(), boot: p.node.boots}
-	if !w.fleet.Reused {
-		proc.identity += fmt.Sprintf("_%08x-0000-4000-8000-000000000000", w.random.Uint32())
-	}
+	proc := &process{w: w, pod: p, identity: p.newIdentity(), boot: p.node.boots}
 	exit := corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error", ContainerID: status.ContainerID, StartedAt: status.State.Running.StartedAt}
 	alive, kill := context.WithCancel(klog.NewContext(w.ctx, klog.Logger{}))
 	working, stop := context.WithCancel(alive)

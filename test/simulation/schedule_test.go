@@ -21,6 +21,20 @@ const (
 	fixedNames
 )
 
+// identity is how a process names itself.
+type identity int
+
+const (
+	// byHostname is the hostname, and a UUID unless the fleet is Reused.
+	byHostname identity = iota
+	// suffixed is the hostname and ten random characters, as cilium-operator has.
+	suffixed
+	// anonymous is a time and a random number, as csi-provisioner has.
+	anonymous
+	// inherited names no pod, and passes to each later process with that hostname, as if it were kept on a volume.
+	inherited
+)
+
 type elector int
 
 const (
@@ -34,6 +48,9 @@ type fleet struct {
 	Elector  elector
 	Replicas int
 	Naming   naming
+	Identity identity
+	// Proxy adds a second container, and the guard does not say which one elects.
+	Proxy bool
 	// Reused makes the identity the bare hostname.
 	Reused bool
 	// Namesake adds a candidate outside the workload, with the first replica's hostname.
@@ -103,6 +120,7 @@ const (
 	killController faultKind = "kill controller"
 	stopController faultKind = "stop controller"
 	killBridge     faultKind = "kill bridge"
+	killProxy      faultKind = "kill proxy"
 	killOperator   faultKind = "kill operator"
 )
 

@@ -20,6 +20,7 @@ const aftermath = 130 * time.Second
 func seeded(seed uint64) schedule {
 	r := rand.New(rand.NewPCG(seed, 0))
 	s := schedule{Seed: seed, Fleet: seededFleet(r)}
+	seededIdentity(rand.New(rand.NewPCG(seed, 2)), &s.Fleet)
 	kinds := faultKinds(s.Fleet)
 	// Half of the schedules draw on a few kinds alone, which makes a rare combination of those likely.
 	if r.IntN(2) == 0 {
@@ -77,6 +78,20 @@ func seededFleet(r *rand.Rand) fleet {
 	return f
 }
 
+// seededIdentity gives a share of client-go's fleets an identity that names no pod outright, and a share a proxy.
+func seededIdentity(r *rand.Rand, f *fleet) {
+	if f.Elector != clientGo {
+		return
+	}
+	switch f.Proxy = r.IntN(5) == 0; {
+	case r.IntN(3) > 0:
+	case f.Reused && f.Naming != fixedNames:
+		f.Identity = inherited
+	default:
+		f.Identity = oneOf(r, suffixed, anonymous, anonymous)
+	}
+}
+
 // seededStretch favours the fleets that can be fenced, and their External twins.
 func seededStretch(r *rand.Rand, f *fleet) {
 	f.Stretched, f.Bridged, f.Spread, f.Namesake = true, r.IntN(2) == 0, r.IntN(4) > 0, false
@@ -99,6 +114,9 @@ func faultKinds(f fleet) []faultKind {
 	kinds = append(kinds, stall, cut, killController, killController, killController, lagStatus, clockAhead, annotate)
 	if f.Elector == clientGo {
 		kinds = append(kinds, killBridge, killBridge)
+	}
+	if f.Proxy {
+		kinds = append(kinds, killProxy, killProxy, killProxy)
 	}
 	if f.Stretched {
 		kinds = append(kinds, cutNode, cutNode, cutNode, cut, forceDelete, forceDelete, powerOff, holdNodeStatus, freezeAPIServer, freezeAPIServer, loseEtcd, lagPodCache)
@@ -124,7 +142,7 @@ func seededFault(r *rand.Rand, kind faultKind, fl fleet) fault {
 		f.Length = upTo(r, catchUp)
 	case lagStatus, holdNodeStatus:
 		f.Length = upTo(r, 30*time.Second)
-	case evict, deletePod, forceDelete:
+	case evict, deletePod, forceDelete, killProxy:
 	case cutNode, stopKubelet, powerOff, powerOffAndTaint, clockAhead, freezeAPIServer, loseEtcd:
 		f.Length = 5*time.Second + upTo(r, oneOf(r, 30*time.Second, 3*time.Minute))
 	case stepClockForward, stepClockBack:

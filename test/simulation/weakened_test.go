@@ -109,7 +109,8 @@ func TestLateBoundOfTheBridgeIsFound(t *testing.T) {
 
 // resembles reports whether a fleet has each of the other's traits that choose the rule for a repair.
 func (f fleet) resembles(other fleet) bool {
-	return f.Elector == other.Elector && (f.Bridged || !other.Bridged) && (f.Reused || !other.Reused) && (f.Recognised || !other.Recognised) &&
+	return f.Elector == other.Elector && f.Identity == other.Identity && f.Proxy == other.Proxy &&
+		(f.Bridged || !other.Bridged) && (f.Reused || !other.Reused) && (f.Recognised || !other.Recognised) &&
 		(f.Namesake || !other.Namesake) && (f.Stretched || !other.Stretched) && (f.kubernetesOnly() || !other.kubernetesOnly())
 }
 

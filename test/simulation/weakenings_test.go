@@ -22,8 +22,17 @@ var weakenings = map[string]weakening{
 	"a holder with a pod's hostname is in that pod": {
 		[]edit{noSilence, noOutliving, {"rules/repair/exit.go", "return !id.Unique || e.LastSeen.RandomName || e.LastSeen.LoggedAcquisition", "return true"}}, liveHolders[asNamesake], asNamesake,
 	},
+	"a holder with no name is in whichever pod runs": {
+		[]edit{noSilence, noOutliving, {"observe/claims.go", "anyWording && log.Led; !won || log.Lost {", "anyWording && log.Led; !won && false {"}}, anonymousOutsider, asNamesake,
+	},
+	"no pod inherits an identity that names none": {
+		[]edit{{"model/lock/successors.go", "if !seen.Unnamed || e.Identity().Unique {", "if true {"}}, inheritedAndCutOff, "",
+	},
+	"the container that is guessed holds the Lease": {
+		[]edit{{"rules/repair/repair.go", "if e.Certainty != snapshot.Known {", "if false {"}}, quietBesideProxy, withNothingAmiss,
+	},
 	"any exit of the container is proof": {
-		[]edit{noSilence, noOutliving, {"rules/repair/exit.go", " || !timestampsAgree(record, pod, run, id, randomName)", ""}}, restartedAndCutOff, withNothingAmiss,
+		[]edit{noSilence, noOutliving, {"rules/repair/exit.go", " || !e.timestampsAgree(pod, run, id, randomName)", ""}}, restartedAndCutOff, withNothingAmiss,
 	},
 	"a missing pod is proof": {
 		[]edit{{"model/lock/holder.go", "range h.Kubelets {", "range h.Kubelets[:0] {"}}, removedAndCutOff, "",

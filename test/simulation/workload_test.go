@@ -50,6 +50,9 @@ func (f fleet) template() corev1.PodTemplateSpec {
 			Sources: []corev1.VolumeProjection{{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token"}}},
 		}}}}
 	}
+	if f.Proxy {
+		addProxy(&template)
+	}
 	if f.Naming == fixedNames {
 		template.Spec.Hostname = workloadName
 	}

@@ -19,13 +19,17 @@ func Read(r io.Reader, locks ...string) (Summary, error) {
 	for _, name := range locks {
 		log.wanted = append(log.wanted, lockFromKey(name))
 	}
-	entries := assembler{matcher: wording(), emit: log.observe, opens: reportsFailedCall}
-	err := eachLine(r, nil, entries.add)
+	return log.read(r, func(e *entry) { log.observe(e) })
+}
+
+func (r *reader) read(log io.Reader, emit func(*entry)) (Summary, error) {
+	entries := assembler{matcher: wording(), emit: emit, opens: reportsFailedCall}
+	err := eachLine(log, nil, entries.add)
 	entries.finish()
 	if err != nil {
 		err = fmt.Errorf("reading the log: %w", err)
 	}
-	return log.summarize(), err
+	return r.summarize(), err
 }
 
 // reader hands each entry to the process that wrote it.
@@ -42,10 +46,13 @@ type reader struct {
 	summary Summary
 }
 
-func (r *reader) observe(e *entry) {
+func (r *reader) observe(e *entry) event {
 	r.entries++
 	happened := r.parse(e)
+	// Taking an event completes its lock from earlier lines.
+	asWritten := happened
 	r.take(e, &happened)
+	return asWritten
 }
 
 func (r *reader) take(e *entry, happened *event) {

@@ -23,6 +23,7 @@ type ExitEvidence struct {
 	// Departed are such pods that were deleted a moment ago, as last reported.
 	Departed []*corev1.Pod
 	Watched  Watched
+	Claims   Claims
 	Holder
 }
 
@@ -31,8 +32,6 @@ type Watched struct {
 	// WriterPod is the only pod that could have made a write of this holder that was seen to happen.
 	// A record that was merely found may be that of a pod that is gone.
 	WriterPod types.UID
-	// LoggedAcquisition means that the container in that pod had logged this term's start.
-	LoggedAcquisition bool
 	// Pods has each pod that could be the holder's.
 	Pods map[types.UID]PodHistory
 }
@@ -92,18 +91,7 @@ func (e ExitEvidence) UpdatedSighting(own func(*corev1.Pod) bool) *v1alpha1.Sigh
 		e.LastSeen = nil
 	}
 	seen, id := e.LastSeen, e.Identity()
-	matches := id.Pods(e.Pods, e.Departed)
-	var pod *corev1.Pod
-	switch {
-	case seen != nil:
-		pod = WithUID(matches, seen.PodUID)
-	case len(matches) == 1 && (!id.Unique || id.NamesOnly(matches[0])):
-		pod = matches[0]
-	case id.Unique:
-		pod = WithUID(matches, e.Watched.WriterPod)
-	default:
-		pod = id.OnlyLivePod(matches)
-	}
+	pod := e.holderPod(id)
 	if pod != nil && seen == nil {
 		seen = e.firstSighting(pod, previous)
 	}
@@ -117,24 +105,48 @@ func (e ExitEvidence) UpdatedSighting(own func(*corev1.Pod) bool) *v1alpha1.Sigh
 			pod, seen = next, seenIn(*seen, next)
 		}
 	}
-	if seen == nil || pod != nil && !own(pod) {
+	if seen == nil || pod != nil && (!own(pod) || !seen.LoggedAcquisition && e.DisownedBy(pod)) {
 		return nil
 	}
 	seen = seen.DeepCopy()
 	if history := e.Watched.Pods[seen.PodUID]; e.RenewedLongAfter(history.ExitSeen) {
 		seen.OutlivedExits = max(seen.OutlivedExits, history.Exits)
 	}
-	seen.LoggedAcquisition = seen.LoggedAcquisition || e.Watched.LoggedAcquisition && e.Watched.WriterPod == seen.PodUID
+	if claim, logged := e.claimBy(seen.PodUID); logged {
+		seen.LoggedAcquisition, seen.OutlivedExits = true, max(seen.OutlivedExits, claim.Run)
+	}
+	if seen.Unnamed {
+		e.followUnnamed(seen, pod)
+	}
 	if pod != nil {
 		seen.Fenceable = workload.Stretched(pod) && workload.Replaceable(pod) && workload.UsesBoundTokenOnly(pod, e.Container)
 	}
 	return seen
 }
 
+// holderPod is the pod that LastSeen names, or else the one that the identity or a log points to. It is nil if there is none.
+func (e ExitEvidence) holderPod(id Identity) *corev1.Pod {
+	switch seen, matches := e.LastSeen, id.Pods(e.Pods, e.Departed); {
+	case seen != nil && seen.Unnamed:
+		return WithUID(slices.Concat(e.Pods, e.Departed), seen.PodUID)
+	case seen != nil:
+		return WithUID(matches, seen.PodUID)
+	case len(matches) == 0 && len(e.Claims.Acquired) > 0:
+		return WithUID(slices.Concat(e.Pods, e.Departed), e.Claims.Acquired[0].Pod)
+	case len(matches) == 1 && (!id.Unique || id.NamesOnly(matches[0])):
+		return matches[0]
+	case id.Unique:
+		return WithUID(matches, e.Watched.WriterPod)
+	default:
+		return id.OnlyLivePod(matches)
+	}
+}
+
 // firstSighting starts a term. previous is the sighting of the term before, if there is one.
 func (e ExitEvidence) firstSighting(pod *corev1.Pod, previous *v1alpha1.Sighting) *v1alpha1.Sighting {
 	id := e.Identity()
 	seen := &v1alpha1.Sighting{LockUID: e.Lock.UID, Holder: e.Lock.Record.Holder, Container: e.Container, PodUID: pod.UID, RandomName: id.NamesOnly(pod)}
+	seen.Unnamed = !id.CouldBe(pod)
 	switch started := pod.Status.StartTime; {
 	case id.Unique && previous != nil && previous.PodUID == pod.UID && previous.Container == e.Container:
 		// A new UUID is a new process, although the kubelet may not have reported the old one's exit yet.

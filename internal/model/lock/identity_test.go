@@ -38,6 +38,7 @@ func TestIdentityMatchesThePodsThatCouldProduceIt(t *testing.T) {
 		{holder: "web-1" + processSuffix, pod: "web-1", want: true},
 		{holder: "web-1", pod: "web-10"},
 		{holder: "web-10", pod: "web-1"},
+		{holder: "web-1-b7k2pq9xzt", pod: "web-1"},
 		{holder: "", pod: ""},
 		{holder: processSuffix, pod: ""},
 		{holder: "csi-a-b", pod: "csi.a.b", want: true},
@@ -74,6 +75,33 @@ func TestOnlyLivePodIsTheOnlyNamesakeThatCanStillRun(t *testing.T) {
 	} {
 		if got := id.OnlyLivePod(c.newer, c.older); got != c.want {
 			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestAnIdentityNamesThePodWhoseRandomNameOrUIDItContains(t *testing.T) {
+	var pods []*corev1.Pod
+	for uid, name := range map[types.UID]string{"uid-1": "web-x7k2p", "uid-2": "web-x7k2p-b9zzq", "uid-3": "csi.a-q4w5r"} {
+		pods = append(pods, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, GenerateName: name[:len(name)-5], UID: uid}})
+	}
+	for holder, want := range map[string]types.UID{
+		"web-x7k2p-b7k2pq9xzt":            "uid-1",
+		"apps/web-x7k2p:8080":             "uid-1",
+		"web-x7k2pq.web-x7k2p":            "uid-1",
+		"leader@uid-1":                    "uid-1",
+		"web-x7k2p-b9zzq" + processSuffix: "uid-2",
+		"web-x7k2p-b9zzq-b7k2pq9xzt":      "uid-2",
+		"1700000000000-csi-a-q4w5r":       "uid-3",
+		"web-x7k2pq":                      "",
+		"myweb-x7k2p":                     "",
+		"web-x7k2":                        "",
+	} {
+		var got types.UID
+		for _, pod := range lock.ParseIdentity(holder).Pods(pods) {
+			got += pod.UID
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", holder, got, want)
 		}
 	}
 }

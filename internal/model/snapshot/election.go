@@ -18,9 +18,9 @@ type Certainty int
 const (
 	// Guessed is enough to choose a log to read.
 	Guessed Certainty = iota
-	// Inferred from its flags is enough for a stretch, which is verified.
+	// Inferred from its flags, or from the log of an earlier term, is enough for a stretch, which is verified.
 	Inferred
-	// Known, because it is named or alone, is needed to release a Lease.
+	// Known, because it is named, is alone or logged this term's start, is needed to release a Lease while the holder's pod lives.
 	Known
 )
 
@@ -47,6 +47,8 @@ type Election struct {
 	History   lock.History
 	Container string
 	Certainty Certainty
+	// LoggedContainer repeats Container if that was taken from a log, of this term or an earlier one.
+	LoggedContainer string
 	// LastSeen is the holder's pod, to be stored in the status.
 	LastSeen *v1alpha1.Sighting
 	// ExitEvidence is set for a Lease that names a holder.
@@ -129,21 +131,6 @@ func (s *Snapshot) unlessSilent(e *Election) State {
 func (s *Snapshot) MayBeMisnamed(e *Election) bool {
 	return len(s.Guard.Spec.Locks) > 0 && e.State == Vacant && e.Shape != lock.ForLife && e.HolderPod == nil && len(s.Candidates(e)) > 0 &&
 		!slices.ContainsFunc(s.Guard.Status.Terms, func(term v1alpha1.Term) bool { return term.Lock == e.String() && term.PodUID != "" })
-}
-
-func (s *Snapshot) holderPod(e *Election) *corev1.Pod {
-	matches := lock.ParseIdentity(e.Record.Holder).Pods(s.Pods)
-	if len(matches) > 1 {
-		matches = slices.DeleteFunc(matches, func(pod *corev1.Pod) bool {
-			_, ran := workload.RunAt(pod, e.Container, e.Record.Renewed)
-			return !ran
-		})
-	}
-	// A force-deleted holder renews on for some seconds after a new pod has taken its name.
-	if len(matches) != 1 || e.LastSeen != nil && !e.LastSeen.Stopped && e.LastSeen.PodUID != matches[0].UID {
-		return nil
-	}
-	return matches[0]
 }
 
 // RecordState judges an expiring lock by its record alone, without its holder's pod.

@@ -136,7 +136,6 @@ func (s *Snapshot) InReach(e *Election) bool {
 	if access, checked := s.Evidence.Access[e.Key]; checked {
 		return !slices.Contains(access.Missing, "update")
 	}
-	return slices.ContainsFunc(s.Guard.Status.Locks, func(stored v1alpha1.LockStatus) bool {
-		return stored.InReach && stored.Kind == e.Kind && stored.Namespace == e.Namespace && stored.Name == e.Name
-	})
+	stored := s.storedLock(e.Key)
+	return stored != nil && stored.InReach
 }

@@ -82,7 +82,7 @@ func (s *Snapshot) Supplanted(e *Election) (supplanted []Supplanted) {
 		return nil
 	}
 	for term, process := range s.formerLeaders(e) {
-		if !workload.Stretched(process.Pod) || lock.ParseIdentity(e.Holder()).CouldBe(process.Pod) {
+		if !workload.Stretched(process.Pod) || e.HolderPod == process.Pod || lock.ParseIdentity(e.Holder()).CouldBe(process.Pod) {
 			continue
 		}
 		// Timings that cannot be read are zero.

@@ -26,7 +26,8 @@ func (l *Ledger) recordTerms(s *snapshot.Snapshot) {
 		switch {
 		case !sameHolder || dated && term.Since.After(last.Since.Time):
 			l.Terms, l.NewTerms = append(l.Terms, term), append(l.NewTerms, term)
-		case last.PodUID == "":
+		// A log may show only later which pod, or which of its containers, holds the lock.
+		case last.PodUID == "" || last.PodUID == term.PodUID && e.LoggedContainer != "" && !last.Ended:
 			last.Candidate = term.Candidate
 		}
 	}

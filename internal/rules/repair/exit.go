@@ -35,6 +35,8 @@ type Exit struct {
 	NotBefore time.Time
 	// Recent means that LeaseGuard saw it happen, to a holder that has no namesake. Otherwise it may be hours old.
 	Recent bool
+	// WholePod means that every container of the holder's pod is gone.
+	WholePod bool
 }
 
 const (
@@ -70,8 +72,12 @@ func (e evidence) proveExit(elector Elector) (Exit, bool) {
 // holderIsInPod reports whether the holder is known to be a process of the pod that LastSeen names.
 func (e evidence) holderIsInPod() bool {
 	record, id := e.Lock.Record, e.Identity()
-	if record.Acquired.IsZero() || record.Renewed.IsZero() || e.LastSeen == nil || e.otherPodMayHold(id, e.LastSeen.RandomName) {
+	if record.Acquired.IsZero() || record.Renewed.IsZero() || e.LastSeen == nil || e.otherPodMayHold(id, e.LastSeen.RandomName) ||
+		e.LastSeen.Contested || e.SuccessorMayHold() {
 		return false
+	}
+	if e.LastSeen.Unnamed {
+		return e.LastSeen.LoggedAcquisition
 	}
 	// The holder may be a namesake in another namespace or cluster. Once that is cut off, only the log tells.
 	return !id.Unique || e.LastSeen.RandomName || e.LastSeen.LoggedAcquisition
@@ -88,7 +94,9 @@ func (e evidence) otherPodMayHold(id lock.Identity, randomName bool) bool {
 // successorIsHarmless is for an identity that the next process reuses: a release must not land once that one leads.
 func (e evidence) successorIsHarmless(id lock.Identity, elector Elector) bool {
 	running := func(pod *corev1.Pod) bool { _, running := workload.CurrentRun(pod, e.Container); return running }
-	return elector == WritesFirst || elector == UnknownElector && !slices.ContainsFunc(id.Pods(e.Pods), running)
+	seen := e.LastSeen
+	return elector == WritesFirst || seen.RandomName && id.HasRandomPart(seen.Pod, string(seen.PodUID), seen.Node) ||
+		elector == UnknownElector && !slices.ContainsFunc(id.Pods(e.Pods), running)
 }
 
 // podIsDead applies Fate, once it is certain that the holder was in that pod.
@@ -100,16 +108,12 @@ func (e evidence) podIsDead(id lock.Identity, randomName bool) (Exit, bool) {
 		return Exit{}, false
 	case seen.Stopped && e.RenewedLongAfter(stopSeen):
 		return Exit{}, false
-	case !id.Unique && !randomName && (pod == nil || predates(e.Lock.Record, pod) || seen.Stopped && postdates(e.Lock.Record, pod, e.Container)):
+	case !id.Unique && !randomName && (pod == nil || lock.Predates(e.Lock.Record, pod) || seen.Stopped && postdates(e.Lock.Record, pod, e.Container)):
 		// Another pod of this name may have written the record.
 		return Exit{}, false
 	}
-	return Exit{Why: "its holder, pod " + seen.Pod + ", " + fate.Why, Doubtful: !randomName || !seen.Stopped || e.RenewedAfter(stopSeen), Seen: stopSeen}, true
-}
-
-// predates reports whether the last renewal is from before the pod, and so an earlier pod's.
-func predates(record lock.Record, pod *corev1.Pod) bool {
-	return pod.Status.StartTime != nil && record.Renewed.Before(pod.Status.StartTime.Time)
+	doubtful := !randomName || !id.Is(seen.Pod) || !seen.Stopped || e.RenewedAfter(stopSeen)
+	return Exit{Why: "its holder, pod " + seen.Pod + ", " + fate.Why, Doubtful: doubtful, Seen: stopSeen, WholePod: true}, true
 }
 
 // postdates reports whether the last renewal is from after the container's exit, and so a later pod's.
@@ -133,11 +137,11 @@ func (e evidence) containerExited(pod *corev1.Pod, id lock.Identity, randomName 
 	finished := run.Exit.FinishedAt.Time
 	reportTook := history.ExitSeen.Add(ahead).Sub(finished)
 	// An exit from the future was stamped before the node's clock was stepped back.
-	if reportTook < -clockTolerance || clockSteppedBack(pod, e.Container, run) || !timestampsAgree(record, pod, run, id, randomName) {
+	if reportTook < -clockTolerance || clockSteppedBack(pod, e.Container, run) || !e.timestampsAgree(pod, run, id, randomName) {
 		return Exit{}, false
 	}
 	// Every clock agrees, so a renewal by a live holder could not have been dated before this exit.
-	certain := id.Unique && randomName && history.ExitWatched && ahead.Abs() <= clockTolerance && reportTook <= promptReport &&
+	certain := id.Unique && randomName && id.Is(pod.Name) && history.ExitWatched && ahead.Abs() <= clockTolerance && reportTook <= promptReport &&
 		finished.Sub(record.Acquired) > clockTolerance && !e.RenewedAfter(history.ExitSeen)
 	return Exit{Doubtful: !certain, Seen: history.ExitSeen, Recent: history.ExitWatched && (randomName || !id.Unique), Why: fmt.Sprintf(
 		"the kubelet reported that its holder, container %s of pod %s, exited with code %d at %s",
@@ -151,16 +155,25 @@ func clockSteppedBack(pod *corev1.Pod, container string, exited workload.Run) bo
 }
 
 // timestampsAgree reports whether, by the node's clock, the record was written by the run that exited or an earlier one.
-func timestampsAgree(record lock.Record, pod *corev1.Pod, run workload.Run, id lock.Identity, randomName bool) bool {
-	finished := run.Exit.FinishedAt.Time
+func (e evidence) timestampsAgree(pod *corev1.Pod, run workload.Run, id lock.Identity, randomName bool) bool {
+	record, finished := e.Lock.Record, run.Exit.FinishedAt.Time
 	switch {
-	case !record.Renewed.Before(run.EndedBy()) || predates(record, pod):
+	case !record.Renewed.Before(run.EndedBy()) || lock.Predates(record, pod):
 		return false
 	case !id.Unique:
-		return record.Renewed.Before(finished)
+		return record.Renewed.Before(finished) || e.restartsAfterLastRenewal(pod)
 	case !randomName && (run.Started.Unix() <= 0 || record.Acquired.Before(run.Started)):
 		// Another process with this hostname acquired it before this run began.
 		return false
 	}
 	return record.Acquired.Before(finished)
+}
+
+// restartsAfterLastRenewal settles a renewal within the second of the exit, which a restart with the same identity could have made.
+func (e evidence) restartsAfterLastRenewal(pod *corev1.Pod) bool {
+	if next, running := workload.CurrentRun(pod, e.Container); running {
+		return e.BeganAfterLastRenewal(pod, next)
+	}
+	waiting := workload.ContainerStatus(pod, e.Container).State.Waiting
+	return waiting != nil && waiting.Reason == "CrashLoopBackOff"
 }

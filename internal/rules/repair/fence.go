@@ -26,7 +26,7 @@ const (
 func fenceable(s *snapshot.Snapshot, e *snapshot.Election) bool {
 	exit := evidence{e.ExitEvidence}
 	return s.SideEffects(e.Container) == v1alpha1.SideEffectsKubernetesOnly && exit.holderIsInPod() && exit.LastSeen.Fenceable &&
-		(exit.LastSeen.RandomName || exit.Identity().Unique)
+		(exit.LastSeen.RandomName || exit.LastSeen.Unnamed || exit.Identity().Unique)
 }
 
 // fence removes the pod of a stretched leader that would have given up by now without the stretch, and that seems alone in its trouble.

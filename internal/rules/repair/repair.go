@@ -3,6 +3,7 @@ package repair
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +11,7 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/profile"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 )
 
@@ -61,12 +63,10 @@ func prove(s *snapshot.Snapshot, e *snapshot.Election) (repair Repair, proven, w
 		!ptr.Deref(s.Guard.Spec.ReleaseLeases, true) || s.ProfileOf(e.Container).KeepsLeading {
 		return Repair{}, false, false
 	}
-	// The exit or the token of some other container would prove nothing.
-	if e.Certainty == snapshot.Known {
-		if repair, proven, waiting = holderExited(s, e); !proven {
-			repair, proven = tokenRefused(s, e)
-		}
-		if !proven && !waiting {
+	repair, proven, waiting = holderExited(s, e)
+	// The token of some other container would prove nothing.
+	if !proven && e.Certainty == snapshot.Known {
+		if repair, proven = tokenRefused(s, e); !proven && !waiting {
 			repair, proven = fence(s, e)
 		}
 	}
@@ -78,6 +78,10 @@ func prove(s *snapshot.Snapshot, e *snapshot.Election) (repair Repair, proven, w
 
 func holderExited(s *snapshot.Snapshot, e *snapshot.Election) (repair Repair, proven, waiting bool) {
 	exit, exited := evidence{e.ExitEvidence}.proveExit(electorOf(s, e))
+	if e.Certainty != snapshot.Known {
+		// Only the end of a whole pod covers whichever container held the Lease.
+		exited = exited && exit.WholePod && e.ExitEvidence.LastSeen.RandomName && !slices.ContainsFunc(s.Profiles, func(m profile.Match) bool { return m.KeepsLeading })
+	}
 	proven = exited
 	if proven && exit.Doubtful {
 		// In an outage every holder is silent, and afterwards it needs a moment to be heard.
@@ -89,10 +93,13 @@ func holderExited(s *snapshot.Snapshot, e *snapshot.Election) (repair Repair, pr
 }
 
 func electorOf(s *snapshot.Snapshot, e *snapshot.Election) Elector {
-	switch match := s.ProfileOf(e.Container); {
+	switch match, seen := s.ProfileOf(e.Container), e.ExitEvidence.LastSeen; {
 	case match.LeadsOnRead || e.Fabric8:
 		return LeadsOnRead
 	case match.Name != "" || s.Guard.Status.Stretch.Basis == v1alpha1.BasisLogWording:
+		return WritesFirst
+	case seen != nil && seen.LoggedAcquisition:
+		// For an identity that may be reused, only client-go's wording counts as an acquisition.
 		return WritesFirst
 	}
 	return UnknownElector

@@ -33,6 +33,7 @@ type crash struct {
 	status   *corev1.ContainerStatus
 	exit     *corev1.ContainerStateTerminated
 	watched  lock.Watched
+	claims   lock.Claims
 	holder   lock.Holder
 	reported time.Time
 	// found means that the pod had the exit when LeaseGuard first saw it.
@@ -78,7 +79,7 @@ func newCrash(changes ...change) *crash {
 	c.watched.Pods = map[types.UID]lock.PodHistory{c.pod.UID: history.Next(c.pod, "manager", c.reported)}
 	e := c.election
 	c.Pods, c.Elections = c.Selected, append(c.Elections, e)
-	e.ExitEvidence = lock.ExitEvidence{Lock: e.Lock, History: e.History, Container: e.Container, Pods: c.Selected, Departed: c.Departed, Watched: c.watched, Holder: c.holder}
+	e.ExitEvidence = lock.ExitEvidence{Lock: e.Lock, History: e.History, Container: e.Container, Pods: c.Selected, Departed: c.Departed, Watched: c.watched, Claims: c.claims, Holder: c.holder}
 	if e.ExitEvidence.LastSeen = e.ExitEvidence.UpdatedSighting(c.Workload.Owns); e.ExitEvidence.LastSeen != nil {
 		e.ExitEvidence.Pod = lock.WithUID(c.Selected, e.ExitEvidence.LastSeen.PodUID)
 	}
@@ -95,8 +96,8 @@ func found(c *crash)    { c.found = true }
 func bare(c *crash)     { c.record.Holder = c.pod.Name }
 func stopped(c *crash)  { c.pod.Status.Phase = corev1.PodFailed }
 func departed(c *crash) { c.Selected, c.Departed = nil, c.Selected }
-func logged(c *crash)   { c.watched.LoggedAcquisition = true }
-func unlogged(c *crash) { c.watched.LoggedAcquisition = false }
+func logged(c *crash)   { c.claims.Acquired = []lock.Claim{{Pod: c.pod.UID, Container: "manager"}} }
+func unlogged(c *crash) { c.claims.Acquired = nil }
 func ordinal(c *crash)  { c.pod.Labels = map[string]string{appsv1.StatefulSetPodNameLabel: c.pod.Name} }
 func profiled(c *crash) { c.Profiles = []profile.Match{{Name: "known", Container: "manager"}} }
 func running(c *crash) {

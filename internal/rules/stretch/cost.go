@@ -10,7 +10,6 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/knob"
-	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 )
 
@@ -28,7 +27,9 @@ func (p *planner) harm(c ContainerSetting) error {
 		why := p.neverReleased(e)
 		// What may pass by itself keeps a stretch from starting, and is not worth a rollout to end one.
 		if why == "" && current.LeaseOf(c.Name) == 0 {
-			why = p.notReleasedNow(e)
+			if why = p.notReleasedNow(e); why != "" && e.AwaitsProof() {
+				return errUnread
+			}
 		}
 		if why != "" {
 			return fmt.Errorf("a crash or a rollout could then leave it without a leader for %ds, since LeaseGuard could not release %s: %s. %s",
@@ -48,8 +49,6 @@ func (p *planner) neverReleased(e *snapshot.Election) string {
 		return "spec.releaseLeases is false"
 	case e.Kind != v1alpha1.KindLease:
 		return "only Leases are released"
-	case e.Certainty != snapshot.Known:
-		return "the pod has several containers, and spec.locks[].container does not name the one that elects"
 	case p.s.ProfileOf(e.Container).KeepsLeading:
 		return "this controller may go on working after it has lost its Lease"
 	}
@@ -58,16 +57,10 @@ func (p *planner) neverReleased(e *snapshot.Election) string {
 
 // notReleasedNow says why the lock's latest holder could not be released, or returns "".
 func (p *planner) notReleasedNow(e *snapshot.Election) string {
-	term := snapshot.LastTerm(p.s.Guard.Status.Terms, e.Key)
-	switch seen := e.LastSeen; {
-	case !p.s.InReach(e):
+	if !p.s.InReach(e) {
 		return "it is in another namespace, and the target's ServiceAccount is not known to have the right to update it"
-	case seen == nil && (e.Record.Holder != "" || term != nil && term.PodUID == ""):
-		return "its holder's identity cannot be tied to one of the pods"
-	case seen != nil && lock.ParseIdentity(e.Record.Holder).Unique && !seen.RandomName && !seen.LoggedAcquisition:
-		return "its holder's hostname is not unique, and no log shows which process acquired it"
 	}
-	return ""
+	return p.s.MissingProof(e)
 }
 
 var monitoringPort = regexp.MustCompile(`metric|prom|health|probe|ready|readiness|live|pprof|debug`)
@@ -103,7 +96,7 @@ func (p *planner) cost(setting Setting) (text string) {
 		}
 		lease, port = max(lease, knob.Seconds(setting.LeaseOf(e.Container))), cmp.Or(port, p.servesThroughLosses(e.Container))
 		fenced = fenced && p.s.SideEffects(e.Container) == v1alpha1.SideEffectsKubernetesOnly
-		if why := cmp.Or(p.neverReleased(e), p.notReleasedNow(e)); why != "" {
+		if why := cmp.Or(p.neverReleased(e), p.notReleasedNow(e)); why != "" && (p.neverReleased(e) != "" || !e.AwaitsProof()) {
 			unreleased = e.Key.String() + ": " + why
 		}
 	}

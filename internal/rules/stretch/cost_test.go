@@ -28,6 +28,8 @@ func TestTimeoutsStartNoStretchThatDoesMoreHarm(t *testing.T) {
 		"spec.locks[].container":      func(x *target) { x.election.Certainty = snapshot.Inferred },
 		"another namespace":           func(x *target) { x.election.Namespace = "elsewhere" },
 		"cannot be tied":              func(x *target) { x.election.LastSeen = nil },
+		"more than one pod":           func(x *target) { x.election.LastSeen.Contested = true },
+		"does not record when":        func(x *target) { x.election.Record.Acquired = time.Time{} },
 		"no log shows": func(x *target) {
 			x.election.Record.Holder, x.election.LastSeen.RandomName = "node_00000000-0000-0000-0000-000000000000", false
 		},
@@ -95,4 +97,35 @@ func TestAPausedGuardSaysWhatItsStretchNowCosts(t *testing.T) {
 	x := newTarget(t).stretched()
 	x.guard.Annotations, x.input.Frozen = map[string]string{v1alpha1.PausedAnnotation: "true"}, "the guard is paused"
 	x.Expect(x.settle()).To(say(v1alpha1.StretchedInForce, "the guard is paused", "a crash, a rollout or a lost node", "137s"))
+}
+
+func TestAStretchWaitsForTheLogThatMayTieItsHolder(t *testing.T) {
+	for name, edit := range map[string]func(*target){
+		"to a pod":       func(x *target) { x.election.LastSeen = nil },
+		"to a container": func(x *target) { x.election.Certainty = snapshot.Guessed },
+	} {
+		t.Run(name, func(t *testing.T) {
+			x := newTarget(t, afterTimeouts, edit)
+			x.election.ExitEvidence.Claims.Pending = true
+			x.Expect(x.settle()).To(say(v1alpha1.StretchedWaiting, "has yet to read"))
+			x.election.Certainty, x.election.LastSeen = snapshot.Known, &v1alpha1.Sighting{Unnamed: true, LoggedAcquisition: true}
+			x.stretched()
+		})
+	}
+}
+
+func TestAStretchIsVerifiedWithoutAnIdentity(t *testing.T) {
+	x := newTarget(t)
+	x.Expect(x.settle()).To(label())
+	untied := func(recorded time.Duration) {
+		x.rollOut(recorded)
+		x.election.HolderPod, x.election.LastSeen = nil, nil
+	}
+	untied(15 * time.Second)
+	x.Expect(x.settle()).To(say(v1alpha1.StretchedInProgress, "to record a lease"))
+	untied(137 * time.Second)
+	x.terminate(x.addPod(true))
+	x.Expect(x.settle()).To(say(v1alpha1.StretchedInProgress), "the record may be that of the pod that is leaving")
+	x.pods = x.pods[:1]
+	x.Expect(x.settle()).To(say(v1alpha1.StretchedInForce, "cannot release"))
 }

@@ -91,8 +91,10 @@ func (p *planner) desiredFor(e *snapshot.Election) (ContainerSetting, error) {
 		return ContainerSetting{}, errors.New("only its leader serves network traffic, so a longer lease would mean a longer outage")
 	case e.Coordinated:
 		return ContainerSetting{}, errors.New("the control plane coordinates its Lease, which LeaseGuard only observes")
+	case e.Certainty == snapshot.Guessed && e.Kind == v1alpha1.KindLease && (e.AwaitsProof() || e.Record.Holder == ""):
+		return ContainerSetting{}, errUnread
 	case e.Certainty == snapshot.Guessed:
-		return ContainerSetting{}, errors.New("it has several containers; name the one that elects in spec.locks[].container")
+		return ContainerSetting{}, errors.New("it has several containers, and no log shows which one elects; name it in spec.locks[].container")
 	case p.spec.Method == v1alpha1.MethodBridge:
 		return p.throughBridge(e)
 	}

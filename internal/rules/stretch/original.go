@@ -2,7 +2,6 @@ package stretch
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"hash/fnv"
 	"slices"
@@ -15,8 +14,17 @@ import (
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 )
 
-// errUnmeasured passes once an unstretched leader has been seen to renew.
-var errUnmeasured = errors.New("its timings are not known until its lock has been seen to renew")
+// notYetError passes by itself, once a leader has been watched for a while. Each one is errUnmeasured.
+type notYetError string
+
+func (e notYetError) Error() string { return string(e) }
+
+func (notYetError) Is(target error) bool { return target == errUnmeasured }
+
+const (
+	errUnmeasured notYetError = "its timings are not known until its lock has been seen to renew"
+	errUnread     notYetError = "LeaseGuard has yet to read in a leader's log which container holds its lock"
+)
 
 // original returns a container's unstretched timings. Where those that it is given and those that it was
 // seen to use differ, the longer win: too short a figure would shorten a lease, or make the stretch unsafe.

@@ -234,7 +234,7 @@ func (x *target) lead(leader *corev1.Pod, recorded time.Duration) {
 	e := &x.election
 	e.History.Renewing, e.LastSeen = true, &v1alpha1.Sighting{Pod: leader.Name, RandomName: true}
 	e.State, e.HolderPod, e.History.Changed = snapshot.Led, leader, x.now
-	e.Record = lock.Record{Holder: leader.Name, Duration: recorded, Renewed: x.now}
+	e.Record = lock.Record{Holder: leader.Name, Duration: recorded, Acquired: x.now, Renewed: x.now}
 }
 
 // crash leaves a pod in a crash loop.

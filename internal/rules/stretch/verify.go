@@ -105,6 +105,19 @@ func (r rollout) ledByStretched(e *snapshot.Election) bool {
 		e.History.Changed.After(leader.CreationTimestamp.Add(time.Second))
 }
 
+// recordedByAnyStretched is for a holder that is tied to no pod. Once only stretched pods run, a renewal with their lease is theirs.
+func (r rollout) recordedByAnyStretched(e *snapshot.Election, lease time.Duration) bool {
+	if e.HolderPod != nil || r.silent(e) || max(e.Record.Duration, e.History.Duration) != lease {
+		return false
+	}
+	return !slices.ContainsFunc(r.s.Pods, func(pod *corev1.Pod) bool {
+		_, running := workload.CurrentRun(pod, e.Container)
+		return running && !slices.Contains(r.stretched, pod) && !r.unreachable(pod)
+	}) && slices.ContainsFunc(r.stretched, func(pod *corev1.Pod) bool {
+		return workload.Ready(pod) && e.History.Changed.After(pod.CreationTimestamp.Add(time.Second))
+	})
+}
+
 func (r rollout) running(pod *corev1.Pod) bool {
 	return !slices.ContainsFunc(r.containers(), func(container string) bool { _, running := workload.CurrentRun(pod, container); return !running })
 }
@@ -123,7 +136,7 @@ func (r rollout) unverified() string {
 		return "a new pod to be ready"
 	}
 	for _, e := range r.elections() {
-		if want := r.setting.LeaseOf(e.Container); want > 0 && (!r.ledByStretched(e) || !workload.Ready(e.Leader())) {
+		if want := r.setting.LeaseOf(e.Container); want > 0 && (!r.ledByStretched(e) || !workload.Ready(e.Leader())) && !r.recordedByAnyStretched(e, want) {
 			return fmt.Sprintf("a ready new pod to record a lease of %s on %s", want, e.Key)
 		}
 	}
