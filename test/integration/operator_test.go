@@ -70,14 +70,16 @@ func startOperator(args ...string) {
 	go func() { stopped <- operator.Run(ctx, config, settings) }()
 	stopRunning = func() {
 		cancel()
-		Eventually(stopped).Should(Receive(Succeed()))
+		var err error
+		Eventually(stopped).Should(Receive(&err))
+		Expect(err).NotTo(HaveOccurred())
 	}
 }
 
 func stopOperator() {
-	if stopRunning != nil {
-		stopRunning()
+	if stop := stopRunning; stop != nil {
 		stopRunning = nil
+		stop()
 	}
 }
 
