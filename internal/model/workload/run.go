@@ -77,11 +77,14 @@ func Exited(pod *corev1.Pod, container string) bool {
 // startLag is how long a process may run before a busy runtime stamps its start.
 const startLag = 3 * time.Second
 
+// MayHaveBegunBy reports whether the process can have been running at a time on the node's clock, or had already ended.
+func (r Run) MayHaveBegunBy(t time.Time) bool { return r.Started.Sub(t) <= startLag }
+
 // RunAt returns the run that was under way at a time on the node's clock, if the status still shows it.
 func RunAt(pod *corev1.Pod, container string, t time.Time) (Run, bool) {
 	runs := Runs(pod, container)
 	for i, run := range slices.Backward(runs) {
-		early := run.Started.Sub(t) <= startLag && (i == 0 || !t.Before(runs[i-1].EndedBy()))
+		early := run.MayHaveBegunBy(t) && (i == 0 || !t.Before(runs[i-1].EndedBy()))
 		if early || !t.Before(run.Started) {
 			return run, run.Exit == nil || t.Before(run.EndedBy())
 		}

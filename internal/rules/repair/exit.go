@@ -158,7 +158,7 @@ func timestampsAgree(record lock.Record, pod *corev1.Pod, run workload.Run, id l
 		return false
 	case !id.Unique:
 		return record.Renewed.Before(finished)
-	case !randomName && (run.Started.Unix() <= 0 || record.Acquired.Before(run.Started)):
+	case !randomName && (run.Started.Unix() <= 0 || !run.MayHaveBegunBy(record.Acquired)):
 		// Another process with this hostname acquired it before this run began.
 		return false
 	}
