@@ -162,7 +162,7 @@ func (e evidence) timestampsAgree(pod *corev1.Pod, run workload.Run, id lock.Ide
 		return false
 	case !id.Unique:
 		return record.Renewed.Before(finished) || e.restartsAfterLastRenewal(pod)
-	case !randomName && (run.Started.Unix() <= 0 || record.Acquired.Before(run.Started)):
+	case !randomName && (run.Started.Unix() <= 0 || !run.MayHaveBegunBy(record.Acquired)):
 		// Another process with this hostname acquired it before this run began.
 		return false
 	}
