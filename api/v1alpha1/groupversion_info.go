@@ -14,7 +14,7 @@ var GroupVersion = schema.GroupVersion{Group: "leaseguard.io", Version: "v1alpha
 
 // AddToScheme registers this API's types.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &LeaseGuard{}, &LeaseGuardList{})
+	scheme.AddKnownTypes(GroupVersion, &LeaseGuard{}, &LeaseGuardList{}, &LeaseGuardPolicy{}, &LeaseGuardPolicyList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -20,6 +20,16 @@ const (
 	StretchAnnotation = "leaseguard.io/stretch"
 )
 
+// The names that policies use.
+const (
+	// IgnoreAnnotation, on a workload or its pod template, keeps every policy off it, unless its value is "false".
+	IgnoreAnnotation = "leaseguard.io/ignore"
+	// PolicyLabel names the policy that keeps a guard.
+	PolicyLabel = "leaseguard.io/policy"
+	// TemplateAnnotation holds the template that a guard was last given, so that a field that leaves it can be unset.
+	TemplateAnnotation = "leaseguard.io/template"
+)
+
 // UndoFinalizer keeps a guard until its stretch is undone. Only a guard that stretches carries it.
 const UndoFinalizer = "leaseguard.io/undo-stretch"
 

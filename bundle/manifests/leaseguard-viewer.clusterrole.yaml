@@ -11,6 +11,7 @@ rules:
   - leaseguard.io
   resources:
   - leaseguards
+  - leaseguardpolicies
   verbs:
   - get
   - list

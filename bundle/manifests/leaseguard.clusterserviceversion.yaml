@@ -24,6 +24,18 @@ metadata:
               "name": "capi-kubeadm-bootstrap-controller-manager"
             }
           }
+        },
+        {
+          "apiVersion": "leaseguard.io/v1alpha1",
+          "kind": "LeaseGuardPolicy",
+          "metadata": {
+            "name": "default"
+          },
+          "spec": {
+            "template": {
+              "mode": "Observe"
+            }
+          }
         }
       ]
     capabilities: Seamless Upgrades
@@ -162,6 +174,79 @@ spec:
         displayName: Timeouts
         path: timeouts
       version: v1alpha1
+    - description: LeaseGuardPolicy finds the controllers that hold leader elections,
+        and keeps one LeaseGuard for each. An empty spec observes every election in
+        the cluster. A hand-written guard always wins over a policy.
+      displayName: LeaseGuardPolicy
+      kind: LeaseGuardPolicy
+      name: leaseguardpolicies.leaseguard.io
+      specDescriptors:
+      - description: MaxGuards is how many guards the policy may make. Lowering it
+          removes none.
+        displayName: Max Guards
+        path: maxGuards
+      - description: MaxGuardsPerNamespace is how many guards the policy may make
+          in one namespace. Lowering it removes none.
+        displayName: Max Guards Per Namespace
+        path: maxGuardsPerNamespace
+      - description: NamespaceSelector selects namespaces by their labels. Unset or
+          empty, it selects all.
+        displayName: Namespace Selector
+        path: namespaceSelector
+      - description: Priority decides between policies that select the same workload.
+          The highest wins, and of equals the first by name. Templates are never merged.
+        displayName: Priority
+        path: priority
+      - description: Selector selects workloads by their own labels, not those of
+          their pods. Unset or empty, it selects all. A workload opts out with the
+          annotation leaseguard.io/ignore=true, on itself or on its pod template.
+        displayName: Selector
+        path: selector
+      - description: Template holds any field of a guard's spec but targetRef and
+          locks. The policy keeps the fields that are set here as they are set. The
+          others have a guard's defaults, and may be changed on each guard.
+        displayName: Template
+        path: template
+      statusDescriptors:
+      - description: Conditions are Ready (the policy itself works), AllGuarded (it
+          found no election that it could not guard) and AllHealthy (none of its guards
+          counts as unhealthy).
+        displayName: Conditions
+        path: conditions
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
+      - description: Guarded counts the policy's guards.
+        displayName: Guarded
+        path: guarded
+      - description: HandWritten counts the selected workloads that have a hand-written
+          guard instead.
+        displayName: Hand Written
+        path: handWritten
+      - description: ObservedGeneration is the generation of the spec that this status
+          describes.
+        displayName: Observed Generation
+        path: observedGeneration
+      - description: OptedOut counts the selected workloads with the annotation leaseguard.io/ignore.
+        displayName: Opted Out
+        path: optedOut
+      - description: Overridden counts the selected workloads that have the guard
+          of a policy that comes first.
+        displayName: Overridden
+        path: overridden
+      - description: Stretched counts those whose Stretched condition is True.
+        displayName: Stretched
+        path: stretched
+      - description: Unguarded counts the elections that the policy could not guard.
+        displayName: Unguarded
+        path: unguarded
+      - description: UnguardedElections names the first of them, and says why.
+        displayName: Unguarded Elections
+        path: unguardedElections
+      - description: Unhealthy counts those whose Ready, LeaderElected or ElectionStable
+          condition is False.
+        displayName: Unhealthy
+        path: unhealthy
+      version: v1alpha1
   description: |
     LeaseGuard watches the leader election of controllers whose code you cannot change.
 
@@ -169,7 +254,7 @@ spec:
     - It lengthens the renew deadline of a controller that keeps losing leadership to API timeouts.
     - It says why an election fails, with a fix that can be pasted.
 
-    Create one LeaseGuard beside each controller's workload. Without proof that an action is safe, it only reports.
+    One LeaseGuardPolicy finds every controller and keeps a LeaseGuard for it. Without proof that an action is safe, it only reports.
   displayName: LeaseGuard
   icon:
   - base64data: PHN2ZyB4bWxucz0iaHR0cDovL3d3dy53My5vcmcvMjAwMC9zdmciIHZpZXdCb3g9IjAgMCA2NCA2NCI+PHBhdGggZD0iTTMyIDQgOSAxMnYxOWMwIDE0IDEwIDI0IDIzIDI5IDEzLTUgMjMtMTUgMjMtMjlWMTJ6IiBmaWxsPSIjMWY1ZmJmIi8+PGcgZmlsbD0ibm9uZSIgc3Ryb2tlPSIjZmZmIiBzdHJva2Utd2lkdGg9IjQiIHN0cm9rZS1saW5lY2FwPSJyb3VuZCIgc3Ryb2tlLWxpbmVqb2luPSJyb3VuZCI+PGNpcmNsZSBjeD0iMzIiIGN5PSIzMCIgcj0iMTMiLz48cGF0aCBkPSJNMzIgMjN2N2w1IDQiLz48L2c+PC9zdmc+Cg==
@@ -198,14 +283,6 @@ spec:
           - ""
           resources:
           - namespaces
-          - pods/log
-          - serviceaccounts
-          - services
-          verbs:
-          - get
-        - apiGroups:
-          - ""
-          resources:
           - nodes
           verbs:
           - get
@@ -227,6 +304,14 @@ spec:
           - pods/eviction
           verbs:
           - create
+        - apiGroups:
+          - ""
+          resources:
+          - pods/log
+          - serviceaccounts
+          - services
+          verbs:
+          - get
         - apiGroups:
           - admissionregistration.k8s.io
           resources:
@@ -297,18 +382,28 @@ spec:
         - apiGroups:
           - leaseguard.io
           resources:
-          - leaseguards
+          - leaseguardpolicies
           verbs:
-          - get
           - list
-          - patch
           - watch
         - apiGroups:
           - leaseguard.io
           resources:
+          - leaseguardpolicies/status
           - leaseguards/status
           verbs:
           - update
+        - apiGroups:
+          - leaseguard.io
+          resources:
+          - leaseguards
+          verbs:
+          - create
+          - delete
+          - get
+          - list
+          - patch
+          - watch
         - apiGroups:
           - operators.coreos.com
           resources:

@@ -3,6 +3,12 @@ image: ""
 # For the operator's pods only. A bridged pod pulls the image with its own credentials.
 imagePullSecrets: []
 
+policy:
+  # Creates the LeaseGuardPolicy "default", which keeps a guard for every election in the cluster.
+  enabled: false
+  # Its spec. Empty only observes; {template: {mode: Enforce}} also repairs.
+  spec: {}
+
 # No webhook, and no right to change a target or a lock.
 readOnly: false
 # Serve guards in these namespaces only, with rights in no others. They must exist. Empty is all.

@@ -27,7 +27,7 @@ spec:
     - It lengthens the renew deadline of a controller that keeps losing leadership to API timeouts.
     - It says why an election fails, with a fix that can be pasted.
 
-    Create one LeaseGuard beside each controller's workload. Without proof that an action is safe, it only reports.
+    One LeaseGuardPolicy finds every controller and keeps a LeaseGuard for it. Without proof that an action is safe, it only reports.
   keywords: [leader election, lease, high availability, controllers]
   provider:
     name: LeaseGuard

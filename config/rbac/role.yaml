@@ -24,14 +24,6 @@ rules:
   - ""
   resources:
   - namespaces
-  - pods/log
-  - serviceaccounts
-  - services
-  verbs:
-  - get
-- apiGroups:
-  - ""
-  resources:
   - nodes
   verbs:
   - get
@@ -53,6 +45,14 @@ rules:
   - pods/eviction
   verbs:
   - create
+- apiGroups:
+  - ""
+  resources:
+  - pods/log
+  - serviceaccounts
+  - services
+  verbs:
+  - get
 - apiGroups:
   - admissionregistration.k8s.io
   resources:
@@ -123,18 +123,28 @@ rules:
 - apiGroups:
   - leaseguard.io
   resources:
-  - leaseguards
+  - leaseguardpolicies
   verbs:
-  - get
   - list
-  - patch
   - watch
 - apiGroups:
   - leaseguard.io
   resources:
+  - leaseguardpolicies/status
   - leaseguards/status
   verbs:
   - update
+- apiGroups:
+  - leaseguard.io
+  resources:
+  - leaseguards
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - operators.coreos.com
   resources:

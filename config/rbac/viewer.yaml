@@ -7,5 +7,5 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
 - apiGroups: [leaseguard.io]
-  resources: [leaseguards]
+  resources: [leaseguards, leaseguardpolicies]
   verbs: [get, list, watch]

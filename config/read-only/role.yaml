@@ -25,14 +25,6 @@ rules:
   - ""
   resources:
   - namespaces
-  - pods/log
-  - serviceaccounts
-  - services
-  verbs:
-  - get
-- apiGroups:
-  - ""
-  resources:
   - nodes
   verbs:
   - get
@@ -46,6 +38,14 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods/log
+  - serviceaccounts
+  - services
+  verbs:
+  - get
 - apiGroups:
   - admissionregistration.k8s.io
   resources:
@@ -113,18 +113,28 @@ rules:
 - apiGroups:
   - leaseguard.io
   resources:
-  - leaseguards
+  - leaseguardpolicies
   verbs:
-  - get
   - list
-  - patch
   - watch
 - apiGroups:
   - leaseguard.io
   resources:
+  - leaseguardpolicies/status
   - leaseguards/status
   verbs:
   - update
+- apiGroups:
+  - leaseguard.io
+  resources:
+  - leaseguards
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - operators.coreos.com
   resources:

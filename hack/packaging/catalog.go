@@ -49,6 +49,10 @@ type csvMetadata struct {
 	Provider        operators.AppLink                   `json:"provider"`
 }
 
+func (c *crd) gvk() property {
+	return property{"olm.gvk", map[string]string{"group": c.Spec.Group, "version": c.version(), "kind": c.Spec.Names.Kind}}
+}
+
 func catalog(s *source) (Files, error) {
 	csv, err := s.clusterServiceVersion()
 	if err != nil {
@@ -61,7 +65,7 @@ func catalog(s *source) (Files, error) {
 	spec, version := &csv.Spec, s.Version.String()
 	properties := []property{
 		{"olm.package", map[string]string{"packageName": product, "version": version}},
-		{"olm.gvk", map[string]string{"group": s.crd.Spec.Group, "version": s.crd.Spec.Versions[0].Name, "kind": s.crd.Spec.Names.Kind}},
+		s.guards.gvk(), s.policies.gvk(),
 		{"olm.csv.metadata", csvMetadata{
 			Annotations: csv.Annotations, Labels: csv.Labels, CRDDescriptions: spec.CustomResourceDefinitions,
 			Description: spec.Description, DisplayName: spec.DisplayName, InstallModes: spec.InstallModes,

@@ -45,7 +45,7 @@ func (s *source) clusterServiceVersion() (*operators.ClusterServiceVersion, erro
 	csv.Spec.Version = version.OperatorVersion{Version: s.Version}
 	csv.Spec.Icon = []operators.Icon{{MediaType: "image/svg+xml", Data: base64.StdEncoding.EncodeToString(s.icon)}}
 	csv.Spec.RelatedImages = []operators.RelatedImage{{Name: product, Image: s.Image.String()}}
-	csv.Spec.CustomResourceDefinitions.Owned = []operators.CRDDescription{s.describeCRD()}
+	csv.Spec.CustomResourceDefinitions.Owned = []operators.CRDDescription{s.guards.describe(), s.policies.describe()}
 	csv.Spec.InstallStrategy = operators.NamedInstallStrategy{
 		StrategyName: operators.InstallStrategyNameDeployment,
 		StrategySpec: operators.StrategyDetailsDeployment{
@@ -91,12 +91,12 @@ func (s *source) examples() (string, error) {
 	return string(encoded), err
 }
 
-func (s *source) describeCRD() operators.CRDDescription {
-	kind := s.crd.Spec.Names.Kind
+func (c *crd) describe() operators.CRDDescription {
+	kind := c.Spec.Names.Kind
 	described := operators.CRDDescription{
-		Name: s.crd.Name, Version: s.crd.Spec.Versions[0].Name, Kind: kind, DisplayName: kind, Description: oneLine(s.schema().Description),
+		Name: c.Name, Version: c.version(), Kind: kind, DisplayName: kind, Description: oneLine(c.schema().Description),
 	}
-	spec, status := s.schema().Properties["spec"].Properties, s.schema().Properties["status"].Properties
+	spec, status := c.schema().Properties["spec"].Properties, c.schema().Properties["status"].Properties
 	for _, path := range slices.Sorted(maps.Keys(spec)) {
 		described.SpecDescriptors = append(described.SpecDescriptors, operators.SpecDescriptor{
 			Path: path, DisplayName: displayName(path), Description: oneLine(spec[path].Description), XDescriptors: widgets(spec[path]),

@@ -9,16 +9,20 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
 
-// apiReference gives each object in the CRD's schema a table of its fields.
+// apiReference gives each CRD a page, and each object in its schema a table of its fields.
 func apiReference(s *source) (Files, error) {
+	return Files{"docs/api.md": s.guards.reference("API reference"), "docs/api-policy.md": s.policies.reference("API reference: policies")}, nil
+}
+
+func (c *crd) reference(title string) []byte {
 	var page strings.Builder
-	fmt.Fprintf(&page, "<!-- Generated from the CRD by `make generate`. Do not edit. -->\n# API reference\n\n"+
-		"Kind `%s` in `%s/%s`, namespaced. `kubectl explain leaseguard` gives the same text.\n\n%s\n",
-		s.crd.Spec.Names.Kind, s.crd.Spec.Group, s.crd.Spec.Versions[0].Name, oneLine(s.schema().Description))
+	scope := map[apiextensionsv1.ResourceScope]string{apiextensionsv1.NamespaceScoped: "namespaced", apiextensionsv1.ClusterScoped: "cluster-scoped"}
+	fmt.Fprintf(&page, "<!-- Generated from the CRD by `make generate`. Do not edit. -->\n# %s\n\nKind `%s` in `%s/%s`, %s. `kubectl explain %s` gives the same text.\n\n%s\n",
+		title, c.Spec.Names.Kind, c.Spec.Group, c.version(), scope[c.Spec.Scope], c.Spec.Names.Singular, oneLine(c.schema().Description))
 	for _, part := range []string{"spec", "status"} {
-		writeObject(&page, part, s.schema().Properties[part])
+		writeObject(&page, part, c.schema().Properties[part])
 	}
-	return Files{"docs/api.md": []byte(page.String())}, nil
+	return []byte(page.String())
 }
 
 func writeObject(page *strings.Builder, path string, object apiextensionsv1.JSONSchemaProps) {
@@ -27,8 +31,8 @@ func writeObject(page *strings.Builder, path string, object apiextensionsv1.JSON
 	for _, name := range slices.Sorted(maps.Keys(object.Properties)) {
 		field := object.Properties[name]
 		kind := typeOf(field)
-		// Conditions have the shape that all of Kubernetes shares.
-		if len(element(field).Properties) > 0 && name != "conditions" {
+		// Conditions and selectors have the shape that all of Kubernetes shares.
+		if len(element(field).Properties) > 0 && name != "conditions" && !strings.HasSuffix(strings.ToLower(name), "selector") {
 			nested = append(nested, name)
 			kind = fmt.Sprintf("[%s](#%s)", kind, strings.ToLower(strings.ReplaceAll(path+name, ".", "")))
 		}

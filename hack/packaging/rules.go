@@ -15,7 +15,7 @@ var (
 	harmlessGroups = []string{v1alpha1.GroupVersion.Group, "events.k8s.io", "authentication.k8s.io", "authorization.k8s.io"}
 	// A resource that is missing here is granted per namespace, and so too little rather than too much.
 	clusterScoped = []string{
-		"nodes", "namespaces", "tokenreviews", "subjectaccessreviews", "customresourcedefinitions",
+		"nodes", "namespaces", "tokenreviews", "subjectaccessreviews", "customresourcedefinitions", "leaseguardpolicies", "leaseguardpolicies/status",
 		"mutatingwebhookconfigurations", "validatingwebhookconfigurations",
 	}
 )

@@ -14,6 +14,7 @@ import (
 // The objects that the routes treat specially.
 const (
 	crdID         = "CustomResourceDefinition/leaseguards.leaseguard.io"
+	policyCRDID   = "CustomResourceDefinition/leaseguardpolicies.leaseguard.io"
 	clusterRoleID = "ClusterRole/" + product
 	deploymentID  = "Deployment/" + product
 )
@@ -23,7 +24,7 @@ type source struct {
 	Release
 	root                       string
 	full, readOnly, monitoring Objects
-	crd                        apiextensionsv1.CustomResourceDefinition
+	guards, policies           crd
 	role                       rbacv1.ClusterRole
 	// listing is the written part of the ClusterServiceVersion.
 	listing operators.ClusterServiceVersion
@@ -41,11 +42,18 @@ func load(root string, release Release) (_ *source, err error) {
 		return nil, err
 	}
 	listing, err := s.read("config/olm/clusterserviceversion.yaml")
-	return s, errors.Join(err, yaml.UnmarshalStrict(listing, &s.listing), Decode(s.full, crdID, &s.crd), Decode(s.full, clusterRoleID, &s.role))
+	return s, errors.Join(err, yaml.UnmarshalStrict(listing, &s.listing),
+		Decode(s.full, crdID, &s.guards), Decode(s.full, policyCRDID, &s.policies), Decode(s.full, clusterRoleID, &s.role))
 }
 
 func (s *source) read(path string) ([]byte, error) { return os.ReadFile(filepath.Join(s.root, path)) }
 
-func (s *source) schema() *apiextensionsv1.JSONSchemaProps {
-	return s.crd.Spec.Versions[0].Schema.OpenAPIV3Schema
+type crd struct {
+	apiextensionsv1.CustomResourceDefinition `json:",inline"`
+}
+
+func (c *crd) version() string { return c.Spec.Versions[0].Name }
+
+func (c *crd) schema() *apiextensionsv1.JSONSchemaProps {
+	return c.Spec.Versions[0].Schema.OpenAPIV3Schema
 }

@@ -5,7 +5,13 @@ package controller
 // +kubebuilder:rbac:groups=leaseguard.io,resources=leaseguards/status,verbs=update
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
-// Watching a target, its locks, and the heartbeats of its node and of the API servers where a holder may be lost.
+// Policies, their status, the guards that they keep, and the labels of namespaces.
+// +kubebuilder:rbac:groups=leaseguard.io,resources=leaseguardpolicies,verbs=list;watch
+// +kubebuilder:rbac:groups=leaseguard.io,resources=leaseguardpolicies/status,verbs=update
+// +kubebuilder:rbac:groups=leaseguard.io,resources=leaseguards,verbs=create;delete
+// +kubebuilder:rbac:groups="",resources=namespaces,verbs=list;watch
+
+// Watching a target, its locks, and the heartbeats of its node and of the API servers where a holder may be lost; finding elections for a policy.
 // +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets;daemonsets,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=pods;configmaps;nodes,verbs=get;list;watch
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;list;watch

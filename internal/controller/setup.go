@@ -48,7 +48,7 @@ type Dependencies struct {
 	Leadership interface {
 		// Term returns a context that ends with this replica's leadership, if it leads.
 		Term() (context.Context, bool)
-		// OnElected sets what to call each time that it begins to lead.
+		// OnElected adds what to call each time that it begins to lead.
 		OnElected(func())
 		// LastAttended is when an earlier process of LeaseGuard was last known to run, or zero.
 		LastAttended() time.Time

@@ -75,7 +75,7 @@ func ready(s *snapshot.Snapshot, plan rules.Plan, hindrance *snapshot.Problem) m
 		return condition(metav1.ConditionFalse, problem.Reason, problem.Message)
 	case s.Rival != nil:
 		return condition(metav1.ConditionFalse, v1alpha1.ReadyConflict,
-			fmt.Sprintf("The older guard %s also names %s, so this one only reports. Delete one of the two.", s.Rival.Guard, s.Rival.Shared))
+			fmt.Sprintf("Guard %s also names %s and comes first, so this one only reports. Delete one of the two.", s.Rival.Guard, s.Rival.Shared))
 	case hindrance != nil:
 		return condition(metav1.ConditionFalse, hindrance.Reason, hindrance.Message)
 	case malformed != nil:

@@ -26,6 +26,7 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/controller"
+	"leaseguard.io/leaseguard/internal/controller/policy"
 	"leaseguard.io/leaseguard/internal/observe/watch"
 	"leaseguard.io/leaseguard/internal/operator/apihealth"
 	"leaseguard.io/leaseguard/internal/operator/leadership"
@@ -85,7 +86,11 @@ func Run(ctx context.Context, config *rest.Config, settings Settings) error {
 	}
 	collector := metrics.New(monitor.Report, func() bool { _, leading := elector.Term(); return leading })
 	dependencies := controller.Dependencies{Client: client, APIHealth: monitor.Report, Leadership: elector, Metrics: collector}
-	if err := errors.Join(controller.Setup(ctx, mgr, dependencies, settings.Options), crmetrics.Registry.Register(collector)); err != nil {
+	if err := controller.Setup(ctx, mgr, dependencies, settings.Options); err != nil {
+		return err
+	}
+	policies := policy.Options{Namespaces: settings.Watched, ReadOnly: settings.ReadOnly}
+	if err := errors.Join(policy.Setup(ctx, mgr, elector, policies), crmetrics.Registry.Register(collector)); err != nil {
 		return err
 	}
 	defer crmetrics.Registry.Unregister(collector)

@@ -88,10 +88,10 @@ func Decide(s *snapshot.Snapshot, r Report, options Options) Plan {
 			plan.Stretch.Status.Phase, plan.Stretch.Status.Written = "", nil
 		}
 	case s.Rival != nil && s.Rival.SameTarget:
-		// The label, if there is one, is the older guard's to keep or remove.
+		// The label, if there is one, is the other guard's to keep or remove.
 		plan.Stretch.Condition = metav1.Condition{
 			Type: v1alpha1.ConditionStretched, Status: metav1.ConditionUnknown, Reason: v1alpha1.ElectionNotObserved,
-			Message: "See the older guard " + s.Rival.Guard + ".",
+			Message: "See guard " + s.Rival.Guard + ".",
 		}
 	default:
 		plan.Stretch = stretch.Decide(s, input, options.Stretch)
@@ -108,7 +108,7 @@ func frozen(s *snapshot.Snapshot, options Options) string {
 	case s.Guard.Spec.Mode == v1alpha1.ModeObserve:
 		return "the guard only observes"
 	case s.Rival != nil:
-		return "the older guard " + s.Rival.Guard + " acts instead"
+		return "guard " + s.Rival.Guard + " acts instead"
 	}
 	return ""
 }

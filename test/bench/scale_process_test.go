@@ -50,9 +50,9 @@ func (c *scaleCluster) build(pkg string) string {
 
 // scaleProcess is a server under measurement.
 type scaleProcess struct {
-	c       *scaleCluster
-	command *exec.Cmd
-	metrics string
+	c           *scaleCluster
+	command     *exec.Cmd
+	metricsPort int
 }
 
 func (c *scaleCluster) freePort() int {
@@ -62,7 +62,7 @@ func (c *scaleCluster) freePort() int {
 }
 
 func (c *scaleCluster) start(metricsPort int, program string, args ...string) *scaleProcess {
-	p := &scaleProcess{c, exec.CommandContext(c.t.Context(), program, args...), fmt.Sprintf("http://127.0.0.1:%d/metrics", metricsPort)}
+	p := &scaleProcess{c, exec.CommandContext(c.t.Context(), program, args...), metricsPort}
 	c.Expect(p.command.Start()).To(Succeed())
 	c.t.Cleanup(p.stop)
 	return p
@@ -107,6 +107,11 @@ func (p *scaleProcess) stop() {
 	_ = p.command.Wait()
 }
 
+// startAgain starts a process that has stopped, with the same arguments.
+func (p *scaleProcess) startAgain() *scaleProcess {
+	return p.c.start(p.metricsPort, p.command.Path, p.command.Args[1:]...)
+}
+
 // usage is a process's resident memory, now and at its peak, and the CPU time that it has used.
 type usage struct {
 	resident, peak, anonymous float64
@@ -130,7 +135,7 @@ func (u usage) String() string {
 
 // fetchMetrics returns the process's page, or nothing while it is not serving.
 func (p *scaleProcess) fetchMetrics() []byte {
-	request, err := http.NewRequestWithContext(p.c.t.Context(), http.MethodGet, p.metrics, nil)
+	request, err := http.NewRequestWithContext(p.c.t.Context(), http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d/metrics", p.metricsPort), nil)
 	p.c.Expect(err).NotTo(HaveOccurred())
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {

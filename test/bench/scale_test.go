@@ -9,23 +9,41 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
 )
 
 // steadyTime is long enough for the Go runtime of each process to collect garbage at least once on its own.
 const steadyTime = 130 * time.Second
 
-// TestScaleMemory measures 100 guards on the large cluster, beside kube-state-metrics.
+// TestScaleMemory measures 100 guards on the large cluster, beside kube-state-metrics: written by hand, and then made by a policy.
 func TestScaleMemory(t *testing.T) {
+	const count = 100
 	c := newScaleCluster(t)
 	binary := c.build(".")
 	c.addCrowd()
 	var renewals atomic.Int64
-	c.addTargets(100, false, 2*time.Second, &renewals)
-
+	c.addTargets(count, false, 2*time.Second, &renewals)
 	peer := c.startKubeStateMetrics()
 	c.Eventually(func() float64 { return total(peer.scrape(), "kube_pod_info") }).WithPolling(3 * time.Second).Should(BeNumerically(">=", crowdPods))
+
 	operator := c.startOperatorWithWebhook(binary)
-	c.awaitLed(100)
+	c.awaitLed(count)
+	c.logSteadyState("100 guards written by hand", operator, peer, &renewals)
+	operator.stop()
+
+	c.deleteGuards()
+	c.Expect(c.client.Create(t.Context(), &v1alpha1.LeaseGuardPolicy{
+		ObjectMeta: metav1.ObjectMeta{Name: "default"}, Spec: v1alpha1.LeaseGuardPolicySpec{Template: v1alpha1.GuardTemplate{Mode: v1alpha1.ModeEnforce}},
+	})).To(Succeed())
+	started, operator := time.Now(), operator.startAgain()
+	c.awaitLed(count)
+	t.Logf("a policy's 100 guards have a status %s after a cold start", time.Since(started).Round(10*time.Millisecond))
+	c.logSteadyState("100 guards from a policy", operator, peer, &renewals)
+}
+
+func (c *scaleCluster) logSteadyState(name string, operator, peer *scaleProcess, renewals *atomic.Int64) {
 	settled := renewals.Load() + 300
 	c.Eventually(renewals.Load).Should(BeNumerically(">", settled))
 
@@ -35,11 +53,11 @@ func TestScaleMemory(t *testing.T) {
 		peer.scrape()
 	}
 	after, ours, theirs, took := operator.scrape(), operator.usage(), peer.usage(), time.Since(started)
-	t.Logf("LeaseGuard, 100 guards: %s", ours)
-	t.Logf("kube-state-metrics:     %s", theirs)
-	t.Logf("ratio: %.2f steady, %.2f peak", ours.resident/theirs.resident, ours.peak/theirs.peak)
+	c.t.Logf("LeaseGuard, %s: %s", name, ours)
+	c.t.Logf("kube-state-metrics: %s", theirs)
+	c.t.Logf("ratio: %.2f steady, %.2f peak", ours.resident/theirs.resident, ours.peak/theirs.peak)
 	const requests, passes = "rest_client_requests_total", "controller_runtime_reconcile_total"
-	t.Logf("steady state for %s, %d renewals: %.1f%% of a core, %.0f reconciles, %.0f reads, %.0f writes (its own Lease is renewed every 2 s)",
+	c.t.Logf("steady state for %s, %d renewals: %.1f%% of a core, %.0f reconciles, %.0f reads, %.0f writes (its own Lease is renewed every 2 s)",
 		took.Round(time.Second), renewals.Load()-renewedBefore, 100*float64(ours.cpu-usedBefore.cpu)/float64(took),
 		total(after, passes)-total(before, passes), total(after, requests, "GET")-total(before, requests, "GET"),
 		total(after, requests, "PUT", "POST", "PATCH", "DELETE")-total(before, requests, "PUT", "POST", "PATCH", "DELETE"))

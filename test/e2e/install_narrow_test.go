@@ -17,6 +17,7 @@ import (
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/hack/packaging"
 	"leaseguard.io/leaseguard/test/cluster"
+	"leaseguard.io/leaseguard/test/fixture"
 	"leaseguard.io/leaseguard/test/match"
 	"leaseguard.io/leaseguard/test/shipped"
 	"leaseguard.io/leaseguard/test/system"
@@ -67,11 +68,14 @@ var _ = Describe("A narrower install", Serial, Ordered, Label("install", "narrow
 	It("serves named namespaces from a namespace of another name, and has no rights in the rest", func(ctx context.Context) {
 		const home = "platform"
 		served, other := newNamespace(ctx), newNamespace(ctx)
-		newBuild(ctx, "0.1.0").helmUpgrade(ctx, home, "--set", "watchNamespaces={"+served+"}")
+		newBuild(ctx, "0.1.0").helmUpgrade(ctx, home, "--set", "watchNamespaces={"+served+"}", "--set", "policy.enabled=true")
+		found := fixture.Elector{}.Workload(served, "found")
+		Expect(found.Create(ctx, k8s, found.Deployment(1))).To(Succeed())
 
 		ignored, target := orphanLock(ctx, other), newPinnedTarget(ctx, served)
 		orphanLock(ctx, served).expectTakeover(ctx)
 		target.expectStretched(ctx)
+		Eventually(ctx, latest(found.PolicyGuard())).Should(match.Led())
 		Expect(latest(ignored.guard)(ctx)).To(HaveField("Status.Conditions", BeEmpty()))
 		Expect(operatorMay(ctx, home, "list", "pods", "--namespace", served)).To(Equal("yes"))
 		Expect(operatorMay(ctx, home, "list", "pods", "--namespace", other)).To(Equal("no"))

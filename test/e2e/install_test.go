@@ -116,7 +116,8 @@ var _ = Describe("install.yaml", Serial, Ordered, Label("install", "yaml"), func
 var _ = Describe("The packaged Helm chart", Serial, Ordered, Label("install", "helm"), func() {
 	in := itInstallsAndUpgrades(useEmptyCluster, func(ctx context.Context, b build) { b.helmUpgrade(ctx, cluster.OperatorNamespace) })
 
-	It("uninstalls after its guards, and leaves only the CRD", func(ctx context.Context) {
+	It("uninstalls after its guards, and leaves only the CRDs", func(ctx context.Context) {
+		paste(ctx, documented("delete leaseguardpolicies"), "")
 		paste(ctx, documented("delete leaseguards"), "")
 		Expect(in.target.template(ctx)).To(match.Stock())
 		expectNothingRefused(ctx, in.began)

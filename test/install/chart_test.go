@@ -21,7 +21,7 @@ func template(t *testing.T, namespace string, settings ...string) (string, error
 	// Copying the chart also tells go test's cache that the result depends on it.
 	chart := t.TempDir()
 	NewWithT(t).Expect(os.CopyFS(chart, os.DirFS(inModule(packaging.ChartDir)))).To(Succeed())
-	return runProgram(t, "helm", "template", "any", chart, "--namespace", namespace, "--set", strings.Join(settings, ","))
+	return runProgram(t, "helm", "template", "any", chart, "--include-crds", "--namespace", namespace, "--set", strings.Join(settings, ","))
 }
 
 func render(t *testing.T, namespace string, settings ...string) packaging.Objects {
@@ -100,6 +100,7 @@ func TestChartAppliesItsValues(t *testing.T) {
 func TestChartRefusesBadValues(t *testing.T) {
 	for setting, named := range map[string]string{
 		"readonly=true": "readonly", "replicas=two": "replicas", "watchNamespaces={Team_A}": "watchNamespaces", "env.READ_ONLY=true": "READ_ONLY",
+		"policy.mode=Enforce": "mode", "policy.spec.mode=Enforce": "mode",
 	} {
 		_, err := template(t, "any", setting)
 		NewWithT(t).Expect(err).To(MatchError(MatchRegexp(`(?s)schema.*`+named)), setting)
@@ -112,7 +113,8 @@ func TestReadOnlyInstallWritesOnlyReportsAndReviews(t *testing.T) {
 		return slices.Contains([]string{"get", "list", "watch"}, strings.Fields(grant)[0])
 	})
 	g.Expect(writes).To(ConsistOf(
-		"patch leaseguards", "update leaseguards/status", "create events", "patch events", "create tokenreviews", "create subjectaccessreviews"))
+		"create leaseguards", "patch leaseguards", "delete leaseguards", "update leaseguards/status", "update leaseguardpolicies/status",
+		"create events", "patch events", "create tokenreviews", "create subjectaccessreviews"))
 }
 
 func TestNamedNamespacesSplitTheRoleAndLoseNothing(t *testing.T) {
@@ -120,5 +122,5 @@ func TestNamedNamespacesSplitTheRoleAndLoseNothing(t *testing.T) {
 	limited := render(t, "any", "watchNamespaces={a,b}")
 	everywhere, bound := grants(g, limited, "leaseguard"), grants(g, limited, "leaseguard-namespaced")
 	g.Expect(append(bound, everywhere...)).To(ConsistOf(grants(g, render(t, "any"), "leaseguard")))
-	g.Expect(everywhere).To(HaveEach(MatchRegexp(` (nodes|namespaces|\w+reviews|\w+webhookconfigurations|customresourcedefinitions)$`)))
+	g.Expect(everywhere).To(HaveEach(MatchRegexp(` (nodes|namespaces|\w+reviews|\w+webhookconfigurations|customresourcedefinitions|leaseguardpolicies(/status)?)$`)))
 }

@@ -79,6 +79,7 @@ rules:
   - leaseguard.io
   resources:
   - leaseguards
+  - leaseguardpolicies
   verbs:
   - get
   - list

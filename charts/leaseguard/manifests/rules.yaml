@@ -5,11 +5,6 @@ full:
     - ""
     resources:
     - namespaces
-    verbs:
-    - get
-  - apiGroups:
-    - ""
-    resources:
     - nodes
     verbs:
     - get
@@ -34,6 +29,19 @@ full:
     - subjectaccessreviews
     verbs:
     - create
+  - apiGroups:
+    - leaseguard.io
+    resources:
+    - leaseguardpolicies
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - leaseguard.io
+    resources:
+    - leaseguardpolicies/status
+    verbs:
+    - update
   namespaced:
   - apiGroups:
     - ""
@@ -51,14 +59,6 @@ full:
     - resourcequotas
     verbs:
     - list
-  - apiGroups:
-    - ""
-    resources:
-    - pods/log
-    - serviceaccounts
-    - services
-    verbs:
-    - get
   - apiGroups:
     - ""
     resources:
@@ -76,6 +76,14 @@ full:
     verbs:
     - create
   - apiGroups:
+    - ""
+    resources:
+    - pods/log
+    - serviceaccounts
+    - services
+    verbs:
+    - get
+  - apiGroups:
     - apps
     resources:
     - controllerrevisions
@@ -126,18 +134,20 @@ full:
   - apiGroups:
     - leaseguard.io
     resources:
+    - leaseguards/status
+    verbs:
+    - update
+  - apiGroups:
+    - leaseguard.io
+    resources:
     - leaseguards
     verbs:
+    - create
+    - delete
     - get
     - list
     - patch
     - watch
-  - apiGroups:
-    - leaseguard.io
-    resources:
-    - leaseguards/status
-    verbs:
-    - update
   - apiGroups:
     - operators.coreos.com
     resources:
@@ -151,11 +161,6 @@ readOnly:
     - ""
     resources:
     - namespaces
-    verbs:
-    - get
-  - apiGroups:
-    - ""
-    resources:
     - nodes
     verbs:
     - get
@@ -180,6 +185,19 @@ readOnly:
     - subjectaccessreviews
     verbs:
     - create
+  - apiGroups:
+    - leaseguard.io
+    resources:
+    - leaseguardpolicies
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - leaseguard.io
+    resources:
+    - leaseguardpolicies/status
+    verbs:
+    - update
   namespaced:
   - apiGroups:
     - ""
@@ -199,19 +217,19 @@ readOnly:
   - apiGroups:
     - ""
     resources:
-    - pods/log
-    - serviceaccounts
-    - services
-    verbs:
-    - get
-  - apiGroups:
-    - ""
-    resources:
     - pods
     verbs:
     - get
     - list
     - watch
+  - apiGroups:
+    - ""
+    resources:
+    - pods/log
+    - serviceaccounts
+    - services
+    verbs:
+    - get
   - apiGroups:
     - apps
     resources:
@@ -260,18 +278,20 @@ readOnly:
   - apiGroups:
     - leaseguard.io
     resources:
+    - leaseguards/status
+    verbs:
+    - update
+  - apiGroups:
+    - leaseguard.io
+    resources:
     - leaseguards
     verbs:
+    - create
+    - delete
     - get
     - list
     - patch
     - watch
-  - apiGroups:
-    - leaseguard.io
-    resources:
-    - leaseguards/status
-    verbs:
-    - update
   - apiGroups:
     - operators.coreos.com
     resources:

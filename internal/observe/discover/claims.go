@@ -43,23 +43,19 @@ const forLifeSuffix = "-lock"
 func (inv *inventory) claimsByHolder(ctx context.Context) map[*workload.Workload][]claim {
 	var locks []lock.Lock
 	for seen := range maps.Values(inv.expiring) {
-		if seen.Record.Holder != "" && seen.Record.Duration > 0 {
+		if isHeld(seen) {
 			locks = append(locks, seen)
 		}
 	}
 	for _, l := range inv.plain {
-		if _, podOwned := l.OwnerPod(); podOwned || len(l.Owners) == 0 && strings.HasSuffix(l.Name, forLifeSuffix) {
+		if mayBeForLife(l) {
 			locks = append(locks, l)
 		}
 	}
 	var mu sync.Mutex
 	claims := map[*workload.Workload][]claim{}
 	forEach(locks, func(_ int, l lock.Lock) {
-		find := inv.claimExpiring
-		if l.Shape == lock.ForLife {
-			find = inv.claimForLife
-		}
-		if w, reason := find(ctx, l); w != nil {
+		if w, reason := inv.claimant(ctx, l); w != nil {
 			mu.Lock()
 			defer mu.Unlock()
 			claims[w] = append(claims[w], claim{l.Key, reason})
@@ -68,15 +64,34 @@ func (inv *inventory) claimsByHolder(ctx context.Context) map[*workload.Workload
 	return claims
 }
 
+func isHeld(l lock.Lock) bool { return l.Record.Holder != "" && l.Record.Duration > 0 }
+
+func mayBeForLife(l lock.Lock) bool {
+	_, podOwned := l.OwnerPod()
+	return podOwned || len(l.Owners) == 0 && strings.HasSuffix(l.Name, forLifeSuffix)
+}
+
+// isLive reports whether an expiring lock has a holder whose lease has not run out.
+func (inv *inventory) isLive(l lock.Lock) bool {
+	now := inv.clock.at(inv.listed)
+	return snapshot.RecordState(l, firstSight(l, now, time.Now()), now) != snapshot.Vacant
+}
+
+// claimant returns the workload that a lock's holder belongs to, or nil.
+func (inv *inventory) claimant(ctx context.Context, l lock.Lock) (*workload.Workload, reason) {
+	if l.Shape == lock.ForLife {
+		return inv.claimForLife(ctx, l)
+	}
+	return inv.claimExpiring(ctx, l)
+}
+
 func (inv *inventory) claimExpiring(ctx context.Context, l lock.Lock) (*workload.Workload, reason) {
 	id := lock.ParseIdentity(l.Record.Holder)
 	var here, elsewhere []*workload.Workload
-	for _, w := range inv.workloads {
-		switch {
-		case !mayName(w, id.Host):
-		case w.Namespace == l.Namespace:
+	for _, w := range inv.names.mayHold(l) {
+		if w.Namespace == l.Namespace {
 			here = append(here, w)
-		default:
+		} else {
 			elsewhere = append(elsewhere, w)
 		}
 	}
@@ -85,9 +100,7 @@ func (inv *inventory) claimExpiring(ctx context.Context, l lock.Lock) (*workload
 			return w, heldNow
 		}
 	}
-	now := inv.clock.at(inv.listed)
-	live := snapshot.RecordState(l, firstSight(l, now, time.Now()), now) != snapshot.Vacant
-	switch {
+	switch live := inv.isLive(l); {
 	case len(here) == 1 && live:
 		return here[0], heldNow
 	case len(here) == 1:
@@ -104,11 +117,12 @@ func (inv *inventory) claimForLife(ctx context.Context, l lock.Lock) (*workload.
 	stem, conventional := strings.CutSuffix(l.Name, forLifeSuffix)
 	holder := l.Holder()
 	var w *workload.Workload
-	if i := slices.IndexFunc(inv.workloads, func(w *workload.Workload) bool {
+	here := inv.names.inNamespace[l.Namespace]
+	if i := slices.IndexFunc(here, func(w *workload.Workload) bool {
 		// An Operator SDK project calls its lock NAME-lock and its Deployment NAME, or NAME and a suffix.
-		return w.Namespace == l.Namespace && (mayName(w, holder) || holder == "" && strings.HasPrefix(w.Ref.Name+"-", stem+"-"))
+		return mayName(w, holder) || holder == "" && strings.HasPrefix(w.Ref.Name+"-", stem+"-")
 	}); i >= 0 {
-		w = inv.workloads[i]
+		w = here[i]
 	} else if conventional {
 		w = inv.selectorOf(ctx, l.Namespace, holder)
 	}
@@ -129,15 +143,15 @@ func (inv *inventory) hasNoData(ctx context.Context, key lock.Key) bool {
 
 // selectorOf returns the workload that selects a pod whose name does not tell.
 func (inv *inventory) selectorOf(ctx context.Context, namespace, podName string) *workload.Workload {
-	if validation.IsDNS1123Subdomain(podName) != nil || !slices.ContainsFunc(inv.workloads, func(w *workload.Workload) bool { return w.Namespace == namespace }) {
+	here := inv.names.inNamespace[namespace]
+	if validation.IsDNS1123Subdomain(podName) != nil || len(here) == 0 {
 		return nil
 	}
 	pod, err := inv.live.Pod(ctx, namespace, podName)
-	inv.unseen.goOnWithout(err)
-	for _, w := range inv.workloads {
-		if pod == nil || w.Namespace != namespace {
-			continue
-		}
+	if inv.unseen.goOnWithout(err); pod == nil {
+		return nil
+	}
+	for _, w := range here {
 		if selector, err := metav1.LabelSelectorAsSelector(w.Selector); err == nil && selector.Matches(labels.Set(pod.Labels)) && w.Owns(pod) {
 			return w
 		}

@@ -1,4 +1,5 @@
 // Package discover finds a cluster's elections, with or without a guard, and takes one snapshot of each.
+// For policies it follows them as they come and go.
 package discover
 
 import (
@@ -18,9 +19,9 @@ import (
 // GuardResource is the guards' name in URLs.
 const GuardResource = "leaseguards"
 
-// Cluster is a connection for reading.
+// Cluster is a connection, through which this package only reads.
 type Cluster struct {
-	// Guards serves LeaseGuards, and answers NotFound where their CRD is not installed.
+	// Guards serves LeaseGuards and their policies, and answers NotFound where the CRD is not installed.
 	Guards rest.Interface
 
 	live     observe.Live

@@ -11,8 +11,8 @@ import (
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/electionlog"
 	"leaseguard.io/leaseguard/internal/model/lock"
-	"leaseguard.io/leaseguard/internal/model/profile"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/model/survey"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
@@ -67,10 +67,16 @@ func Find(ctx context.Context, c *Cluster, namespace string, subject Subject) (*
 	if namespace != "" {
 		inv.addHoldersElsewhere(ctx, namespace)
 	}
+	inv.names = indexNames(inv.workloads)
+	guards := map[survey.Target][]*v1alpha1.LeaseGuard{}
+	for i := range inv.guards {
+		target := survey.TargetOf(&inv.guards[i])
+		guards[target] = append(guards[target], &inv.guards[i])
+	}
 	claims := inv.claimsByHolder(ctx)
 	perWorkload := make([][]target, len(inv.workloads))
 	forEach(inv.workloads, func(i int, w *workload.Workload) {
-		perWorkload[i] = inv.targetsOf(ctx, w, claims[w], subject.isWorkload(w))
+		perWorkload[i] = inv.targetsOf(ctx, w, snapshot.Acting(guards[survey.TargetFor(w)]), claims[w], subject.isWorkload(w))
 	})
 	targets := slices.Concat(perWorkload...)
 
@@ -90,32 +96,15 @@ func Find(ctx context.Context, c *Cluster, namespace string, subject Subject) (*
 }
 
 // targetsOf returns a workload's guard, and a proposed one for the locks that no guard names.
-func (inv *inventory) targetsOf(ctx context.Context, w *workload.Workload, claims []claim, askedFor bool) (targets []target) {
-	var guards []*v1alpha1.LeaseGuard
-	for i := range inv.guards {
-		if guard := &inv.guards[i]; guard.Namespace == w.Namespace && guard.Spec.TargetRef == w.Ref {
-			guards = append(guards, guard)
-		}
-	}
-	stored := snapshot.Acting(guards)
+func (inv *inventory) targetsOf(ctx context.Context, w *workload.Workload, stored *v1alpha1.LeaseGuard, claims []claim, askedFor bool) (targets []target) {
 	spec := v1alpha1.LeaseGuardSpec{TargetRef: w.Ref}
 	if stored != nil {
 		spec = stored.Spec
 	}
 	s := &search{inventory: inv, w: w, settings: settingsOf(w), claims: claims, found: slices.Clone(spec.Locks)}
-	// A guard that names an unknown profile says so in its own status.
-	profiles, _ := profile.For(w, spec.Profile)
-	for _, match := range profiles {
-		if len(spec.Locks) == 0 && (!match.NeedsNoLeader || stored != nil || askedFor) {
-			s.found = append(s.found, match.Locks...)
-		}
-	}
+	s.fromProfiles(spec.Profile, stored != nil || askedFor)
 	known := len(s.found)
-	s.fromObjects(ctx)
-	needsNone := slices.ContainsFunc(profiles, func(m profile.Match) bool { return m.NeedsNoLeader })
-	if hinted := askedFor || s.settings.mentioned || len(claims) > 0 || len(s.settings.locks) > 0; hinted && len(s.found) == 0 && !needsNone && s.usesThisCluster() {
-		s.fromLog(ctx)
-	}
+	s.fromEvidence(ctx, askedFor)
 
 	unguarded := s.found
 	if stored != nil && known > 0 {
@@ -139,7 +128,7 @@ func (inv *inventory) targetsOf(ctx context.Context, w *workload.Workload, claim
 	case decided:
 		proposed.log = &s.log
 	default:
-		if len(s.found) == 0 && s.settings.on && !needsNone && w.Replicas > 0 && s.usesThisCluster() {
+		if s.lockUnknown() {
 			inv.unseen.note(fmt.Sprintf("%s has leader election switched on, but nothing tells which lock is its own.", w))
 		}
 		return targets
@@ -154,7 +143,7 @@ func keysOf(refs []v1alpha1.LockReference, w *workload.Workload) []lock.Key {
 // Unseen says what the survey could not see so far.
 func (s *Survey) Unseen() []string { return s.inventory.unseen.list() }
 
-// NewGuards returns a guard for each workload that holds elections and has none.
+// NewGuards returns a guard for each workload that holds elections and has none, but for LeaseGuard itself.
 func (s *Survey) NewGuards(mode v1alpha1.Mode) []*v1alpha1.LeaseGuard {
 	taken := map[string]bool{}
 	for i := range s.inventory.guards {
@@ -162,7 +151,7 @@ func (s *Survey) NewGuards(mode v1alpha1.Mode) []*v1alpha1.LeaseGuard {
 	}
 	guards := []*v1alpha1.LeaseGuard{}
 	for _, t := range s.targets {
-		if t.guard == nil || t.guarded || s.namespace != "" && t.guard.Namespace != s.namespace {
+		if t.guard == nil || t.guarded || survey.IsLeaseGuard(t.workload) || s.namespace != "" && t.guard.Namespace != s.namespace {
 			continue
 		}
 		guard := t.guard.DeepCopy()

@@ -9,10 +9,12 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/lock"
@@ -23,20 +25,21 @@ import (
 // inventory is what a few lists say. It never lists the whole cluster's pods, ConfigMap data or node Leases.
 type inventory struct {
 	*Cluster
-	unseen unseen
+	unseen *unseen
 	// listed is when the lists were asked for, on this machine's clock.
 	listed    time.Time
 	guards    []v1alpha1.LeaseGuard
 	workloads []*workload.Workload
+	names     *nameIndex
 	// expiring are the Leases and annotation locks that may be elections.
 	expiring map[lock.Key]lock.Lock
 	// plain are all other ConfigMaps. Their data has not been read, so only their shape says that they are locks.
 	plain []lock.Lock
-	pods  podLists
+	pods  *podLists
 }
 
 func takeInventory(ctx context.Context, c *Cluster, namespace string) (*inventory, error) {
-	inv := &inventory{Cluster: c, listed: time.Now(), expiring: map[lock.Key]lock.Lock{}, pods: podLists{reads: map[string]map[string]podRead{}}}
+	inv := &inventory{Cluster: c, listed: time.Now(), expiring: map[lock.Key]lock.Lock{}, unseen: &unseen{}, pods: &podLists{}}
 	var leases, annotated []lock.Lock
 	lists := []func() error{
 		func() (err error) { leases, err = inv.listLeases(ctx, namespace); return err },
@@ -93,7 +96,10 @@ var workloadLists = []workloadList{
 	},
 }
 
-// podTargets returns the pods that guards name, and the control plane's static pods as kubeadm labels them.
+// controlPlane selects static pods in kube-system, as kubeadm labels them.
+var controlPlane = labels.SelectorFromSet(labels.Set{"tier": "control-plane"})
+
+// podTargets returns the pods that guards name, and the control plane's static pods.
 func (inv *inventory) podTargets(ctx context.Context, namespace string) (targets []*workload.Workload) {
 	for i := range inv.guards {
 		if guard := &inv.guards[i]; guard.Spec.TargetRef.Kind == v1alpha1.KindPod {
@@ -106,7 +112,7 @@ func (inv *inventory) podTargets(ctx context.Context, namespace string) (targets
 	if namespace != "" && namespace != metav1.NamespaceSystem {
 		return targets
 	}
-	pods, err := inv.selectedPods(ctx, metav1.NamespaceSystem, labels.SelectorFromSet(labels.Set{"tier": "control-plane"}))
+	pods, err := inv.selectedPods(ctx, metav1.NamespaceSystem, controlPlane)
 	inv.unseen.goOnWithout(err)
 	for _, pod := range pods {
 		covered := slices.ContainsFunc(targets, func(w *workload.Workload) bool { return w.Namespace == pod.Namespace && w.Owns(pod) })
@@ -135,23 +141,25 @@ func (c *Cluster) listGuards(ctx context.Context, namespace string) ([]v1alpha1.
 }
 
 func (inv *inventory) listLeases(ctx context.Context, namespace string) (elections []lock.Lock, err error) {
-	list, err := inv.live.Client.CoordinationV1().Leases(namespace).List(ctx, metav1.ListOptions{
-		FieldSelector: "metadata.namespace!=" + corev1.NamespaceNodeLease,
-	})
+	list, err := inv.live.Client.CoordinationV1().Leases(namespace).List(ctx, metav1.ListOptions{FieldSelector: notNodeLeases})
 	if err != nil {
 		return nil, err
 	}
 	for i := range list.Items {
-		// A Lease that is named after its holder is that replica's heartbeat.
-		seen := lock.FromLease(&list.Items[i])
-		if host := lock.ParseIdentity(seen.Record.Holder).Host; profile.IsElection(&list.Items[i]) && (host == "" || !namedAfter(seen.Name, host)) {
-			elections = append(elections, seen)
+		if mayBeElection(&list.Items[i]) {
+			elections = append(elections, lock.FromLease(&list.Items[i]))
 		}
 	}
 	return elections, nil
 }
 
-func namedAfter(name, host string) bool { return name == host || strings.HasSuffix(name, "-"+host) }
+const notNodeLeases = "metadata.namespace!=" + corev1.NamespaceNodeLease
+
+func mayBeElection(lease *coordinationv1.Lease) bool {
+	// A Lease that is named after its holder is that replica's heartbeat.
+	host := lock.ParseIdentity(ptr.Deref(lease.Spec.HolderIdentity, "")).Host
+	return profile.IsElection(lease) && (host == "" || lease.Name != host && !strings.HasSuffix(lease.Name, "-"+host))
+}
 
 func (inv *inventory) listConfigMaps(ctx context.Context, namespace string) (annotated []lock.Lock, plain []lock.Lock, err error) {
 	list, err := inv.metadata.Resource(corev1.SchemeGroupVersion.WithResource("configmaps")).Namespace(namespace).List(ctx, metav1.ListOptions{})

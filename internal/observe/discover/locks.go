@@ -8,6 +8,7 @@ import (
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/electionlog"
 	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/profile"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
@@ -21,6 +22,34 @@ type search struct {
 	found    []v1alpha1.LockReference
 	// log is a candidate's, if one had to be read.
 	log electionlog.Summary
+	// needsNone means that a profile knows it to run without a leader.
+	needsNone bool
+}
+
+// fromProfiles adds the locks that profiles know, unless a guard names its own. idleToo includes those of an election that is off.
+func (s *search) fromProfiles(name string, idleToo bool) {
+	// A guard that names an unknown profile says so in its own status.
+	profiles, _ := profile.For(s.w, name)
+	named := len(s.found) > 0
+	for _, match := range profiles {
+		s.needsNone = s.needsNone || match.NeedsNoLeader
+		if !named && (!match.NeedsNoLeader || idleToo) {
+			s.found = append(s.found, match.Locks...)
+		}
+	}
+}
+
+// fromEvidence adds the locks that the cluster shows. A log is read only if nothing else tells, and something hints at an election.
+func (s *search) fromEvidence(ctx context.Context, askedFor bool) {
+	s.fromObjects(ctx)
+	if hinted := askedFor || s.settings.hint() || len(s.claims) > 0; hinted && len(s.found) == 0 && !s.needsNone && s.usesThisCluster() {
+		s.fromLog(ctx)
+	}
+}
+
+// lockUnknown reports whether the workload elects although no lock was found.
+func (s *search) lockUnknown() bool {
+	return len(s.found) == 0 && s.settings.on && !s.needsNone && s.w.Replicas > 0 && s.usesThisCluster()
 }
 
 func (s *search) add(key lock.Key, container string) {

@@ -55,7 +55,12 @@ type settings struct {
 	// mentioned means that some setting is about an election, on that it is switched on, and off that it is switched off.
 	mentioned, on, off bool
 	locks              []namedLock
+	// namespaces are those in which its containers are told to elect.
+	namespaces []string
 }
+
+// hint reports whether the settings suggest an election.
+func (s settings) hint() bool { return s.mentioned || len(s.locks) > 0 }
 
 // namedLock is a lock of either kind that a container's settings name.
 type namedLock struct{ namespace, name, container string }
@@ -80,7 +85,7 @@ func settingsOf(w *workload.Workload) (s settings) {
 			case lockNameKnob.MatchString(string(name)) && validation.IsDNS1123Subdomain(value) == nil:
 				named.name = value
 			case lockSpaceKnob.MatchString(string(name)) && validation.IsDNS1123Label(value) == nil:
-				named.namespace = value
+				named.namespace, s.namespaces = value, append(s.namespaces, value)
 			}
 		}
 		if named.name != "" {

@@ -45,7 +45,7 @@ func TestSettingsOf(t *testing.T) {
 		"--election-id=Not/A/Name":                                {mentioned: true},
 		"--leader-election-id cart":                               {mentioned: true, locks: []namedLock{{"shop", "cart", "manager"}}},
 		"--leaderElectionID=cart":                                 {mentioned: true, locks: []namedLock{{"shop", "cart", "manager"}}},
-		"LEASE_NAME=cart --leader-elect-resource-namespace=locks": {mentioned: true, locks: []namedLock{{"locks", "cart", "manager"}}},
+		"LEASE_NAME=cart --leader-elect-resource-namespace=locks": {mentioned: true, locks: []namedLock{{"locks", "cart", "manager"}}, namespaces: []string{"locks"}},
 	} {
 		c := corev1.Container{Name: "manager"}
 		for word := range strings.FieldsSeq(line) {

@@ -22,6 +22,8 @@ type podRead = func() ([]*corev1.Pod, error)
 type podLists struct {
 	mu    sync.Mutex
 	reads map[string]map[string]podRead
+	// selectedOnly never lists a whole namespace, which takes more memory than all else that the operator holds.
+	selectedOnly bool
 }
 
 func (inv *inventory) selectedPods(ctx context.Context, namespace string, selector labels.Selector) ([]*corev1.Pod, error) {
@@ -33,11 +35,14 @@ func (inv *inventory) selectedPods(ctx context.Context, namespace string, select
 func (inv *inventory) podList(ctx context.Context, namespace string, selector labels.Selector) podRead {
 	inv.pods.mu.Lock()
 	defer inv.pods.mu.Unlock()
+	if inv.pods.reads == nil {
+		inv.pods.reads = map[string]map[string]podRead{}
+	}
 	if inv.pods.reads[namespace] == nil {
 		inv.pods.reads[namespace] = map[string]podRead{}
 	}
 	reads := inv.pods.reads[namespace]
-	if reads[selector.String()] == nil && len(reads) >= maxSelectedLists {
+	if reads[selector.String()] == nil && len(reads) >= maxSelectedLists && !inv.pods.selectedOnly {
 		selector = labels.Everything()
 	}
 	if reads[selector.String()] == nil {

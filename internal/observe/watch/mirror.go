@@ -1,5 +1,6 @@
 // Package watch mirrors the few objects that one guard is about. Each watch is narrowed on the
 // API server, by name or by selector, so nothing unrelated is ever sent, decoded or kept.
+// Only a policy needs more, and follows a Subset of a whole kind.
 package watch
 
 import (
@@ -46,6 +47,8 @@ type Mirror[T Object, V any] struct {
 	changed func(Change[V])
 	// healthChanged is called when the watch starts or stops failing.
 	healthChanged func()
+	// admit, if set, says whether to keep an object that a watch has sent.
+	admit func(object T, deleted bool) bool
 
 	answered chan struct{}
 	answer   func()
@@ -70,7 +73,11 @@ func Start[T Object, V any](ctx context.Context, query Query, view func(T) V, ch
 
 // StartFrom is Start for objects that no Query can select.
 func StartFrom[T Object, V any](ctx context.Context, source *cache.ListWatch, view func(T) V, changed func(Change[V]), healthChanged func()) *Mirror[T, V] {
-	m := &Mirror[T, V]{view: view, changed: changed, healthChanged: healthChanged, answered: make(chan struct{})}
+	return (&Mirror[T, V]{view: view, changed: changed, healthChanged: healthChanged}).start(ctx, source)
+}
+
+func (m *Mirror[T, V]) start(ctx context.Context, source *cache.ListWatch) *Mirror[T, V] {
+	m.answered = make(chan struct{})
 	m.answer = sync.OnceFunc(func() { close(m.answered) })
 
 	// Failures are reported by Views, once, rather than logged at every retry.

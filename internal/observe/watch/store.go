@@ -23,6 +23,9 @@ func (s store[T, V]) viewOf(object any) (name string, view V, err error) {
 }
 
 func (s store[T, V]) put(object any, deleted bool) error {
+	if typed, ok := object.(T); ok && s.admit != nil {
+		deleted = !s.admit(typed, deleted)
+	}
 	name, view, err := s.viewOf(object)
 	if err != nil {
 		return err

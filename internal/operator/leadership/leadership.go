@@ -32,18 +32,20 @@ type Elector struct {
 
 	mu      sync.Mutex
 	term    context.Context //nolint:containedctx // A term is a lifetime, handed on by Term.
-	elected func()
+	elected []func()
 }
 
-// OnElected sets what to call each time that this replica begins to lead. Call it before Campaign or Lead.
-func (e *Elector) OnElected(call func()) { e.elected = call }
+// OnElected adds what to call each time that this replica begins to lead. Call it before Campaign or Lead.
+func (e *Elector) OnElected(call func()) { e.elected = append(e.elected, call) }
 
 // Lead leads until term ends.
 func (e *Elector) Lead(term context.Context) {
 	e.mu.Lock()
 	e.term = term
 	e.mu.Unlock()
-	e.elected()
+	for _, call := range e.elected {
+		call()
+	}
 }
 
 // Term returns a context that ends with this replica's leadership, if it leads.

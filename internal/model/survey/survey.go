@@ -1,0 +1,92 @@
+// Package survey is what policies know of a cluster: its workloads, and the locks that discovery found for them.
+package survey
+
+import (
+	"cmp"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/workload"
+)
+
+// MaxLocksPerNamespace bounds what a tenant can make LeaseGuard remember, for Leases and for ConfigMaps that look like locks.
+const MaxLocksPerNamespace = 1000
+
+// Cluster is complete: a workload that it lacks does not exist.
+type Cluster struct {
+	Namespaces map[string]Namespace
+	// Workloads are in order of namespace, name and kind.
+	Workloads []Workload
+	// Held are the locks that have a holder whose time has not run out.
+	Held sets.Set[lock.Key]
+	// Strays are held locks whose holder belongs to no known workload.
+	Strays []lock.Lock
+	// Overfull are the namespaces with more than MaxLocksPerNamespace, of which the rest went unseen.
+	Overfull sets.Set[string]
+}
+
+// Namespace is what a policy needs of one.
+type Namespace struct {
+	Name     string
+	Labels   map[string]string
+	Deleting bool
+}
+
+// Workload is one that may or may not hold elections.
+type Workload struct {
+	*workload.Workload
+	Labels   map[string]string
+	OptedOut bool
+	// Settled means that no rollout is under way, and that it has pods and all are ready.
+	Settled bool
+	// Search is nil if nobody asked, if nothing hints at an election, or until its turn has come.
+	Search *Search
+	// Waiting means that a search is due and has had no turn yet.
+	Waiting bool
+}
+
+// Search is what discovery found for one workload.
+type Search struct {
+	// Locks are those that its own ServiceAccount may write, and Denied the others.
+	Locks  []v1alpha1.LockReference
+	Denied []lock.Key
+	// Excess means that it has more locks than a guard can name, of which the rest are left out.
+	Excess bool
+	// LockUnknown means that it elects and no lock was found, and ElectionOff that its settings say that it does not.
+	LockUnknown, ElectionOff bool
+	// Failure is a read that failed. What was found is still true, but there may be more.
+	Failure string
+}
+
+// Target identifies a workload.
+type Target struct {
+	Namespace string
+	Ref       v1alpha1.TargetReference
+}
+
+// TargetOf returns the workload that a guard names.
+func TargetOf(guard *v1alpha1.LeaseGuard) Target {
+	return Target{guard.Namespace, guard.Spec.TargetRef}
+}
+
+// TargetFor identifies a workload.
+func TargetFor(w *workload.Workload) Target { return Target{w.Namespace, w.Ref} }
+
+// Compare orders by namespace, name and kind.
+func (t Target) Compare(other Target) int {
+	return cmp.Or(cmp.Compare(t.Namespace, other.Namespace), cmp.Compare(t.Ref.Name, other.Ref.Name), cmp.Compare(t.Ref.Kind, other.Ref.Kind))
+}
+
+// OptsOut reports whether an object has the annotation that keeps policies off. A misspelt value counts: that is the safe reading.
+func OptsOut(meta *metav1.ObjectMeta) bool {
+	value, set := meta.Annotations[v1alpha1.IgnoreAnnotation]
+	return set && value != "false"
+}
+
+// IsLeaseGuard recognises the operator itself, by the label that every install gives its pods.
+func IsLeaseGuard(w *workload.Workload) bool {
+	return w.Template.Labels["app.kubernetes.io/name"] == "leaseguard"
+}
