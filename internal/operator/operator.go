@@ -13,6 +13,7 @@ import (
 	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
@@ -99,7 +100,7 @@ func Run(ctx context.Context, config *rest.Config, settings Settings) error {
 	if err := errors.Join(
 		mgr.AddHealthzCheck("alive", healthz.Ping),
 		mgr.AddReadyzCheck("alive", healthz.Ping),
-		mgr.Add(campaign(config, elector, monitor, settings)),
+		mgr.Add(campaign(config, client, elector, monitor, settings)),
 		addWebhook(mgr, serving, settings),
 	); err != nil {
 		return err
@@ -131,11 +132,15 @@ func newManager(ctx context.Context, config *rest.Config, serving []func(*tls.Co
 }
 
 // campaign wins and keeps the operator's own Lease. Its steady calls are also how LeaseGuard knows of an outage.
-func campaign(config *rest.Config, elector *leadership.Elector, monitor *apihealth.Monitor, settings Settings) manager.RunnableFunc {
+func campaign(config *rest.Config, listening kubernetes.Interface, elector *leadership.Elector, monitor *apihealth.Monitor, settings Settings) manager.RunnableFunc {
 	config = rest.CopyConfig(config)
 	config.Wrap(monitor.Wrap)
 	return func(ctx context.Context) error {
 		if settings.LeaderElect {
+			go monitor.Probe(ctx, func(ctx context.Context) {
+				// Only whether it is answered matters, and the monitor hears that.
+				_, _ = listening.CoordinationV1().Leases(settings.Namespace).Get(ctx, LeaseName, metav1.GetOptions{})
+			})
 			return elector.Campaign(ctx, config, types.NamespacedName{Namespace: settings.Namespace, Name: LeaseName})
 		}
 		config.Timeout = 2 * apihealth.Heartbeat

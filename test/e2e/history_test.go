@@ -10,9 +10,13 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/operator"
 	"leaseguard.io/leaseguard/internal/rules/timeline"
+	"leaseguard.io/leaseguard/test/cluster"
 )
 
 // stall is when the API server was frozen. On a busy machine, freezing and thawing each take a while, so each has two bounds.
@@ -31,7 +35,16 @@ func timedStall(ctx context.Context, length time.Duration) (s stall) {
 	}
 	s.to = time.Now()
 	Expect(testCluster.ThawAPIServer(ctx)).To(Succeed())
+	// A busy API server goes on stalling under the calls that queued up. That is over once it answers promptly for a while.
 	s.answered = time.Now()
+	Eventually(ctx, func() time.Duration {
+		asked := time.Now()
+		err := k8s.Get(ctx, client.ObjectKey{Namespace: cluster.OperatorNamespace, Name: operator.LeaseName}, &coordinationv1.Lease{})
+		if err != nil || time.Since(asked) > 500*time.Millisecond {
+			s.answered = time.Now()
+		}
+		return time.Since(s.answered)
+	}).Should(BeNumerically(">", 3*time.Second))
 	return s
 }
 
@@ -63,8 +76,9 @@ func expectStallsInHistory(ctx context.Context, namespace string, stalls []stall
 		}
 	}).WithPolling(2 * time.Second).Should(Succeed())
 	for i, s := range stalls {
-		GinkgoWriter.Printf("The timeline is off by %s at the start of the %s stall, and by %s at its end.\n",
-			found[i].From.Sub(s.from).Round(time.Millisecond), s.to.Sub(s.from).Round(time.Second), found[i].To.Sub(s.to).Round(time.Millisecond))
+		GinkgoWriter.Printf("The timeline is off by %s at the start of the %s stall, and by %s at its end. The API server took %s to recover.\n",
+			found[i].From.Sub(s.from).Round(time.Millisecond), s.to.Sub(s.from).Round(time.Second), found[i].To.Sub(s.to).Round(time.Millisecond),
+			s.answered.Sub(s.to).Round(time.Millisecond))
 	}
 	Expect(history.Run(ctx).Stdout).To(ContainSubstring("API server"))
 }

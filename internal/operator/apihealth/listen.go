@@ -2,9 +2,13 @@ package apihealth
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"net/http"
 	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // Listen takes what a client hears about Leases as signs of life. They date a stall's start and end, which the heartbeat
@@ -48,4 +52,23 @@ func (m *Monitor) hear() {
 	if m.heard = m.now(); !m.failingSince.IsZero() {
 		m.recovered = cmp.Or(m.recovered, m.heard)
 	}
+}
+
+// Probe keeps one read of a Lease in flight during a stall, through a client that listens, until ctx ends.
+// A long stall breaks every watch, and nothing else may be waiting for an answer when it ends.
+func (m *Monitor) Probe(ctx context.Context, read func(context.Context)) {
+	const interval, timeout = 500 * time.Millisecond, 10 * time.Second
+	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
+		if m.unheard() {
+			ctx, cancel := context.WithTimeout(ctx, timeout)
+			defer cancel()
+			read(ctx)
+		}
+	}, interval)
+}
+
+func (m *Monitor) unheard() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return !m.failingSince.IsZero() && m.recovered.IsZero()
 }

@@ -36,7 +36,7 @@ type Monitor struct {
 
 	// heard is the latest sign of life, and heardBefore the latest as the present call began.
 	heard, heardBefore time.Time
-	// onset estimates when the present stall began, and recovered is the first sign of life since its last failed call.
+	// onset estimates when the present stall began, and recovered is the first sign of life since its last failed call began.
 	onset, recovered time.Time
 }
 
@@ -84,7 +84,8 @@ func (m *Monitor) end(began time.Time, answered bool) {
 	if answered {
 		m.heard = now
 	}
-	if !answered || now.Sub(began) > slowCall {
+	// A call that began after a sign of life, and failed all the same, shows that the stall went on.
+	if (!answered || now.Sub(began) > slowCall) && !m.recovered.After(began) {
 		m.recovered = time.Time{}
 	}
 	if !answered || !m.healthySince.IsZero() {
@@ -94,7 +95,7 @@ func (m *Monitor) end(began time.Time, answered bool) {
 		m.stalls = append(m.stalls[max(0, len(m.stalls)-maxStalls+1):], snapshot.Interval{From: m.onset, To: cmp.Or(m.recovered, now)})
 		m.stalled += now.Sub(m.failingSince)
 	}
-	m.failingSince, m.healthySince = time.Time{}, now
+	m.failingSince, m.recovered, m.healthySince = time.Time{}, time.Time{}, now
 }
 
 // onsetBefore dates a stall between the last sign of life and the first call that failed. A sign is due every Heartbeat.

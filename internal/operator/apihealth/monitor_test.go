@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -107,4 +108,33 @@ func TestNewsOfALeaseDatesAStallThatBeginsAndEndsBetweenHeartbeats(t *testing.T)
 			}
 		})
 	}
+}
+
+func TestAProbeAsksOnlyDuringAStallAndDatesItsEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, thaw := NewMonitor(time.Now), time.Now().Add(75*time.Second)
+		var reads atomic.Int32
+		go m.Probe(t.Context(), func(ctx context.Context) {
+			reads.Add(1)
+			select {
+			case <-time.After(time.Until(thaw)):
+				hear(m, "/apis/coordination.k8s.io/v1/namespaces/ns/leases/own")
+			case <-ctx.Done():
+			}
+		})
+		call(m, 0, http.StatusOK)
+		time.Sleep(time.Minute)
+		if reads.Load() > 0 {
+			t.Error("a healthy API server was probed")
+		}
+		// The last call that fails began just before the thaw.
+		for range 3 {
+			call(m, 4*time.Second, 0)
+			time.Sleep(2500 * time.Millisecond)
+		}
+		call(m, 0, http.StatusOK)
+		if stalls := m.Report().Stalls; len(stalls) != 1 || !stalls[0].To.Equal(thaw) || reads.Load() != 2 {
+			t.Errorf("got %+v after %d reads, want a stall until %s", stalls, reads.Load(), thaw)
+		}
+	})
 }

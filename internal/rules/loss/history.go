@@ -84,7 +84,7 @@ func (l *Ledger) recordCondition(s *snapshot.Snapshot, history *v1alpha1.History
 		began = snapshot.Latest(began, Began(term).Time)
 	}
 	switch {
-	case !began.Before(span.From) && now.Status == metav1.ConditionTrue:
+	case !began.Before(span.From):
 		span.To = earlier(began, span.To)
 	case now.Reason == v1alpha1.ElectionHeld && len(l.NewTerms) == 0:
 		// The same leader has renewed after all.

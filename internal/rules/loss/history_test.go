@@ -79,6 +79,12 @@ func TestTheHistoryHasWhatHappenedAndNothingElse(t *testing.T) {
 			w.lead(w.addPod("second", "node"))
 			w.elect(metav1.ConditionTrue, v1alpha1.ElectionHeld)
 		}, []string{"NoLeader 0-3604"}},
+		"a vacancy that a new operator finds filled": {func(w *world) {
+			w.Pods = nil
+			w.elect(metav1.ConditionFalse, v1alpha1.ElectionElecting)
+			w.lead(w.addPod("second", "node"))
+			w.elect(metav1.ConditionUnknown, v1alpha1.ElectionNotObserved)
+		}, []string{"NoLeader 0-4"}},
 		"a silent leader that renews after all": {func(w *world) {
 			w.elect(metav1.ConditionFalse, string(v1alpha1.ReasonLeaderSilent))
 			w.pass(time.Minute)

@@ -49,7 +49,7 @@ type piece struct {
 	// span is the entry's, but for a loss to a stall it begins with the stall.
 	span  snapshot.Interval
 	group *group
-	// vacancies followed a loss. untimed means that not all of them could be told from those of other incidents.
+	// vacancies followed a loss. untimed means that not all of them were seen, or could be told from those of other incidents.
 	vacancies []*piece
 	untimed   bool
 }
@@ -156,13 +156,14 @@ func repeats(own [][]*piece, wanted func(*piece) bool) (groups []*group) {
 // attachVacancies gives each of a controller's times without a leader to the losses that it followed, if those are one incident.
 func attachVacancies(pieces []*piece) {
 	for _, vacancy := range pieces {
-		if vacancy.Type != v1alpha1.EpisodeNoLeader {
+		if vacancy.Type != v1alpha1.EpisodeNoLeader && vacancy.Type != v1alpha1.EpisodeNotObserved {
 			continue
 		}
 		losses := slices.DeleteFunc(slices.Clone(pieces), func(p *piece) bool {
 			return p.Type != v1alpha1.EpisodeLost || !touch(spanOf(&p.Episode), vacancy.span)
 		})
-		if len(losses) > 0 && !slices.ContainsFunc(losses, func(p *piece) bool { return p.group != losses[0].group }) && within(vacancy, losses) {
+		oneIncident := len(losses) > 0 && !slices.ContainsFunc(losses, func(p *piece) bool { return p.group != losses[0].group })
+		if vacancy.Type == v1alpha1.EpisodeNoLeader && oneIncident && within(vacancy, losses) {
 			losses[0].vacancies, vacancy.group = append(losses[0].vacancies, vacancy), losses[0].group
 			continue
 		}

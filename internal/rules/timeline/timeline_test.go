@@ -139,6 +139,8 @@ func TestEachEventIsOneIncident(t *testing.T) {
 		"times without a leader that were merged with others": {[]*guard{newGuard("a").
 			with(v1alpha1.Episode{Type: v1alpha1.EpisodeLost, Cause: v1alpha1.CauseCrashed, From: at(500)}).with(merged(v1alpha1.EpisodeNoLeader, 100, 505, 3, 15)),
 		}, []string{"NoLeader 100-505 a:NoLeader*3/15s", "LostCrashed 500-500 a:Lost+"}},
+		"a loss whose next leader was not seen to begin": {[]*guard{newGuard("a").lost(v1alpha1.CauseCrashed, 100, 3).had(v1alpha1.EpisodeNotObserved, 100, 110)},
+			[]string{"LostCrashed 100-100 a:Lost/3s+", "NotObserved 100-110 a:NotObserved"}},
 		"a stretch of several": {[]*guard{
 			newGuard("a").did(v1alpha1.ActionStretchApplied, 100).had(v1alpha1.EpisodeNoLeader, 103, 105),
 			newGuard("b").did(v1alpha1.ActionStretchApplied, 140).had(v1alpha1.EpisodeNoLeader, 143, 144),
