@@ -1,5 +1,5 @@
 # Cross-compiles, so `docker buildx build --platform linux/amd64,linux/arm64` needs no emulation.
-FROM --platform=$BUILDPLATFORM golang:1.26.8 AS build
+FROM --platform=$BUILDPLATFORM golang:1.27.5 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
