@@ -37,6 +37,12 @@ func writeLike(caller *http.Request, lease *ledger.Lease) (c call, err error) {
 	return c, err
 }
 
+// lastOnConnection reports whether the caller hangs up after this call.
+func (c call) lastOnConnection() bool {
+	connection := connectionOf(c.Request)
+	return connection != nil && connection.closing.Load()
+}
+
 func (c call) intend(l *ledger.Ledger) ledger.Intent {
 	if c.patch != nil {
 		return l.IntendPatch(c.asked)

@@ -12,13 +12,23 @@ import (
 )
 
 // Connection is one of the controller's connections, which are all that the bridge sees of its process.
-type Connection struct{ closed atomic.Bool }
+type Connection struct {
+	closed atomic.Bool
+	// closing means that the client has asked to close it after the present call.
+	closing atomic.Bool
+}
 
 type connectionKey struct{}
 
 // Context marks the calls that the connection carries.
 func (c *Connection) Context(ctx context.Context) context.Context {
 	return context.WithValue(ctx, connectionKey{}, c)
+}
+
+// connectionOf returns nil if the request's connection is not known.
+func connectionOf(request *http.Request) *Connection {
+	c, _ := request.Context().Value(connectionKey{}).(*Connection)
+	return c
 }
 
 // Ending is how a connection ended.

@@ -43,8 +43,8 @@ func (t *Transport) Stop(ctx context.Context, alone bool) {
 
 // admit takes note of a call, unless its sender or the bridge is already gone. The mutex must be held.
 func (k *keeper) admit(request *http.Request) bool {
-	c, known := request.Context().Value(connectionKey{}).(*Connection)
-	if k.stopped || known && c.closed.Load() {
+	c := connectionOf(request)
+	if k.stopped || c != nil && c.closed.Load() {
 		return false
 	}
 	k.connections[c] = true

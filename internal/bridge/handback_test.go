@@ -3,10 +3,12 @@ package bridge
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"net"
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -163,4 +165,22 @@ func TestRestartIsAssumedUnlessTheFirstMarkCanBeMade(t *testing.T) {
 	g.Expect(markStart(directory, []byte("one pod"))).To(BeTrue())
 	g.Expect(markStart(directory, []byte("another"))).To(BeFalse())
 	g.Expect(markStart(directory+"/absent", []byte("a third"))).To(BeTrue())
+}
+
+func TestClientThatHangsUpAfterEachCallKeepsItsOwnDuration(t *testing.T) {
+	for hangsUp, want := range map[bool]string{true: "15", false: "137"} {
+		var written atomic.Value
+		p := podBefore(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			written.CompareAndSwap(nil, string(body))
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = w.Write(body)
+		}), "secret")
+		config := p.config()
+		config.NextProtos = []string{"http/1.1"}
+		request := p.request(http.MethodPut, leasesPrefix+"default/leases/election", `{"spec":{"holderIdentity":"a","leaseDurationSeconds":15}}`)
+		request.Close = hangsUp
+		p.Expect(do(p.client(config), request)).To(HavePrefix("200"))
+		p.Expect(written.Load()).To(ContainSubstring(`"leaseDurationSeconds":` + want))
+	}
 }

@@ -36,6 +36,7 @@ type keeper struct {
 	stopped    bool
 	// bridgingSince is for the log alone.
 	bridgingSince time.Time
+	explainOnce   sync.Once
 }
 
 // update reads the clock under the lock, so that the ledger's time never runs backwards.
@@ -72,6 +73,12 @@ func (k *keeper) serve(c call) (message, error) {
 	})
 	if !admitted {
 		return message{}, errStopped
+	}
+
+	if intent.KeepDuration = asked != nil && c.lastOnConnection(); intent.KeepDuration {
+		k.explainOnce.Do(func() {
+			k.log.Warn("Not lengthening this Lease: the controller closes its connection after each call, which looks the same as a restart. Turn on HTTP keep-alive in its Kubernetes client")
+		})
 	}
 
 	replies, detached := make(chan message, 1), c

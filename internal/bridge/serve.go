@@ -70,6 +70,7 @@ func newProxy(apiServer string, transport http.RoundTripper) http.Handler {
 	return &httputil.ReverseProxy{
 		Transport: transport,
 		Rewrite: func(r *httputil.ProxyRequest) {
+			connectionOf(r.In).closing.Store(r.In.Close)
 			r.SetURL(&url.URL{Scheme: "https", Host: apiServer})
 			r.Out.URL.RawQuery = r.In.URL.RawQuery
 		},

@@ -21,7 +21,9 @@ type Intent struct {
 	Asked *Lease
 	// Delay, if set, means that the call must fail at once and the write be sent only this much later. An elector
 	// that failed to renew works on until its release returns, so a standby could start while the reply is under way.
-	Delay              time.Duration
+	Delay time.Duration
+	// KeepDuration may be set for a caller that is about to disconnect, when the long duration would only be handed back.
+	KeepDuration       bool
 	serial, departures uint64
 }
 
@@ -98,7 +100,9 @@ func (l *Ledger) Plan(intent Intent, now time.Time) (Write, error) {
 	default:
 		return Write{}, ErrOutdated
 	}
-	write.Lease = l.stretched(write.Lease)
+	if !intent.KeepDuration {
+		write.Lease = l.stretched(write.Lease)
+	}
 	return write, nil
 }
 
