@@ -27,6 +27,14 @@ func (l Live) Access(ctx context.Context, target *workload.Workload, current loc
 		if err != nil {
 			return access, err
 		}
+		if !status.Allowed && verb == "update" && current.Patched {
+			if status, err = l.review(ctx, target, current.Key, "patch"); err != nil {
+				return access, err
+			}
+			if !status.Allowed {
+				access.Missing = append(access.Missing, "patch")
+			}
+		}
 		if !status.Allowed {
 			access.Missing = append(access.Missing, verb)
 		}
@@ -37,9 +45,12 @@ func (l Live) Access(ctx context.Context, target *workload.Workload, current loc
 	return access, nil
 }
 
-// MayUpdate reports whether the target's ServiceAccount may write the lock.
+// MayUpdate reports whether the target's ServiceAccount may write the lock, by update or by patch.
 func (l Live) MayUpdate(ctx context.Context, target *workload.Workload, key lock.Key) (bool, error) {
 	status, err := l.review(ctx, target, key, "update")
+	if err == nil && !status.Allowed {
+		status, err = l.review(ctx, target, key, "patch")
+	}
 	return status.Allowed, err
 }
 

@@ -98,6 +98,8 @@ type Lock struct {
 	Fabric8 bool
 	// JavaClient does the same for the official Java client.
 	JavaClient bool
+	// Patched marks a Lease whose elector is known to renew by patch, so that its role needs no update.
+	Patched bool
 }
 
 func fromMeta(kind v1alpha1.LockKind, meta *metav1.ObjectMeta) Lock {
@@ -127,6 +129,10 @@ func FromLease(lease *coordinationv1.Lease) Lock {
 		return slices.ContainsFunc(lease.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return strings.HasPrefix(entry.Manager, userAgent) })
 	}
 	l.Fabric8, l.JavaClient = writtenBy("fabric8"), writtenBy("Kubernetes Java Client")
+	// kubert and kube-lease-manager acquire with an apply, and kube-leader-election writes under the holder's name.
+	l.Patched = l.Fabric8 || slices.ContainsFunc(lease.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Operation == metav1.ManagedFieldsOperationApply || entry.Manager == l.Record.Holder
+	})
 	return l
 }
 
