@@ -85,6 +85,8 @@ const (
 	ReasonNamespaceMissing      FindingReason = "NamespaceMissing"
 	ReasonInvalidTimings        FindingReason = "InvalidTimings"
 	ReasonInvalidLock           FindingReason = "InvalidLock"
+	ReasonLockNotFound          FindingReason = "LockNotFound"
+	ReasonTooManyLocks          FindingReason = "TooManyLocks"
 	ReasonLockContended         FindingReason = "LockContended"
 	ReasonDatastoreFull         FindingReason = "DatastoreFull"
 	ReasonAPIServerFailing      FindingReason = "APIServerFailing"

@@ -44,7 +44,7 @@ type LeaseGuardList struct {
 }
 
 // MaxLocks is how many locks a guard may name. The marker below repeats it for the API server.
-const MaxLocks = 16
+const MaxLocks = 30
 
 // LeaseGuardSpec names a controller and its locks.
 type LeaseGuardSpec struct {
@@ -60,7 +60,7 @@ type LeaseGuardSpec struct {
 
 	// Locks are the Leases or ConfigMaps with which the controller elects its leader. Leave them out if a profile
 	// knows them; `kubectl leaseguard discover` finds the others. LeaseGuard changes no other lock.
-	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:MaxItems=30
 	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.kind == b.kind && a.name == b.name && (has(a.__namespace__) ? a.__namespace__ : '') == (has(b.__namespace__) ? b.__namespace__ : '')))",message="a lock is listed twice"
 	// +listType=atomic
 	// +optional

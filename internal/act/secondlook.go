@@ -72,6 +72,10 @@ func (l *secondLook) take(ctx context.Context) (*snapshot.Snapshot, *snapshot.El
 	for i := range guard.Status.Locks {
 		guard.Status.Locks[i].LastSeen = nil
 	}
+	// A member of a family that the decision found needs no new search.
+	for _, e := range l.cached.Elections {
+		guard.Status.Locks = append(guard.Status.Locks, v1alpha1.LockStatus{Kind: e.Kind, Namespace: e.Namespace, Name: e.Name})
+	}
 	s, err := observe.Take(ctx, l, guard, time.Now, l.decided.Key)
 	if err != nil {
 		return nil, nil, err

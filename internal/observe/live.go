@@ -133,7 +133,7 @@ func (l Live) Lock(ctx context.Context, key lock.Key) (current lock.Lock, histor
 	return current, lock.FirstSight(current, time.Now()), err
 }
 
-// Leases implements Source.
+// Leases lists a namespace's Leases.
 func (l Live) Leases(ctx context.Context, namespace string) ([]lock.Lock, error) {
 	return l.listLeases(ctx, namespace, metav1.ListOptions{})
 }

@@ -16,6 +16,7 @@ import (
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/machine"
+	"leaseguard.io/leaseguard/internal/model/profile"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
@@ -44,8 +45,8 @@ type Source interface {
 	Lock(ctx context.Context, key lock.Key) (lock.Lock, lock.History, error)
 	// Machines returns those that a kubeadm bootstrap controller serves.
 	Machines(ctx context.Context, guard *v1alpha1.LeaseGuard, scope MachineScope) ([]machine.Machine, error)
-	// Leases lists a namespace's Leases, for a profile that knows only part of a name.
-	Leases(ctx context.Context, namespace string) ([]lock.Lock, error)
+	// SearchLeases returns the Leases of a profile's family that the target's pods held when they were last listed.
+	SearchLeases(ctx context.Context, s *snapshot.Snapshot, match profile.Match) ([]lock.Key, error)
 }
 
 // Take looks at a guard's target. Given keys, it looks at those of its locks alone.
@@ -61,7 +62,7 @@ func Take(ctx context.Context, source Source, guard *v1alpha1.LeaseGuard, now fu
 		}
 		return s, nil
 	}
-	if s.Elections, err = resolveElections(ctx, source, s); err != nil {
+	if s.Elections, err = resolveElections(ctx, source, s, len(only) > 0); err != nil {
 		return nil, err
 	}
 	// Neither a mistake in its spec nor a lock that may not be read holds up the undo of a guard on its way out.

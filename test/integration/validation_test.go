@@ -31,7 +31,7 @@ var _ = Describe("The API server", func() {
 		Entry(nil, target+"locks: [{kind: Lease, name: 'a,b=c'}]", "spec.locks[0].name"),
 		Entry(nil, target+"locks: [{kind: Lease, name: a, namespace: No_Such}]", "spec.locks[0].namespace"),
 		Entry(nil, target+"locks: [{kind: Lease, name: a}, {kind: Lease, name: a}]", "a lock is listed twice"),
-		Entry(nil, target+"locks: ["+strings.Repeat("{kind: Lease, name: a},", 17)+"]", "spec.locks: Too many"),
+		Entry(nil, target+"locks: ["+strings.Repeat("{kind: Lease, name: a},", v1alpha1.MaxLocks+1)+"]", "spec.locks: Too many"),
 		Entry(nil, target+"stabilityWindow: 3d", "spec.stabilityWindow"),
 		Entry(nil, target+"stabilityWindow: 1s", "spec.stabilityWindow"),
 		Entry(nil, target+"stretch: {window: 999999h999999h999999h}", "spec.stretch.window"),

@@ -116,7 +116,7 @@ spec:
                   - kind
                   - name
                   type: object
-                maxItems: 16
+                maxItems: 30
                 type: array
                 x-kubernetes-list-type: atomic
                 x-kubernetes-validations:

@@ -22,6 +22,14 @@ var (
 	ErrImageCommand = errors.New("the container has no command or args, and a first argument would replace the image's own")
 )
 
+// Setting is a knob with a value.
+type Setting struct {
+	Name  v1alpha1.KnobName
+	Value string
+}
+
+func (s Setting) String() string { return string(s.Name) + "=" + s.Value }
+
 // IsFlag tells a flag from an environment variable.
 func IsFlag(name v1alpha1.KnobName) bool { return strings.HasPrefix(string(name), "-") }
 

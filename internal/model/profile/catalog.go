@@ -25,15 +25,18 @@ type entry struct {
 	VersionFrom  v1alpha1.KnobName `json:"versionFrom"`
 	VersionLabel bool              `json:"versionLabel"`
 
-	Locks       []lockRule          `json:"locks"`
-	LeasePrefix string              `json:"leasePrefix"`
-	Election    electionRule        `json:"election"`
-	ConfigFile  []v1alpha1.KnobName `json:"configFile"`
+	Locks      []lockRule          `json:"locks"`
+	Family     *familyRule         `json:"family"`
+	Election   electionRule        `json:"election"`
+	ConfigFile []v1alpha1.KnobName `json:"configFile"`
 
 	Defaults []defaultsRule `json:"defaults"`
 	Knobs    *knobsRule     `json:"knobs"`
 	Derived  *derivedRule   `json:"derived"`
 	Advice   string         `json:"advice"`
+	Charts   []Chart        `json:"charts"`
+	// EntrypointOnly means that the image has no CMD, which a first argument would replace.
+	EntrypointOnly bool `json:"entrypointOnly"`
 
 	HonorsRecord   *span     `json:"honorsRecord"`
 	NeverReleases  *span     `json:"neverReleases"`

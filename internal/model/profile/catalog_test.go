@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/knob"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
@@ -39,7 +40,7 @@ func TestEveryEntryIsTheOnlyOneToMatchItsImages(t *testing.T) {
 	eachEntry(t, func(g *WithT, e *entry) {
 		g.Expect(len(e.Images) > 0 || e.Runs != "").To(BeTrue(), "it would match every container")
 		for _, pattern := range e.Images {
-			g.Expect(pattern).To(MatchRegexp(`^[-a-z0-9./]+$`))
+			g.Expect(pattern).To(MatchRegexp(`^[-_*a-z0-9./]+$`))
 			g.Expect(pattern).NotTo(MatchRegexp(`^[^/]*\.(io|com|aws|co)/`), "it names a registry")
 			g.Expect(pattern).NotTo(BeElementOf("controller", "operator", "manager"))
 			c := &corev1.Container{Image: "mirror.example/" + pattern, Args: []string{e.Runs}}
@@ -59,14 +60,17 @@ func TestEveryEntryHasValidSideEffects(t *testing.T) {
 
 func TestEveryEntryNamesALock(t *testing.T) {
 	eachEntry(t, func(g *WithT, e *entry) {
-		g.Expect(len(e.Locks) > 0 || e.LeasePrefix != "").To(BeTrue())
+		g.Expect(len(e.Locks) > 0 || e.Family != nil).To(BeTrue())
+		if e.Family != nil {
+			g.Expect(e.Family.Pattern).To(MatchRegexp(`^[-*?.a-z0-9]+$`))
+		}
 		for _, rule := range e.Locks {
 			g.Expect(rule.kind()).To(BeElementOf(v1alpha1.KindLease, v1alpha1.KindConfigMap))
 			if rule.PerCSIDriver || rule.Name == "" && len(rule.NameFrom) > 0 {
 				continue
 			}
-			_, valid := rule.resolve(newSubject(&workload.Workload{}, &corev1.Container{}, release{}), false)
-			g.Expect(valid).To(BeTrue(), "lock %q", rule.Name)
+			ref, valid := rule.resolve(newSubject(&workload.Workload{}, &corev1.Container{}, release{}), false)
+			g.Expect(valid && validName(ref)).To(BeTrue(), "lock %q", rule.Name)
 		}
 	})
 }
@@ -77,7 +81,10 @@ func TestEveryEntryHasTimingsThatClientGoAccepts(t *testing.T) {
 		for _, rule := range e.Defaults {
 			timings := rule.value()
 			g.Expect([]time.Duration{timings.Lease, timings.Renew, timings.Retry}).To(HaveEach(BeNumerically(">", 0)))
-			g.Expect(timings.Invalid()).To(BeEmpty())
+			// Only client-go has these rules, and it writes before it leads.
+			if !e.LeadsOnRead || e.Knobs != nil {
+				g.Expect(timings.Invalid()).To(BeEmpty())
+			}
 		}
 		if e.Derived != nil {
 			defaults, renew := e.Defaults[0].value(), e.Derived.Renew
@@ -103,6 +110,26 @@ func TestEveryEntryHasUsableKnobs(t *testing.T) {
 		}
 		g.Expect(e.Advice).To(Or(BeEmpty(), MatchRegexp(`\{lease\}.*\{renew\}`)))
 		g.Expect(!e.Election.OffByDefault || len(e.Election.EnabledBy) > 0).To(BeTrue(), "nothing turns its election on")
+	})
+}
+
+func TestEveryChartTakesItsEntrysKnobs(t *testing.T) {
+	eachEntry(t, func(g *WithT, e *entry) {
+		var settings []knob.Setting
+		switch {
+		case e.Knobs != nil:
+			settings = []knob.Setting{{Name: e.Knobs.LeaseDuration}, {Name: e.Knobs.RenewDeadline}}
+		case e.Derived != nil:
+			settings = []knob.Setting{{Name: e.Derived.Knob}}
+		}
+		for _, chart := range e.Charts {
+			g.Expect(chart.List == "" || len(chart.Values) == 0).To(BeTrue(), "it has both a list and keys")
+			if len(settings) == 0 {
+				g.Expect(chart.Advice).To(MatchRegexp(`\{lease\}.*\{renew\}`))
+			} else {
+				g.Expect(chart.Change(settings)).NotTo(BeEmpty())
+			}
+		}
 	})
 }
 

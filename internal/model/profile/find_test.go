@@ -45,6 +45,14 @@ func TestALookAlikeIsNotRecognised(t *testing.T) {
 		"quay.io/strimzi/operator:0.45.0 /opt/bin/topic_operator_run.sh",
 		"hashicorp/consul-k8s-control-plane:1.6.1 sync-catalog",
 		"quay.io/release/payload" + digest + " /usr/bin/cluster-node-tuning-operator ocp-tuned",
+		"quay.io/argoproj/argocd:v3.5.1 /usr/local/bin/argocd-server",
+		"ghcr.io/projectcontour/contour:v1.33.6 envoy shutdown-manager",
+		"docker.io/envoyproxy/gateway:v1.9.0 envoy-gateway envoy shutdown-manager",
+		"ghcr.io/fluxcd/flagger-loadtester:0.35.0",
+		"cr.l5d.io/linkerd/controller:edge-26.8.3 identity",
+		"example.com/not-upbound/provider-aws-s3:v2.6.0",
+		"provider-aws-s3:v2.6.0",
+		"opentelemetry-operator:0.158.0 webhook-server",
 		"example.com/collector:1.0.0 --dir=/logs/cluster-node-tuning-operator",
 	} {
 		NewWithT(t).Expect(profile.For(deployment(run(line)), "")).To(BeEmpty(), line)

@@ -16,26 +16,49 @@ type lockRule struct {
 	Kind          v1alpha1.LockKind   `json:"kind"`
 	Name          string              `json:"name"`
 	NameFrom      []v1alpha1.KnobName `json:"nameFrom"`
+	Suffix        string              `json:"suffix"`
 	SuffixFrom    []v1alpha1.KnobName `json:"suffixFrom"`
 	RenamedBy     []v1alpha1.KnobName `json:"renamedBy"`
 	PerCSIDriver  bool                `json:"perCSIDriver"`
 	Namespace     string              `json:"namespace"`
 	NamespaceFrom []v1alpha1.KnobName `json:"namespaceFrom"`
+	IfHeld        bool                `json:"ifHeld"`
 }
 
 func (r lockRule) kind() v1alpha1.LockKind { return cmp.Or(r.Kind, v1alpha1.KindLease) }
 
-func resolveLocks(rules []lockRule, s subject, hasConfigFile bool) []v1alpha1.LockReference {
-	var locks []v1alpha1.LockReference
-	for _, rule := range rules {
+func (e *entry) resolveLocks(s subject, hasConfigFile bool) (locks []v1alpha1.LockReference, family Family) {
+	for _, rule := range e.Locks {
 		if !rule.presumed(s.release) {
 			continue
 		}
-		if ref, known := rule.resolve(s, hasConfigFile); known {
+		ref, known := rule.resolve(s, hasConfigFile)
+		if known && rule.PerCSIDriver {
+			driver := csiDriver(s)
+			if driver == "" {
+				return nil, csiFamily(ref)
+			}
+			ref.Name += driver
+		}
+		switch {
+		case !known || !validName(ref):
+		case rule.IfHeld:
+			family.IfHeld = append(family.IfHeld, ref)
+		default:
 			locks = append(locks, ref)
 		}
 	}
-	return locks
+	if e.Family != nil && len(locks) == 0 {
+		if where, known := (lockRule{NamespaceFrom: e.Family.NamespaceFrom}).resolve(s, hasConfigFile); known {
+			family.Namespace, family.Pattern, family.Many = where.Namespace, e.Family.Pattern, e.Family.Many
+		}
+	}
+	return locks, family
+}
+
+// validName checks a name that comes from the target's flags, and has not passed the checks on a guard's own.
+func validName(ref v1alpha1.LockReference) bool {
+	return len(validation.IsDNS1123Subdomain(ref.Name)) == 0
 }
 
 func (r lockRule) resolve(s subject, hasConfigFile bool) (ref v1alpha1.LockReference, known bool) {
@@ -54,19 +77,13 @@ func (r lockRule) resolve(s subject, hasConfigFile bool) (ref v1alpha1.LockRefer
 		Namespace: read(r.NamespaceFrom, r.Namespace),
 		Container: s.container.Name,
 	}
-	if suffix := read(r.SuffixFrom, ""); suffix != "" {
+	if suffix := read(r.SuffixFrom, r.Suffix); suffix != "" {
 		ref.Name += "-" + suffix
-	}
-	if r.PerCSIDriver {
-		driver := csiDriver(s)
-		ref.Name, known = ref.Name+driver, known && driver != ""
 	}
 	if ref.Namespace == s.workload.Namespace {
 		ref.Namespace = ""
 	}
-	// These names come from the target's flags, and have not passed the checks on a guard's own.
-	return ref, known && len(validation.IsDNS1123Subdomain(ref.Name)) == 0 &&
-		(ref.Namespace == "" || len(validation.IsDNS1123Label(ref.Namespace)) == 0)
+	return ref, known && (ref.Namespace == "" || len(validation.IsDNS1123Label(ref.Namespace)) == 0)
 }
 
 // csiDriver returns the driver's name as its sidecars spell it in a Lease, or "". They ask the driver

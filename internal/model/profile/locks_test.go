@@ -43,6 +43,7 @@ func TestLocksFollowVersionFlagsAndEnvironment(t *testing.T) {
 		"NS=metadata.namespace jetstack/cert-manager-controller:v1.16.2 --leader-election-namespace=$(NS)": "Lease:cert-manager-controller",
 		"NS=metadata.name jetstack/cert-manager-controller:v1.16.2 --leader-election-namespace=$(NS)":      "",
 		"LEADER_ELECTION_NAME=weak karpenter/controller:1.1.1 --leader-election-name=strong":               "Lease:strong",
+		"LEADER_ELECTION_NAME=unread karpenter/controller:1.0.8":                                           "Lease:karpenter-leader-election",
 		"STRIMZI_LEADER_ELECTION_LEASE_NAME=kafka strimzi/operator:0.45.0 cluster_operator_run.sh":         "Lease:kafka",
 		"strimzi/operator:0.45.0 cluster_operator_run.sh":                                                  "",
 	} {
@@ -91,8 +92,8 @@ func TestEachCSISidecarHasItsOwnLease(t *testing.T) {
 		holds("provisioner", "disk-csi-example-com"), holds("attacher", "external-attacher-leader-disk-csi-example-com")))
 
 	unresolved := HaveExactElements(
-		And(HaveField("Locks", BeEmpty()), HaveField("LeasePrefix", "")),
-		And(HaveField("Locks", BeEmpty()), HaveField("LeasePrefix", "external-attacher-leader-")))
+		And(HaveField("Locks", BeEmpty()), HaveField("Family.Pattern", "")),
+		And(HaveField("Locks", BeEmpty()), HaveField("Family.Pattern", "external-attacher-leader-*")))
 	g.Expect(sidecarsOf(run("example.com/disk:1.0.0"))).To(unresolved)
 	g.Expect(sidecarsOf(disk, run("example.com/file:1.0.0 --drivername=file.csi.example.com"))).To(unresolved)
 }

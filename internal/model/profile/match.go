@@ -6,7 +6,6 @@ package profile
 
 import (
 	"slices"
-	"strings"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/knob"
@@ -17,10 +16,8 @@ type Match struct {
 	Name      string
 	Container string
 	// Locks leaves out those whose name or namespace cannot be told from the pod spec.
-	Locks []v1alpha1.LockReference
-	// LeasePrefix begins the names of Leases that the pod spec does not give in full.
-	// Another workload's Lease may begin the same way, so only its holder tells whose it is.
-	LeasePrefix string
+	Locks  []v1alpha1.LockReference
+	Family Family
 	// Knobs is nil where this version has none, or may have none.
 	Knobs   *v1alpha1.Knobs
 	Derived *Derived
@@ -29,6 +26,8 @@ type Match struct {
 	// Advice is the change to make where the setting is out of the pod spec's reach.
 	// It has the placeholders {lease} and {renew}, for Go durations.
 	Advice string
+	// Chart is the Helm chart that installed the workload, if the profile knows it.
+	Chart *Chart
 	// HonorsRecord means that standbys wait the recorded duration. It is false where the version cannot be told.
 	HonorsRecord bool
 	// IgnoresRecord means that this version is known not to.
@@ -57,8 +56,7 @@ type Match struct {
 
 // HoldsLease reports whether a Lease of this name fits the controller.
 func (m Match) HoldsLease(name string) bool {
-	return m.LeasePrefix != "" && strings.HasPrefix(name, m.LeasePrefix) ||
-		slices.ContainsFunc(m.Locks, func(lock v1alpha1.LockReference) bool {
-			return lock.Kind == v1alpha1.KindLease && lock.Name == name
-		})
+	return m.Family.fits(name) || slices.ContainsFunc(slices.Concat(m.Locks, m.Family.IfHeld), func(lock v1alpha1.LockReference) bool {
+		return lock.Kind == v1alpha1.KindLease && lock.Name == name
+	})
 }

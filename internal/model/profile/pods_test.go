@@ -25,6 +25,8 @@ func run(line string) corev1.Container {
 			c.Image = word
 		case strings.HasPrefix(value, "metadata."):
 			c.Env = append(c.Env, corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: value}}})
+		case value == "configMapKey":
+			c.Env = append(c.Env, corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{ConfigMapKeyRef: &corev1.ConfigMapKeySelector{}}})
 		default:
 			c.Env = append(c.Env, corev1.EnvVar{Name: name, Value: value})
 		}

@@ -1,6 +1,9 @@
 package profile
 
 import (
+	"cmp"
+	"slices"
+
 	"leaseguard.io/leaseguard/api/v1alpha1"
 )
 
@@ -25,9 +28,10 @@ func (e *entry) resolve(s subject) Match {
 	hasConfigFile := !s.lacks(e.ConfigFile...)
 	m.NeedsNoLeader = e.Election.skipped(s, hasConfigFile)
 	if !s.electsElsewhere() {
-		if m.Locks = resolveLocks(e.Locks, s, hasConfigFile); len(m.Locks) == 0 {
-			m.LeasePrefix = e.LeasePrefix
-		}
+		m.Locks, m.Family = e.resolveLocks(s, hasConfigFile)
+	}
+	if i := slices.IndexFunc(e.Charts, func(c Chart) bool { return c.Name == s.workload.Chart }); i >= 0 {
+		m.Chart, m.Advice = &e.Charts[i], cmp.Or(e.Charts[i].Advice, e.Advice)
 	}
 	if e.Knobs.existIn(s.release) {
 		m.Knobs = new(e.Knobs.Knobs)
@@ -58,6 +62,13 @@ type electionRule struct {
 	Absent *span `json:"absent"`
 	// LoneStatefulSet is a workload whose only replica leads without an election.
 	LoneStatefulSet *loneRule `json:"loneStatefulSet"`
+	// Formerly replaces this rule in the releases that had other switches.
+	Formerly *formerRule `json:"formerly"`
+}
+
+type formerRule struct {
+	span
+	electionRule
 }
 
 type loneRule struct {
@@ -66,6 +77,9 @@ type loneRule struct {
 }
 
 func (r electionRule) skipped(s subject, hasConfigFile bool) bool {
+	if r.Formerly != nil && r.Formerly.covers(s.release) {
+		return r.Formerly.skipped(s, hasConfigFile)
+	}
 	if r.Absent.covers(s.release) || r.LoneStatefulSet.fits(s) {
 		return true
 	}

@@ -61,13 +61,21 @@ func (e *entry) locksCell() string {
 			name += "<driver>"
 		case r.Name == "":
 			name = "$" + string(r.NameFrom[0])
+		case r.Suffix != "":
+			name += "-$" + string(r.SuffixFrom[0])
+		}
+		if r.IfHeld {
+			return string(r.kind()) + " " + code(name) + r.note() + ", if held"
 		}
 		return string(r.kind()) + " " + code(name) + r.note()
 	})
-	if cell == "" {
-		return "Leases " + code(e.LeasePrefix+"*")
+	switch {
+	case cell != "":
+		return cell
+	case e.Family.Many:
+		return "Leases " + code(e.Family.Pattern)
 	}
-	return cell
+	return "Lease " + code(e.Family.Pattern)
 }
 
 func (e *entry) defaultsCell() string {
@@ -92,7 +100,7 @@ func (e *entry) knobsCell() string {
 
 func (e *entry) honorsCell() string {
 	if e.HonorsRecord == nil {
-		return "no"
+		return "not assumed"
 	}
 	return "yes" + e.HonorsRecord.note()
 }
@@ -116,6 +124,7 @@ func (e *entry) notesCell() string {
 	add(e.CarriesTraffic, "Its lock carries traffic, so longer is worse.")
 	add(e.KeepsLeading, "Its locks do not bound what a leader does.")
 	add(e.LeadsOnRead, "Its Lease is released only once the holder's pod is gone for good.")
+	add(len(e.Charts) > 0, "Knows the values of chart "+join(e.Charts, ", ", func(c Chart) string { return code(c.Name) })+".")
 	add(e.BootstrapTokenTTL != "", "Has "+code(e.BootstrapTokenTTL)+".")
 	if e.NeverReleases != nil {
 		notes = append(notes, "Does not release on exit"+e.NeverReleases.note()+".")

@@ -29,6 +29,7 @@ type Snapshot struct {
 	// Departed are selected pods that were deleted a moment ago, as last reported.
 	Departed  []*corev1.Pod
 	Elections []*Election
+	Unguarded Unguarded
 	API       APIHealth
 	Evidence  Evidence
 	// Rival is the older guard that acts instead of this one, if there is one.

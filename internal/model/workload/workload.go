@@ -26,9 +26,11 @@ type Workload struct {
 	Generation      int64
 	Deleting        bool
 	Owner           Owner
-	Selector        *metav1.LabelSelector
-	Template        corev1.PodTemplateSpec
-	Replicas        int32
+	// Chart names the Helm chart whose values make the workload, if one does.
+	Chart    string
+	Selector *metav1.LabelSelector
+	Template corev1.PodTemplateSpec
+	Replicas int32
 	// Unobserved means that the workload's controller has yet to see its latest spec.
 	Unobserved bool
 	RollingOut bool
@@ -57,6 +59,7 @@ func newWorkload(kind v1alpha1.TargetKind, meta *metav1.ObjectMeta, selector *me
 		Generation:      meta.Generation,
 		Deleting:        meta.DeletionTimestamp != nil,
 		Owner:           ownerOf(meta),
+		Chart:           chartOf(meta),
 		Selector:        selector,
 		Template:        template,
 	}

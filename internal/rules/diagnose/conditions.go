@@ -49,6 +49,9 @@ func (d *Diagnosis) LeaderElected(s *snapshot.Snapshot) metav1.Condition {
 		return *stored
 	case undecided != nil:
 		return condition(metav1.ConditionUnknown, v1alpha1.ElectionNotObserved, fmt.Sprintf("Waiting for %s to be renewed or to expire.", undecided.Key))
+	case s.Unguarded.Any():
+		return condition(metav1.ConditionUnknown, v1alpha1.ElectionNotObserved, fmt.Sprintf(
+			"No lock that LeaseGuard watches lacks a leader, but %s has others that it does not watch.", s.Workload.Ref))
 	case led == nil:
 		return condition(metav1.ConditionTrue, v1alpha1.ElectionNoLeaderNeeded, fmt.Sprintf("%s is scaled to zero or runs no election.", s.Workload.Ref))
 	case len(s.Elections) > 1:

@@ -64,6 +64,7 @@ func Diagnose(s *snapshot.Snapshot, ledger *loss.Ledger, others ...v1alpha1.Find
 			d.vacancy = &findings[0]
 		}
 	}
+	d.Findings = append(d.Findings, unguarded(s)...)
 	for _, finding := range append(d.fromLosses(s), others...) {
 		if !d.Has(finding.Reason) {
 			d.Findings = append(d.Findings, finding)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/lock"
@@ -28,7 +29,9 @@ func foreignHolder(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Findin
 		evidence = "The holder is a pod of another workload."
 	case len(s.Pods) == 0:
 		evidence = "The lock is renewed although the target has no pods."
-	case slices.ContainsFunc(s.Guard.Status.Terms, func(t v1alpha1.Term) bool { return t.Lock == e.String() && t.PodUID != "" }):
+	case slices.ContainsFunc(s.Guard.Status.Terms, func(t v1alpha1.Term) bool {
+		return t.Lock == e.String() && t.PodUID != "" && strings.Contains(t.Holder, t.Pod)
+	}):
 		evidence = "The target's own leaders are named after its pods, and this one is not."
 	case id.Unique && !s.Workload.Template.Spec.HostNetwork, deploymentPod.MatchString(id.Host):
 		evidence = "The identity begins with a hostname that none of the target's pods has."

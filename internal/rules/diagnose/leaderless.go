@@ -20,31 +20,10 @@ const (
 	startupTime = 2 * time.Minute
 )
 
-// freeSince is when a running candidate could first have taken the lock. A new candidate waits out
-// a whole lease however old the record is, and nobody can take anything during an outage.
-func freeSince(s *snapshot.Snapshot, e *snapshot.Election) (time.Time, bool) {
-	candidates := s.Candidates(e)
-	if len(candidates) == 0 || !s.APIHealthyFor(0) {
-		return time.Time{}, false
-	}
-	since := snapshot.Latest(e.History.Changed, candidates[0].Started, s.API.HealthySince)
-	if e.Record.Holder != "" {
-		since = since.Add(e.Record.Duration)
-	}
-	return since, true
-}
-
 // overdue reports whether the lock has been free for longer than a healthy candidate takes to poll it.
 func overdue(s *snapshot.Snapshot, e *snapshot.Election) bool {
-	since, waiting := freeSince(s, e)
-	return !waiting || s.Clock.ElapsedOrRequeue(since, pollTime(s, e))
-}
-
-// pollTime is the longest that a healthy standby leaves between two looks at the lock.
-func pollTime(s *snapshot.Snapshot, e *snapshot.Election) time.Duration {
-	// Timings that cannot be read are zero.
-	timings, _ := s.Timings(e.Container)
-	return max(e.History.SilenceThreshold(), timings.Retry*5/2)
+	since, waiting := s.FreeSince(e)
+	return !waiting || s.Clock.ElapsedOrRequeue(since, s.PollTime(e))
 }
 
 // mayBeStarting reports whether every candidate is young and not yet ready.
@@ -56,9 +35,9 @@ func mayBeStarting(s *snapshot.Snapshot, e *snapshot.Election) bool {
 
 // leaderless is what is left when candidates run, nobody leads and no rule says why.
 func leaderless(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Finding {
-	since, waiting := freeSince(s, e)
+	since, waiting := s.FreeSince(e)
 	if e.State != snapshot.Vacant || e.Shape == lock.ForLife || !waiting || s.ProfileOf(e.Container).KeepsLeading ||
-		!s.Clock.ElapsedOrRequeue(since, max(electionSlack, pollTime(s, e))) || mayBeStarting(s, e) {
+		!s.Clock.ElapsedOrRequeue(since, max(electionSlack, s.PollTime(e))) || mayBeStarting(s, e) {
 		return nil
 	}
 	evidence := fmt.Sprintf("The last holder, %s, no longer renews.", snapshot.HolderText(e.Record.Holder))

@@ -17,13 +17,6 @@ import (
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
-type setting struct {
-	name  v1alpha1.KnobName
-	value string
-}
-
-func (s setting) String() string { return string(s.name) + "=" + s.value }
-
 // operation is one step of a JSON patch.
 type operation struct {
 	Op    string `json:"op"`
@@ -33,7 +26,7 @@ type operation struct {
 
 // patchKnobs returns a command that sets the knobs, or "" if that cannot be done. It names only the words
 // that change: the rest of a command line may hold a secret. It fails if the workload has changed since.
-func patchKnobs(w *workload.Workload, container string, settings ...setting) string {
+func patchKnobs(w *workload.Workload, container string, settings ...knob.Setting) string {
 	containers := w.Template.Spec.Containers
 	index := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == container })
 	if index < 0 || len(settings) == 0 || w.Ref.Kind == v1alpha1.KindPod {
@@ -43,7 +36,7 @@ func patchKnobs(w *workload.Workload, container string, settings ...setting) str
 	patch := []operation{{"test", "/metadata/generation", w.Generation}}
 	for _, s := range settings {
 		after := before.DeepCopy()
-		if knob.Set(after, s.name, s.value) != nil {
+		if knob.Set(after, s.Name, s.Value) != nil {
 			return ""
 		}
 		patch = slices.Concat(patch, listPatch(path+"/command", before.Command, after.Command),
@@ -79,12 +72,12 @@ var rateLimitFlag = regexp.MustCompile(`^--?((kube|k8s|kubernetes)-)?((api|clien
 func raiseRateLimit(s *snapshot.Snapshot, container string) string {
 	const factor, least = 5, 50
 	c := workload.Container(&s.Workload.Template.Spec, container)
-	var raised []setting
+	var raised []knob.Setting
 	for _, word := range slices.Concat(c.Command, c.Args) {
 		flag, _, _ := strings.Cut(word, "=")
 		value, _, _ := knob.Lookup(c, v1alpha1.KnobName(flag))
 		if limit, err := strconv.ParseFloat(value, 32); err == nil && limit > 0 && rateLimitFlag.MatchString(flag) {
-			raised = append(raised, setting{v1alpha1.KnobName(flag), strconv.FormatFloat(max(factor*limit, least), 'f', 0, 64)})
+			raised = append(raised, knob.Setting{Name: v1alpha1.KnobName(flag), Value: strconv.FormatFloat(max(factor*limit, least), 'f', 0, 64)})
 		}
 	}
 	return patchKnobs(s.Workload, container, raised...)

@@ -21,11 +21,11 @@ func invalidTimings(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Findi
 	if e.State == snapshot.Led {
 		severity = v1alpha1.SeverityWarning
 	}
-	set := func(name v1alpha1.KnobName, d time.Duration) setting {
-		return setting{name, knob.Format(knob.Seconds(d), knobs.Format)}
+	set := func(name v1alpha1.KnobName, d time.Duration) knob.Setting {
+		return knob.Setting{Name: name, Value: knob.Format(knob.Seconds(d), knobs.Format)}
 	}
 	renew := max(timings.Renew, 2*timings.Retry, knob.UsualRenew)
-	valid := []setting{set(knobs.LeaseDuration, 3*renew), set(knobs.RenewDeadline, renew)}
+	valid := []knob.Setting{set(knobs.LeaseDuration, 3*renew), set(knobs.RenewDeadline, renew)}
 	if timings.Retry < 0 {
 		valid = append(valid, set(knobs.RetryPeriod, knob.UsualRenew/5))
 	}
@@ -34,7 +34,7 @@ func invalidTimings(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Findi
 		Message:  fmt.Sprintf("Container %s cannot start its election: %s.", e.Container, timings.Invalid()),
 		Evidence: []string{fmt.Sprintf("Its lease duration, renew deadline and retry period are %s.", timings)},
 		Remedy: v1alpha1.Remedy{
-			Summary: fmt.Sprintf("Set %s and %s. Make the same change %s.", valid[0], valid[1], s.Workload.Owner.WhereToChange()),
+			Summary: fmt.Sprintf("Set %s and %s. Make the same change %s.", valid[0], valid[1], s.WhereToSet(snapshot.Change{Container: e.Container, Settings: valid})),
 			Command: patchKnobs(s.Workload, e.Container, valid...),
 		},
 	})

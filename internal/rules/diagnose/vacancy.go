@@ -176,7 +176,7 @@ func whyNotReleased(s *snapshot.Snapshot, e *snapshot.Election) string {
 	case spec.Mode == v1alpha1.ModeObserve || !ptr.Deref(spec.ReleaseLeases, true):
 		return "The guard's spec does not let LeaseGuard release a Lease."
 	case e.Certainty != snapshot.Known:
-		return "LeaseGuard can release the Lease only if spec.locks[].container names the container that elects."
+		return "No log shows which of the pod's containers held the Lease. Name it in spec.locks[].container, so that LeaseGuard can release it."
 	}
 	return "LeaseGuard releases a Lease only once it has proof that the holder has stopped."
 }

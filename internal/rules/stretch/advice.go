@@ -28,7 +28,25 @@ func (p *planner) withoutKnobs(e *snapshot.Election) error {
 	}
 	duration := func(d time.Duration) string { return knob.Format(knob.Seconds(d), v1alpha1.FormatDuration) }
 	change := strings.NewReplacer("{lease}", duration(next.Lease), "{renew}", duration(next.Renew)).Replace(match.Advice)
-	return p.byHand(e, "container "+e.Container+" reads its timings from its configuration", strings.TrimSuffix(change, "."))
+	return p.byHand(e, "container "+e.Container+" reads its timings from its configuration",
+		strings.TrimSuffix(change, ".")+". Make the change "+p.s.WhereToSet())
+}
+
+// setByHand advises on a container whose knobs LeaseGuard cannot set.
+func (p *planner) setByHand(e *snapshot.Election, why string, c ContainerSetting) noKnobError {
+	setting := Setting{Containers: []ContainerSetting{c}}
+	return p.byHand(e, why, fmt.Sprintf("Set %s. Make the change %s", setting, p.where(setting)))
+}
+
+func (p *planner) where(setting Setting) string {
+	changes := make([]snapshot.Change, len(setting.Containers))
+	for i, c := range setting.Containers {
+		changes[i].Container = c.Name
+		for _, value := range c.Knobs {
+			changes[i].Settings = append(changes[i].Settings, knob.Setting{Name: value.Name, Value: value.text()})
+		}
+	}
+	return p.s.WhereToSet(changes...)
 }
 
 // byHand explains why a container has no usable knob, and what a person can do instead.
@@ -37,7 +55,7 @@ func (p *planner) byHand(e *snapshot.Election, why, change string) noKnobError {
 	sentences := []string{why}
 	switch {
 	case change != "":
-		sentences = append(sentences, change, "Make the change "+p.s.Workload.Owner.WhereToChange())
+		sentences = append(sentences, change)
 		if match.IgnoresRecord {
 			sentences = append(sentences, "This version's standbys wait only their own lease, so two can lead until every replica has the change")
 		}
@@ -56,13 +74,12 @@ func (p *planner) byHand(e *snapshot.Election, why, change string) noKnobError {
 
 // permanent tells the user how to make a setting their own.
 func (p *planner) permanent(setting Setting) string {
-	where := p.s.Workload.Owner.WhereToChange()
 	if _, bridged := setting.bridge(); bridged {
 		if p.status.Reverts < maxReverts {
 			return ""
 		}
 		return " Add the label " + v1alpha1.StretchedLabel + "=true and the annotation " + v1alpha1.StretchAnnotation + "='" + setting.Encode() +
-			"' to the pod template " + where + "."
+			"' to the pod template " + p.s.Workload.Owner.WhereToChange() + "."
 	}
-	return " To make it permanent, set the same " + where + "."
+	return " To make it permanent, set the same " + p.where(setting) + "."
 }

@@ -120,7 +120,7 @@ func (p *planner) throughKnobs(e *snapshot.Election) (ContainerSetting, error) {
 		unreadable = fmt.Errorf("container %s gets timings from outside its pod spec, so its renew deadline may be longer already", e.Container)
 	}
 	if why := cmp.Or(unreadable, p.unsettable(setting)); why != nil {
-		return setting, p.byHand(e, why.Error(), "Set "+Setting{Containers: []ContainerSetting{setting}}.String())
+		return setting, p.setByHand(e, why.Error(), setting)
 	}
 	return setting, nil
 }

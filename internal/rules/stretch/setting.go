@@ -19,6 +19,7 @@ import (
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/bridge/inject"
 	"leaseguard.io/leaseguard/internal/model/knob"
+	"leaseguard.io/leaseguard/internal/model/profile"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
@@ -119,7 +120,7 @@ func (s Setting) Apply(pod *corev1.Pod, image BridgeImage) (*corev1.Pod, error) 
 		for _, value := range setting.Knobs {
 			met, err := value.metBy(c)
 			if err == nil && !met {
-				err = knob.Set(c, value.Name, value.text())
+				err = profile.SetKnob(c, value.Name, value.text())
 			}
 			if err != nil {
 				return nil, fmt.Errorf("setting %s on container %s: %w", value.Name, c.Name, err)

@@ -12,8 +12,14 @@
     retryPeriod: --leader-election-retry-period
     format: Duration
   honorsRecord: {since: 1.12.0}
+  charts: &charts
+  - name: cert-manager
+    values:
+      --leader-election-lease-duration: global.leaderElection.leaseDuration
+      --leader-election-renew-deadline: global.leaderElection.renewDeadline
   sources:
   - {repository: cert-manager/cert-manager, refs: [v1.8.0..v1.21.1], paths: [cmd/controller/app, cmd/controller/go.mod]}
+  - {repository: cert-manager/cert-manager, refs: [v1.21.1], paths: [deploy/charts/cert-manager]}
 
 - name: cert-manager-cainjector
   since: 1.8.0
@@ -28,6 +34,8 @@
   sideEffects: KubernetesOnly
   # The config file can name a kubeconfig.
   externalWith: [--config]
+  charts: *charts
   sources:
   - {repository: cert-manager/cert-manager, refs: [v1.8.0..v1.21.1], paths: [cmd/cainjector/app, cmd/cainjector/go.mod]}
   - {repository: cert-manager/cert-manager, refs: [v1.21.1], paths: [pkg/controller/cainjector]}
+  - {repository: cert-manager/cert-manager, refs: [v1.21.1], paths: [deploy/charts/cert-manager]}

@@ -42,3 +42,40 @@
   neverReleases: *keeps
   sources:
   - {repository: kubernetes-sigs/cluster-api, refs: [v1.0.0..v1.14.0], paths: [controlplane/kubeadm/main.go, go.mod]}
+
+- name: cluster-api-aws
+  since: 1.2.0
+  images: [cluster-api-aws/cluster-api-aws-controller, cluster-api-aws-controller]
+  locks: [{name: controller-leader-elect-capa, namespaceFrom: [--leader-elect-namespace]}]
+  election: *election
+  defaults: [{lease: 15s, renew: 10s, retry: 2s}]
+  knobs: {<<: *knobs, since: 2.5.0}
+  honorsRecord: {since: 2.3.0}
+  neverReleases: {before: 2.12.0-0}
+  fixes: [{before: 2.5.0, text: cluster-api-provider-aws 2.5.0 has flags for the lease duration and the renew deadline.}]
+  sources:
+  - {repository: kubernetes-sigs/cluster-api-provider-aws, refs: [v1.2.0..v2.11.1], paths: [main.go, config/manager, go.mod]}
+
+- name: cluster-api-azure
+  since: 1.11.0
+  images: [cluster-api-azure/cluster-api-azure-controller, cluster-api-azure-controller]
+  locks: [{name: controller-leader-election-capz, namespaceFrom: [--leader-election-namespace]}]
+  election: *election
+  defaults: [{lease: 15s, renew: 10s, retry: 2s}]
+  knobs: *knobs
+  honorsRecord: {since: 1.11.0}
+  neverReleases: {before: 1.27.0-0}
+  sources:
+  - {repository: kubernetes-sigs/cluster-api-provider-azure, refs: [v1.11.0..v1.26.0], paths: [main.go, config/manager, go.mod]}
+
+- name: cluster-api-vsphere
+  since: 1.8.0
+  images: [cluster-api-vsphere/cluster-api-vsphere-controller, cluster-api-vsphere-controller]
+  locks: [{name: capv-controller-manager-runtime, nameFrom: [--leader-election-id]}]
+  election: {enabledBy: [--leader-elect]}
+  defaults: [{lease: 15s, renew: 10s, retry: 2s}]
+  knobs: *knobs
+  honorsRecord: {since: 1.8.0}
+  neverReleases: {before: 1.17.0-0}
+  sources:
+  - {repository: kubernetes-sigs/cluster-api-provider-vsphere, refs: [v1.8.0..v1.16.1], paths: [main.go, pkg/manager, config/manager, go.mod]}

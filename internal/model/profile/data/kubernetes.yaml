@@ -61,10 +61,16 @@
     # These define the flags after parsing the command line.
     except: [1.26.5, 1.27.4, 1.28.1, 1.32.0]
   honorsRecord: {since: 1.27.1}
+  charts:
+  - name: cluster-autoscaler
+    values:
+      --leader-elect-lease-duration: extraArgs.leader-elect-lease-duration
+      --leader-elect-renew-deadline: extraArgs.leader-elect-renew-deadline
   sources:
   - repository: kubernetes/autoscaler
     refs: [cluster-autoscaler-1.22.0..cluster-autoscaler-1.36.1]
     paths: [cluster-autoscaler/main.go, cluster-autoscaler/go.mod]
+  - {repository: kubernetes/autoscaler, refs: [55c37cd5eb], paths: [cluster-autoscaler/charts]}
 
 - name: vpa-recommender
   since: 1.2.0
@@ -127,11 +133,17 @@
   # It may query Prometheus, which changes nothing.
   sideEffects: KubernetesOnly
   externalWith: [--client-connection-kubeconfig]
+  charts:
+  - name: descheduler
+    values:
+      --leader-elect-lease-duration: leaderElection.leaseDuration
+      --leader-elect-renew-deadline: leaderElection.renewDeadline
   sources:
   - repository: kubernetes-sigs/descheduler
     refs: [v0.24.0..v0.36.0]
     paths: [cmd/descheduler/app/options/options.go, pkg/descheduler/descheduler.go, go.mod]
   - {repository: kubernetes-sigs/descheduler, refs: [v0.36.0], paths: [pkg]}
+  - {repository: kubernetes-sigs/descheduler, refs: [7d2b28bf2], paths: [charts/descheduler]}
 
 - name: kueue
   since: 0.6.0

@@ -11,8 +11,13 @@
     retry: {factor: 1}
   honorsRecord: {since: 1.10.0}
   neverReleases: {since: 1.10.0, before: 1.20.0-0}
+  charts:
+  - name: kyverno
+    values:
+      --leaderElectionRetryPeriod: admissionController.container.extraArgs.leaderElectionRetryPeriod
   sources:
   - {repository: kyverno/kyverno, refs: [v1.10.0..v1.19.0], paths: [cmd/kyverno/main.go, pkg/leaderelection, go.mod]}
+  - {repository: kyverno/kyverno, refs: [v1.19.0], paths: [charts/kyverno]}
 
 - name: kyverno-background-controller
   since: 1.10.0
@@ -22,8 +27,13 @@
   derived: *derived
   honorsRecord: {since: 1.10.0}
   neverReleases: {since: 1.10.0, before: 1.20.0-0}
+  charts:
+  - name: kyverno
+    values:
+      --leaderElectionRetryPeriod: backgroundController.extraArgs.leaderElectionRetryPeriod
   sources:
   - {repository: kyverno/kyverno, refs: [v1.10.0..v1.19.0], paths: [cmd/background-controller/main.go, pkg/leaderelection, go.mod]}
+  - {repository: kyverno/kyverno, refs: [v1.19.0], paths: [charts/kyverno]}
 
 - name: kyverno-cleanup-controller
   since: 1.10.0
@@ -33,8 +43,13 @@
   derived: *derived
   honorsRecord: {since: 1.10.0}
   neverReleases: {since: 1.10.0, before: 1.20.0-0}
+  charts:
+  - name: kyverno
+    values:
+      --leaderElectionRetryPeriod: cleanupController.extraArgs.leaderElectionRetryPeriod
   sources:
   - {repository: kyverno/kyverno, refs: [v1.10.0..v1.19.0], paths: [cmd/cleanup-controller/main.go, pkg/leaderelection, go.mod]}
+  - {repository: kyverno/kyverno, refs: [v1.19.0], paths: [charts/kyverno]}
 
 - name: kyverno-reports-controller
   since: 1.10.0
@@ -44,5 +59,10 @@
   derived: *derived
   honorsRecord: {since: 1.10.0}
   neverReleases: {since: 1.10.0, before: 1.20.0-0}
+  charts:
+  - name: kyverno
+    values:
+      --leaderElectionRetryPeriod: reportsController.extraArgs.leaderElectionRetryPeriod
   sources:
   - {repository: kyverno/kyverno, refs: [v1.10.0..v1.19.0], paths: [cmd/reports-controller/main.go, pkg/leaderelection, go.mod]}
+  - {repository: kyverno/kyverno, refs: [v1.19.0], paths: [charts/kyverno]}

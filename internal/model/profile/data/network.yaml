@@ -73,27 +73,44 @@
   neverReleases: {before: 1.16.0-0}
   fixes: [{before: 1.11.0, text: ingress-nginx 1.11.0 has --election-ttl.}]
   rejoins: true
+  charts:
+  - name: ingress-nginx
+    values:
+      --election-ttl: controller.electionTTL
   sources:
   - repository: kubernetes/ingress-nginx
     refs: [controller-v1.3.1..controller-v1.15.1]
     paths: [pkg/flags/flags.go, internal/ingress/controller/status.go, go.mod]
+  - {repository: kubernetes/ingress-nginx, refs: [dbb11b92d], paths: [charts/ingress-nginx]}
 
 # Its fork of client-go waits its own duration, and one revision may take a lock from another that is still live.
 - name: istiod
   images: [istio/pilot, pilot]
   runs: discovery
-  leasePrefix: istio-
+  # Which elections run depends on its features, and all revisions compete for those that bear no revision's name.
+  locks:
+  - {kind: ConfigMap, name: istio-leader, ifHeld: true}
+  - {kind: ConfigMap, name: istio-namespace-controller-election, ifHeld: true}
+  - {kind: ConfigMap, name: istio-serviceexport-controller-election, ifHeld: true}
+  - {kind: ConfigMap, name: istio-analyze-leader, ifHeld: true}
+  - {kind: ConfigMap, name: istio-gateway-status-leader, ifHeld: true}
+  - {kind: ConfigMap, name: istio-node-untaint, ifHeld: true}
+  - {kind: ConfigMap, name: istio-ip-autoallocate, ifHeld: true}
+  - {name: istio-status-leader, ifHeld: true}
+  - {name: istio-gateway-deployment, suffix: default, suffixFrom: [REVISION], ifHeld: true}
+  - {name: istio-gateway-status-leader, suffix: default, suffixFrom: [REVISION], ifHeld: true}
   election: {enabledBy: [ENABLE_LEADER_ELECTION]}
   defaults: [{lease: 30s, renew: 15s, retry: 7.5s}]
   keepsLeading: true
   rejoins: true
   sources:
   - {repository: istio/istio, refs: [86c9f01fd], paths: [pilot/pkg/leaderelection]}
+  - {repository: istio/istio, refs: [1.30.3], paths: [pilot/pkg/bootstrap, pilot/pkg/serviceregistry/kube/controller/multicluster.go, manifests/charts/istio-control]}
 
 - name: kube-vip
   since: 0.5.0
   images: [kube-vip/kube-vip, kube-vip]
-  leasePrefix: plndr-
+  family: {pattern: plndr-*, many: true}
   defaults:
   - {lease: 5s, renew: 3s, retry: 1s, before: 1.1.0}
   - {lease: 15s, renew: 10s, retry: 2s, since: 1.1.0}
@@ -102,3 +119,77 @@
   carriesTraffic: true
   sources:
   - {repository: kube-vip/kube-vip, refs: [v0.5.0..v1.2.3], paths: [cmd/kube-vip.go, pkg/kubevip/config_envvar.go, go.mod]}
+
+- name: cilium-operator
+  since: 1.9.0
+  images: [cilium/operator, cilium/operator-generic, cilium/operator-aws, cilium/operator-azure, cilium/operator-alibabacloud]
+  locks: [{name: cilium-operator-resource-lock, namespace: default, namespaceFrom: [--k8s-namespace, CILIUM_K8S_NAMESPACE]}]
+  configFile: [--config-dir, --config]
+  defaults: [{lease: 15s, renew: 10s, retry: 2s}]
+  knobs: &knobs
+    leaseDuration: --leader-election-lease-duration
+    renewDeadline: --leader-election-renew-deadline
+    retryPeriod: --leader-election-retry-period
+    format: Duration
+  # 1.14 has a fork of client-go.
+  honorsRecord: {since: 1.15.0}
+  charts: [{name: cilium, list: operator.extraArgs}]
+  sources:
+  - {repository: cilium/cilium, refs: [v1.9.0..v1.20.1], paths: [operator/cmd, install/kubernetes/cilium, go.mod]}
+
+- name: tigera-operator
+  since: 1.29.0
+  images: [tigera/operator]
+  locks: [{name: operator-lock}]
+  election: {enabledBy: [--enable-leader-election]}
+  defaults: [{lease: 15s, renew: 10s, retry: 2s}]
+  honorsRecord: {since: 1.34.0}
+  neverReleases: {before: 1.44.0-0}
+  sources:
+  - {repository: tigera/operator, refs: [v1.29.0..v1.43.0], paths: [main.go, cmd/main.go, go.mod]}
+  - {repository: projectcalico/calico, refs: [08069df7c], paths: [charts/tigera-operator]}
+
+- name: contour
+  since: 1.21.0
+  images: [projectcontour/contour]
+  runs: serve
+  locks:
+  - name: leader-elect
+    nameFrom: [--leader-election-resource-name]
+    namespace: projectcontour
+    namespaceFrom: [--leader-election-resource-namespace, CONTOUR_NAMESPACE]
+  election: {disabledBy: [--disable-leader-election]}
+  defaults: [{lease: 15s, renew: 10s, retry: 2s}]
+  knobs: *knobs
+  honorsRecord: {since: 1.26.0}
+  sources:
+  - {repository: projectcontour/contour, refs: [v1.21.0..v1.33.6], paths: [cmd/contour/serve.go, examples/contour, go.mod]}
+
+- name: contour-gateway-provisioner
+  since: 1.23.0
+  images: [projectcontour/contour]
+  runs: gateway-provisioner
+  locks:
+  - {name: 0d879e31.projectcontour.io, namespace: projectcontour, namespaceFrom: [--leader-election-namespace, CONTOUR_PROVISIONER_NAMESPACE]}
+  election: {enabledBy: [--enable-leader-election], offByDefault: true}
+  defaults: [{lease: 15s, renew: 10s, retry: 2s}]
+  honorsRecord: {since: 1.26.0}
+  sources:
+  - {repository: projectcontour/contour, refs: [v1.23.0..v1.33.6], paths: [cmd/contour/gatewayprovisioner.go, examples/gateway-provisioner, go.mod]}
+
+- name: envoy-gateway
+  since: 1.1.0
+  images: [envoyproxy/gateway]
+  runs: server
+  locks: [{name: 5b9825d2.gateway.envoyproxy.io, namespace: envoy-gateway-system, namespaceFrom: [ENVOY_GATEWAY_NAMESPACE]}]
+  defaults: [{lease: 15s, renew: 10s, retry: 2s}]
+  advice: >-
+    In ConfigMap envoy-gateway-config, key envoy-gateway.yaml, under provider.kubernetes.leaderElection,
+    set leaseDuration to {lease} and renewDeadline to {renew}, then restart the pods.
+  honorsRecord: {since: 1.1.0}
+  neverReleases: {before: 1.10.0-0}
+  charts:
+  - name: gateway-helm
+    advice: Under config.envoyGateway.provider.kubernetes.leaderElection, set leaseDuration to {lease} and renewDeadline to {renew}, then restart the pods.
+  sources:
+  - {repository: envoyproxy/gateway, refs: [v1.1.0..v1.9.0], paths: [internal/provider/kubernetes/kubernetes.go, api/v1alpha1, charts/gateway-helm, go.mod]}

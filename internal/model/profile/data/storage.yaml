@@ -11,47 +11,64 @@
     format: Duration
   honorsRecord: {since: 3.5.0}
   neverReleases: {before: 6.0.0-0}
+  charts:
+  - name: aws-ebs-csi-driver
+    values:
+      --leader-election-lease-duration: sidecars.provisioner.leaderElection.leaseDuration
+      --leader-election-renew-deadline: sidecars.provisioner.leaderElection.renewDeadline
   sources:
   - {repository: kubernetes-csi/external-provisioner, refs: [v3.0.0..v6.3.0], paths: [cmd/csi-provisioner, go.mod]}
+  - {repository: kubernetes-sigs/aws-ebs-csi-driver, refs: [v1.64.0], paths: [charts/aws-ebs-csi-driver]}
 
 - name: csi-attacher
   since: 3.3.0
   images: [sig-storage/csi-attacher, csi-attacher, kubernetes-csi/external-attacher]
   locks: [{name: external-attacher-leader-, perCSIDriver: true, namespaceFrom: [--leader-election-namespace]}]
-  leasePrefix: external-attacher-leader-
   election: {enabledBy: [--leader-election], offByDefault: true}
   defaults: [{lease: 15s, renew: 10s, retry: 5s}]
   knobs: *knobs
   honorsRecord: {since: 4.3.0}
   neverReleases: {before: 4.10.0-0}
+  charts:
+  - name: aws-ebs-csi-driver
+    values:
+      --leader-election-lease-duration: sidecars.attacher.leaderElection.leaseDuration
+      --leader-election-renew-deadline: sidecars.attacher.leaderElection.renewDeadline
   sources:
   - {repository: kubernetes-csi/external-attacher, refs: [v3.3.0..v4.12.0], paths: [cmd/csi-attacher, go.mod]}
+  - {repository: kubernetes-sigs/aws-ebs-csi-driver, refs: [v1.64.0], paths: [charts/aws-ebs-csi-driver]}
 
 - name: csi-resizer
   since: 1.3.0
   images: [sig-storage/csi-resizer, csi-resizer, kubernetes-csi/external-resizer]
   locks: [{name: external-resizer-, perCSIDriver: true, namespaceFrom: [--leader-election-namespace]}]
-  leasePrefix: external-resizer-
   election: {enabledBy: [--leader-election], offByDefault: true}
   defaults: [{lease: 15s, renew: 10s, retry: 5s}]
   knobs: *knobs
   honorsRecord: {since: 1.8.0}
   neverReleases: {before: 2.0.0-0}
+  charts:
+  - name: aws-ebs-csi-driver
+    values:
+      --leader-election-lease-duration: sidecars.resizer.leaderElection.leaseDuration
+      --leader-election-renew-deadline: sidecars.resizer.leaderElection.renewDeadline
   sources:
   - {repository: kubernetes-csi/external-resizer, refs: [v1.3.0..v2.2.1], paths: [cmd/csi-resizer, go.mod]}
+  - {repository: kubernetes-sigs/aws-ebs-csi-driver, refs: [v1.64.0], paths: [charts/aws-ebs-csi-driver]}
 
 - name: csi-snapshotter
   since: 4.2.0
   images: [sig-storage/csi-snapshotter, csi-snapshotter]
   locks: [{name: external-snapshotter-leader-, perCSIDriver: true, namespaceFrom: [--leader-election-namespace]}]
-  leasePrefix: external-snapshotter-leader-
   election: {enabledBy: [--leader-election], offByDefault: true}
   defaults: [{lease: 15s, renew: 10s, retry: 5s}]
   knobs: *knobs
   honorsRecord: {since: 6.3.0}
   neverReleases: {before: 8.4.0-0}
+  charts: [{name: aws-ebs-csi-driver, list: sidecars.snapshotter.additionalArgs}]
   sources:
   - {repository: kubernetes-csi/external-snapshotter, refs: [v4.2.0..v8.6.0], paths: [cmd/csi-snapshotter, go.mod]}
+  - {repository: kubernetes-sigs/aws-ebs-csi-driver, refs: [v1.64.0], paths: [charts/aws-ebs-csi-driver]}
 
 - name: snapshot-controller
   since: 4.2.0
