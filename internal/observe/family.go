@@ -36,7 +36,7 @@ func profileLocks(ctx context.Context, source Source, s *snapshot.Snapshot, asSt
 
 	var keys []lock.Key
 	for i, match := range s.Profiles {
-		if len(match.Locks)+len(members[i])+len(match.Family.IfHeld) == 0 && !match.NeedsNoLeader {
+		if match.ExpectsLock() && len(match.Locks)+len(members[i]) == 0 {
 			s.Unguarded.NotFound = append(s.Unguarded.NotFound, match)
 		}
 		for _, named := range match.Locks {

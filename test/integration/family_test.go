@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -50,7 +51,7 @@ var _ = Describe("A family of locks", func() {
 		deployment := w.Deployment(1)
 		pod, guard = w.Pod(""), w.Guard()
 		deployment.Spec.Template.Spec.Containers, pod.Spec.Containers, guard.Spec.Locks = containers, containers, nil
-		pod.GenerateName, pod.Spec.NodeName, pod.Spec.RestartPolicy = "app-", newNode(ctx).Name, corev1.RestartPolicyAlways
+		pod.GenerateName, pod.Spec.NodeName, pod.Spec.RestartPolicy = "app-5d8f7c9b64-", newNode(ctx).Name, corev1.RestartPolicyAlways
 		Expect(w.Create(ctx, k8s, deployment, pod)).To(Succeed())
 		reportRunning(ctx, pod, time.Now().Add(-10*time.Minute))
 		holder = processIn(pod)
@@ -62,11 +63,20 @@ var _ = Describe("A family of locks", func() {
 		return leaseFor(ctx, w, holder, 3600, time.Now().Add(-5*time.Second))
 	}
 
-	It("is guarded whole, with members that come later, and released whole", func(ctx context.Context) {
+	byHand := Entry("by a guard without locks", func(ctx context.Context) { create(ctx, guard) })
+	enforce := func(ctx context.Context) *v1alpha1.LeaseGuardPolicy {
+		return createPolicy(ctx, fixture.Policy(w.Namespace, v1alpha1.GuardTemplate{Mode: v1alpha1.ModeEnforce}))
+	}
+	byPolicy := Entry("by a policy", func(ctx context.Context) {
+		enforce(ctx)
+		guard = awaitGuard(ctx, w)
+	})
+
+	DescribeTable("is guarded whole, with members that come later, and released whole", func(ctx context.Context, startGuarding func(context.Context)) {
 		run(ctx, container("controller", knative))
 		members := []*coordinationv1.Lease{lease(ctx, route+"00-of-03", holder), lease(ctx, route+"01-of-03", holder)}
 		another := lease(ctx, "webhook.certificates.00-of-01", "webhook-5d8f7b9c4-x2k9p_"+string(uuid.NewUUID()))
-		create(ctx, guard)
+		startGuarding(ctx)
 		Eventually(ctx, latest(guard)).Should(guardLocks(route+"00-of-03", route+"01-of-03"))
 		members = append(members, lease(ctx, route+"02-of-03", holder))
 		Eventually(ctx, latest(guard)).Should(guardLocks(route+"00-of-03", route+"01-of-03", route+"02-of-03"))
@@ -77,6 +87,29 @@ var _ = Describe("A family of locks", func() {
 		}
 		Eventually(ctx, latest(guard)).Should(And(match.Losses(v1alpha1.CauseCrashed), HaveField("Status.Locks", HaveLen(3))))
 		Expect(latest(another)(ctx)).NotTo(beReleased)
+	}, byHand, byPolicy)
+
+	It("is left to the profile by discover, so that later members join", func(ctx context.Context) {
+		run(ctx, container("controller", knative))
+		lease(ctx, route+"00-of-01", holder)
+		plugin := new(relay).start()
+		Expect(plugin.Run(ctx, "discover", "--namespace", w.Namespace).Stdout).To(And(ContainSubstring("name: app"), Not(ContainSubstring("locks:"))))
+		lease(ctx, "outside-the-family", holder)
+		Expect(plugin.Run(ctx, "discover", "--namespace", w.Namespace).Stdout).To(And(ContainSubstring("outside-the-family"), ContainSubstring(route)))
+	})
+
+	It("is reported by a policy until a pod holds one", func(ctx context.Context) {
+		run(ctx, container("controller", knative))
+		intercept(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+			if strings.HasSuffix(request.URL.Path, "/pods/"+pod.Name+"/log") {
+				return httptest.NewRecorder().Result(), nil
+			}
+			return next.RoundTrip(request)
+		})
+		policy := enforce(ctx)
+		Eventually(ctx, latest(policy)).Should(haveUnguarded(v1alpha1.UnguardedLockUnknown, "deploy"))
+		lease(ctx, route+"00-of-01", holder)
+		Eventually(ctx, latest(policy)).Should(And(haveCount("Guarded", 1), haveCount("Unguarded", 0)))
 	})
 
 	It("is guarded up to the limit, and the rest is reported", func(ctx context.Context) {
@@ -117,9 +150,18 @@ var _ = Describe("A family of locks", func() {
 	Describe("of a CSI driver that has no --drivername", func() {
 		provisioner := container("csi-provisioner", "public.ecr.aws/csi-components/csi-provisioner:v6.3.0-eksbuild.4", "--leader-election=true")
 		driver := container("ebs-plugin", "public.ecr.aws/ebs-csi-driver/aws-ebs-csi-driver:v1.63.1", "controller")
+		attacher := container("csi-attacher", "public.ecr.aws/csi-components/csi-attacher:v4.12.0-eksbuild.5", "--leader-election=true")
+
+		DescribeTable("has the provisioner's Lease, whose holder names no pod", func(ctx context.Context, startGuarding func(context.Context)) {
+			run(ctx, provisioner, driver, attacher)
+			provisioning, attaching := lease(ctx, "ebs-csi-aws-com", "1799409600000-8081-ebs-csi-aws-com"), lease(ctx, "external-attacher-leader-ebs-csi-aws-com", pod.Name)
+			lease(ctx, "other-io", "1799409600000-17-other-io")
+			startGuarding(ctx)
+			Eventually(ctx, latest(guard)).Should(guardLocks(provisioning.Name, attaching.Name))
+		}, byHand, byPolicy)
 
 		It("has the provisioner's Lease, which is released, and needs no more lists", func(ctx context.Context) {
-			run(ctx, provisioner, driver, container("csi-attacher", "public.ecr.aws/csi-components/csi-attacher:v4.12.0-eksbuild.5", "--leader-election=true"))
+			run(ctx, provisioner, driver, attacher)
 			provisioning, attaching := lease(ctx, "ebs-csi-aws-com", holder), lease(ctx, "external-attacher-leader-ebs-csi-aws-com", pod.Name)
 			lease(ctx, "external-attacher-leader-other-io", "other-5d8f7b9c4-x2k9p")
 			stop := keepRenewing(provisioning, 0)

@@ -6,17 +6,27 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/knob"
+	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
 // Chart says where a Helm chart takes a controller's timings.
 type Chart struct {
 	Name string `json:"name"`
+	// Unlabelled means that the chart may leave its name off the workload.
+	Unlabelled bool `json:"unlabelled"`
 	// Values gives the key that sets each knob.
 	Values map[v1alpha1.KnobName]string `json:"values"`
 	// List is the key of the extra flags or variables, in a chart that has no key for each.
 	List string `json:"list"`
 	// Advice replaces the profile's.
 	Advice string `json:"advice"`
+}
+
+func (c *Chart) installed(w *workload.Workload) bool {
+	if c.Unlabelled && w.Chart == "" {
+		return w.Owner.Manager == workload.Helm || w.Owner.Manager == workload.FluxHelmRelease
+	}
+	return c.Name == w.Chart
 }
 
 // Change says how to make the settings in the chart's values. It is "" unless it knows that for all of them.

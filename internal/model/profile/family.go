@@ -18,6 +18,7 @@ import (
 type familyRule struct {
 	Pattern       string              `json:"pattern"`
 	Many          bool                `json:"many"`
+	Optional      bool                `json:"optional"`
 	NamespaceFrom []v1alpha1.KnobName `json:"namespaceFrom"`
 }
 
@@ -27,6 +28,8 @@ type Family struct {
 	Namespace, Pattern string
 	// Many means that one process holds any number of those Leases, rather than one.
 	Many bool
+	// Optional means that the controller also runs without any lock of the family.
+	Optional bool
 	// IfHeld are locks whose election may be off, or be won by another install.
 	IfHeld []v1alpha1.LockReference
 	// csi is a CSI sidecar's lock, whose name still lacks the driver's.

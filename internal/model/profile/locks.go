@@ -43,14 +43,14 @@ func (e *entry) resolveLocks(s subject, hasConfigFile bool) (locks []v1alpha1.Lo
 		switch {
 		case !known || !validName(ref):
 		case rule.IfHeld:
-			family.IfHeld = append(family.IfHeld, ref)
+			family.IfHeld, family.Optional = append(family.IfHeld, ref), true
 		default:
 			locks = append(locks, ref)
 		}
 	}
 	if e.Family != nil && len(locks) == 0 {
 		if where, known := (lockRule{NamespaceFrom: e.Family.NamespaceFrom}).resolve(s, hasConfigFile); known {
-			family.Namespace, family.Pattern, family.Many = where.Namespace, e.Family.Pattern, e.Family.Many
+			family = Family{Namespace: where.Namespace, Pattern: e.Family.Pattern, Many: e.Family.Many, Optional: e.Family.Optional}
 		}
 	}
 	return locks, family

@@ -53,6 +53,7 @@ func TestAPodFromItsProjectsOwnManifest(t *testing.T) {
 			"cilium-operator Lease:cilium-operator-resource-lock ?/?/?s knobs honours",
 		},
 		{"quay.io/tigera/operator:v1.43.0 operator -manage-crds=true", "tigera-operator Lease:operator-lock 15/10/2s honours"},
+		{"quay.io/tigera/operator:v1.44.1 operator -manage-crds=true", "tigera-operator Lease:operator-lock 15/10/2s knobs honours"},
 		{linkerd + "destination -controller-namespace=system", "linkerd-destination if-held(Lease:linkerd-destination-endpoint-write) 30/10/2s"},
 		{linkerd + "/linkerd-policy-controller --control-plane-namespace=system", "linkerd-policy Lease:policy-controller-write 30/1/29s"},
 		{
@@ -96,6 +97,7 @@ func TestAPodFromItsProjectsOwnManifest(t *testing.T) {
 		{"gcr.io/knative-releases/knative.dev/eventing/cmd/controller" + digest, "knative-eventing" + buckets},
 		{"gcr.io/knative-releases/knative.dev/eventing/cmd/in_memory/channel_dispatcher" + digest, "knative-eventing" + buckets},
 		{"gcr.io/knative-releases/knative.dev/serving/cmd/controller" + digest, "knative-serving" + buckets},
+		{"gcr.io/knative-releases/knative.dev/serving/cmd/webhook" + digest, "knative-serving" + buckets},
 		{"registry.k8s.io/provider-aws/cloud-controller-manager:v1.35.0 --v=2 --cloud-provider=aws", "cloud-controller-manager-aws" + ccm},
 		{"mcr.microsoft.com/oss/v2/kubernetes/azure-cloud-controller-manager:v1.36.5 cloud-controller-manager --leader-elect=true", "cloud-controller-manager-azure" + ccm},
 		{"registry.k8s.io/cloud-provider-gcp/cloud-controller-manager:v35.0.0", "cloud-controller-manager-gcp" + ccm},
@@ -143,6 +145,20 @@ func TestIstiodCompetesForItsOwnRevisionsLeases(t *testing.T) {
 		g, m := NewWithT(t), onlyMatch(t, deployment(run(line)))
 		g.Expect(m.Locks).To(BeEmpty())
 		g.Expect(locksOf(profile.Match{Locks: m.Family.IfHeld})).To(And(ContainSubstring("ConfigMap:istio-leader "), ContainSubstring("Lease:"+want+" ")))
+	}
+}
+
+func TestALockIsExpectedOnlyOfAControllerThatCannotWorkWithoutIt(t *testing.T) {
+	const tekton = "tektoncd/pipeline/cmd/controller:v1.15.0"
+	for line, want := range map[string]bool{
+		tekton:                   true,
+		tekton + " --disable-ha": false,
+		"STATEFUL_CONTROLLER_ORDINAL=metadata.name " + tekton: false,
+		"csi-provisioner:v6.3.0 --leader-election":            true,
+		"istio/pilot:1.30.3 discovery":                        false,
+		"kube-vip/kube-vip:v1.2.3 manager":                    false,
+	} {
+		NewWithT(t).Expect(onlyMatch(t, deployment(run(line))).ExpectsLock()).To(Equal(want), line)
 	}
 }
 

@@ -54,6 +54,11 @@ type Match struct {
 	RefreshesTokens bool
 }
 
+// ExpectsLock reports whether the container must hold a lock to do its work.
+func (m Match) ExpectsLock() bool {
+	return !m.NeedsNoLeader && (len(m.Locks) > 0 || !m.Family.Optional)
+}
+
 // HoldsLease reports whether a Lease of this name fits the controller.
 func (m Match) HoldsLease(name string) bool {
 	return m.Family.fits(name) || slices.ContainsFunc(slices.Concat(m.Locks, m.Family.IfHeld), func(lock v1alpha1.LockReference) bool {

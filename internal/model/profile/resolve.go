@@ -30,7 +30,7 @@ func (e *entry) resolve(s subject) Match {
 	if !s.electsElsewhere() {
 		m.Locks, m.Family = e.resolveLocks(s, hasConfigFile)
 	}
-	if i := slices.IndexFunc(e.Charts, func(c Chart) bool { return c.Name == s.workload.Chart }); i >= 0 {
+	if i := slices.IndexFunc(e.Charts, func(c Chart) bool { return c.installed(s.workload) }); i >= 0 {
 		m.Chart, m.Advice = &e.Charts[i], cmp.Or(e.Charts[i].Advice, e.Advice)
 	}
 	if e.Knobs.existIn(s.release) {
@@ -58,6 +58,8 @@ type electionRule struct {
 	EnabledBy    []v1alpha1.KnobName `json:"enabledBy"`
 	DisabledBy   []v1alpha1.KnobName `json:"disabledBy"`
 	OffByDefault bool                `json:"offByDefault"`
+	// ReplacedBy lists knobs that put something else in the election's place, whatever their value.
+	ReplacedBy []v1alpha1.KnobName `json:"replacedBy"`
 	// Absent is the releases that have no election.
 	Absent *span `json:"absent"`
 	// LoneStatefulSet is a workload whose only replica leads without an election.
@@ -80,7 +82,7 @@ func (r electionRule) skipped(s subject, hasConfigFile bool) bool {
 	if r.Formerly != nil && r.Formerly.covers(s.release) {
 		return r.Formerly.skipped(s, hasConfigFile)
 	}
-	if r.Absent.covers(s.release) || r.LoneStatefulSet.fits(s) {
+	if r.Absent.covers(s.release) || r.LoneStatefulSet.fits(s) || slices.ContainsFunc(r.ReplacedBy, s.has) {
 		return true
 	}
 	if disabled, _ := s.switched(r.DisabledBy); disabled {

@@ -49,6 +49,12 @@ func (s subject) lacks(names ...v1alpha1.KnobName) bool {
 	return readable && value == ""
 }
 
+// has reports whether the pod spec sets the knob, even to a value that it does not show.
+func (s subject) has(name v1alpha1.KnobName) bool {
+	_, found, _ := knob.Lookup(s.container, name)
+	return found
+}
+
 // switched returns the value of the first of these boolean knobs that is set.
 func (s subject) switched(names []v1alpha1.KnobName) (on, known bool) {
 	for _, name := range names {

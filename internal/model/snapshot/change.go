@@ -24,5 +24,5 @@ func (s *Snapshot) WhereToSet(changes ...Change) string {
 	if len(changes) == 0 || slices.Contains(inValues, "") {
 		return where
 	}
-	return fmt.Sprintf("%s: for chart %s, %s", where, s.Workload.Chart, strings.Join(inValues, "; "))
+	return fmt.Sprintf("%s: for chart %s, %s", where, s.ProfileOf(changes[0].Container).Chart.Name, strings.Join(inValues, "; "))
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func TestAChangeNamesTheKeysOfAKnownChart(t *testing.T) {
-	const certManager, helm = "cert-manager-controller:v1.21.1", "in the values of Helm release own"
+	const certManager, cilium, helm = "cert-manager-controller:v1.21.1", "cilium/operator-generic:v1.18.0", "in the values of Helm release own"
 	lease := knob.Setting{Name: "--leader-election-lease-duration", Value: "137s"}
 	for name, tt := range map[string]struct {
 		image, chart, release string
@@ -26,9 +26,13 @@ func TestAChangeNamesTheKeysOfAKnownChart(t *testing.T) {
 		"a list of variables": {
 			"kedacore/keda:2.20.2", "keda-2.20.2", "own", knob.Setting{Name: "KEDA_LEASE", Value: "137s"}, helm + `: for chart keda, add {name: KEDA_LEASE, value: "137s"} to env`,
 		},
-		"a knob with no key":       {certManager, "cert-manager-v1.21.1", "own", knob.Setting{Name: "--other"}, helm},
-		"another maker's chart":    {certManager, "cert-manager-bundle-1.0.0", "own", lease, helm},
-		"a manifest rendered once": {certManager, "cert-manager-v1.21.1", "", lease, "in the workload's manifest"},
+		"a chart that sets no label":        {cilium, "", "own", lease, helm + ": for chart cilium, add " + lease.String() + " to operator.extraArgs"},
+		"no label, and no Helm":             {cilium, "", "", lease, "in the workload's manifest"},
+		"a label that names another":        {cilium, "rke2-cilium-1.18.0", "own", lease, helm},
+		"no label where the chart sets one": {certManager, "", "own", lease, helm},
+		"a knob with no key":                {certManager, "cert-manager-v1.21.1", "own", knob.Setting{Name: "--other"}, helm},
+		"another maker's chart":             {certManager, "cert-manager-bundle-1.0.0", "own", lease, helm},
+		"a manifest rendered once":          {certManager, "cert-manager-v1.21.1", "", lease, "in the workload's manifest"},
 	} {
 		d := &appsv1.Deployment{}
 		d.Labels, d.Annotations = map[string]string{"helm.sh/chart": tt.chart}, map[string]string{"meta.helm.sh/release-name": tt.release}

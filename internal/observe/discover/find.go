@@ -11,6 +11,7 @@ import (
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/electionlog"
 	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/profile"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/model/survey"
 	"leaseguard.io/leaseguard/internal/model/workload"
@@ -41,6 +42,8 @@ type target struct {
 	guard *v1alpha1.LeaseGuard
 	// stored means that the guard exists in the cluster, and guarded that the workload has such a guard.
 	stored, guarded bool
+	// family means that a guard without spec.locks finds these locks too, and those that come later.
+	family bool
 	// log is all that is known of a workload that fails before it names a lock.
 	log *electionlog.Summary
 }
@@ -103,6 +106,12 @@ func (inv *inventory) targetsOf(ctx context.Context, w *workload.Workload, store
 	}
 	s := &search{inventory: inv, w: w, settings: settingsOf(w), claims: claims, found: slices.Clone(spec.Locks)}
 	s.fromProfiles(spec.Profile, stored != nil || askedFor)
+	if stored != nil && len(spec.Locks) == 0 {
+		// Only its status shows the members of a family.
+		for _, l := range stored.Status.Locks {
+			s.add(lock.Key{Kind: l.Kind, Namespace: l.Namespace, Name: l.Name}, "")
+		}
+	}
 	known := len(s.found)
 	s.fromEvidence(ctx, askedFor)
 
@@ -121,6 +130,8 @@ func (inv *inventory) targetsOf(ctx context.Context, w *workload.Workload, store
 		// Locks that the profile knows are left to it, so that the guard follows an upgrade.
 		if known < len(s.found) {
 			proposed.guard.Spec.Locks = unguarded
+			// A lock that only a log names has no holder, by which a guard would find it.
+			proposed.family = s.log.Lines == 0 && profile.Finds(w, s.profiles, s.found)
 		}
 		if stored != nil && known == 0 {
 			proposed.guard.Name, proposed.guard.Status, proposed.stored = stored.Name, stored.Status, true
@@ -156,6 +167,9 @@ func (s *Survey) NewGuards(mode v1alpha1.Mode) []*v1alpha1.LeaseGuard {
 		}
 		guard := t.guard.DeepCopy()
 		guard.Spec.Mode = mode
+		if t.family {
+			guard.Spec.Locks = nil
+		}
 		// Applying a guard must not overwrite another workload's.
 		for n := 2; taken[guard.Namespace+"/"+guard.Name]; n++ {
 			guard.Name = fmt.Sprintf("%s-%d", t.guard.Name, n)

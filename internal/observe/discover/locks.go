@@ -20,6 +20,8 @@ type search struct {
 	settings settings
 	claims   []claim
 	found    []v1alpha1.LockReference
+	// profiles is empty for a guard that names its own locks.
+	profiles []profile.Match
 	// log is a candidate's, if one had to be read.
 	log electionlog.Summary
 	// needsNone means that a profile knows it to run without a leader.
@@ -31,6 +33,9 @@ func (s *search) fromProfiles(name string, idleToo bool) {
 	// A guard that names an unknown profile says so in its own status.
 	profiles, _ := profile.For(s.w, name)
 	named := len(s.found) > 0
+	if !named {
+		s.profiles = profiles
+	}
 	for _, match := range profiles {
 		s.needsNone = s.needsNone || match.NeedsNoLeader
 		if !named && (!match.NeedsNoLeader || idleToo) {
@@ -42,14 +47,35 @@ func (s *search) fromProfiles(name string, idleToo bool) {
 // fromEvidence adds the locks that the cluster shows. A log is read only if nothing else tells, and something hints at an election.
 func (s *search) fromEvidence(ctx context.Context, askedFor bool) {
 	s.fromObjects(ctx)
-	if hinted := askedFor || s.settings.hint() || len(s.claims) > 0; hinted && len(s.found) == 0 && !s.needsNone && s.usesThisCluster() {
+	s.fromCSIDriver()
+	if hinted := askedFor || s.settings.hint() || s.elects() || len(s.claims) > 0; hinted && len(s.found) == 0 && !s.needsNone && s.usesThisCluster() {
 		s.fromLog(ctx)
 	}
 }
 
+// fromCSIDriver adds the Leases of all CSI sidecars once one of them shows the driver's name. A provisioner's holder may name no pod.
+func (s *search) fromCSIDriver() {
+	// On the host's network, the Lease that was found may be that of another driver on the same node.
+	if s.w.Template.Spec.HostNetwork {
+		return
+	}
+	profile.NameCSILocks(s.profiles, s.found)
+	for _, match := range s.profiles {
+		for _, ref := range match.Locks {
+			if !match.NeedsNoLeader {
+				s.add(lock.KeyOf(ref, s.w.Namespace), "")
+			}
+		}
+	}
+}
+
+func (s *search) elects() bool {
+	return s.settings.on || slices.ContainsFunc(s.profiles, profile.Match.ExpectsLock)
+}
+
 // lockUnknown reports whether the workload elects although no lock was found.
 func (s *search) lockUnknown() bool {
-	return len(s.found) == 0 && s.settings.on && !s.needsNone && s.w.Replicas > 0 && s.usesThisCluster()
+	return len(s.found) == 0 && s.elects() && !s.needsNone && s.w.Replicas > 0 && s.usesThisCluster()
 }
 
 func (s *search) add(key lock.Key, container string) {

@@ -40,6 +40,7 @@ func TestWhichLocksStayInAFamily(t *testing.T) {
 	alone := func(f *family) { f.sibling.Record.Holder = "" }
 	optional := func(f *family) { f.IfHeld = []v1alpha1.LockReference{{Kind: f.e.Kind, Name: f.e.Name}} }
 	foreign := func(f *family) { heldBy("other" + uuid)(f.scene) }
+	elsewhere := func(f *family) { f.e.Namespace = "other" }
 	onHost := func(f *family) {
 		f.leader.Spec.HostNetwork, f.leader.Spec.NodeName = true, "node-1"
 		heldBy("node-1")(f.scene)
@@ -60,14 +61,15 @@ func TestWhichLocksStayInAFamily(t *testing.T) {
 		"its last leader still runs": {edits{func(f *family) {
 			f.Guard.Status.Terms = []v1alpha1.Term{{Lock: f.e.String(), Since: ago(2 * time.Hour), Candidate: workload.CandidateOf(f.leader, container)}}
 		}}, true},
-		"taken by another install":    {edits{foreign}, true},
-		"an optional one, so taken":   {edits{foreign, optional}, false},
-		"new, and held by a pod":      {edits{unstored, stillLeads}, true},
-		"new, and held by another":    {edits{unstored, foreign}, false},
-		"new, in another namespace":   {edits{unstored, stillLeads, func(f *family) { f.e.Namespace = "other" }}, false},
-		"new, and held by a host":     {edits{unstored, onHost}, false},
-		"the same, where it has many": {edits{unstored, onHost, func(f *family) { f.Many = true }}, true},
-		"a ConfigMap that is no lock": {edits{alone, func(f *family) { f.e.Shape = lock.ForLife }}, false},
+		"taken by another install":                          {edits{foreign}, true},
+		"an optional one, so taken":                         {edits{foreign, optional}, false},
+		"new, and held by a pod":                            {edits{unstored, stillLeads}, true},
+		"new, and held by another":                          {edits{unstored, foreign}, false},
+		"new, in another namespace":                         {edits{unstored, stillLeads, elsewhere}, true},
+		"the same, of a pod that may have a namesake there": {edits{unstored, stillLeads, elsewhere, func(f *family) { f.leader.GenerateName = "" }}, false},
+		"new, and held by a host":                           {edits{unstored, onHost}, false},
+		"the same, where it has many":                       {edits{unstored, onHost, func(f *family) { f.Many = true }}, true},
+		"a ConfigMap that is no lock":                       {edits{alone, func(f *family) { f.e.Shape = lock.ForLife }}, false},
 	} {
 		s := newScene(t)
 		f := &family{scene: s, sibling: new(*s.e)}

@@ -13,11 +13,11 @@
     format: Duration
   entrypointOnly: true
   honorsRecord: {since: 1.7.0}
-  neverReleases: {since: 1.4.0, before: 1.10.0-0}
+  neverReleases: {since: 1.4.0, before: 1.12.0-0}
   charts: [{name: argo-rollouts, list: controller.extraArgs}]
   sources:
   - repository: argoproj/argo-rollouts
-    refs: [v1.2.0..v1.9.1, 9f8d111d8]
+    refs: [v1.2.0..v1.11.0]
     paths: [controller/controller.go, cmd/rollouts-controller/main.go, Dockerfile, manifests/base, go.mod]
   - {repository: argoproj/argo-helm, refs: [af0a9310], paths: [charts/argo-rollouts]}
 
@@ -48,8 +48,8 @@
   election: {enabledBy: [--enable-leader-election, ARGOCD_APPLICATIONSET_CONTROLLER_ENABLE_LEADER_ELECTION], offByDefault: true}
   defaults: [{lease: 15s, renew: 10s, retry: 2s}]
   honorsRecord: {since: 2.12.0}
-  neverReleases: {before: 3.6.0-0}
+  neverReleases: {before: 3.7.0-0}
   sources:
   - repository: argoproj/argo-cd
-    refs: [v2.6.0..v3.5.1]
+    refs: [v2.6.0..v3.6.7]
     paths: [cmd/argocd-applicationset-controller, manifests/base/applicationset-controller, go.mod]

@@ -24,11 +24,11 @@
     retryPeriod: --leader-elect-retry-period
     format: Duration
   honorsRecord: {since: 1.27.0}
-  neverReleases: {before: 1.37.0-0}
+  neverReleases: {before: 1.39.0-0}
   charts: [{name: aws-cloud-controller-manager, list: args}]
   sources:
-  - {repository: kubernetes/cloud-provider-aws, refs: [v1.25.0..v1.36.1], paths: [cmd/aws-cloud-controller-manager, charts, go.mod]}
-  - &library {repository: kubernetes/cloud-provider, refs: [v0.25.0..v0.36.2], paths: [app, options]}
+  - {repository: kubernetes/cloud-provider-aws, refs: [v1.25.0..v1.38.0], paths: [cmd/aws-cloud-controller-manager, charts, go.mod]}
+  - &library {repository: kubernetes/cloud-provider, refs: [v0.25.0..v0.38.0], paths: [app, options]}
 
 - name: cloud-controller-manager-azure
   since: 1.25.0
@@ -38,9 +38,15 @@
   defaults: *defaults
   knobs: *knobs
   honorsRecord: {since: 1.27.1}
-  neverReleases: {before: 1.37.0-0}
+  neverReleases: {before: 1.38.0-0}
+  charts:
+  - name: cloud-provider-azure
+    unlabelled: true
+    values:
+      --leader-elect-lease-duration: cloudControllerManager.leaderElectLeaseDuration
+      --leader-elect-renew-deadline: cloudControllerManager.leaderElectRenewDeadline
   sources:
-  - {repository: kubernetes-sigs/cloud-provider-azure, refs: [v1.25.0..v1.36.5], paths: [cmd/cloud-controller-manager, helm, go.mod]}
+  - {repository: kubernetes-sigs/cloud-provider-azure, refs: [v1.25.0..v1.37.8], paths: [cmd/cloud-controller-manager, helm, go.mod]}
   - *library
 
 - name: cloud-controller-manager-gcp
@@ -51,9 +57,9 @@
   defaults: *defaults
   knobs: *knobs
   honorsRecord: {since: 30.1.4}
-  neverReleases: {before: 37.0.0-0}
+  neverReleases: {before: 38.0.0-0}
   sources:
-  - {repository: kubernetes/cloud-provider-gcp, refs: [v30.1.4..v36.3.8], paths: [cmd/cloud-controller-manager, deploy/packages/default, go.mod]}
+  - {repository: kubernetes/cloud-provider-gcp, refs: [v30.1.4..v37.3.18], paths: [cmd/cloud-controller-manager, deploy/packages/default, go.mod]}
   - *library
 
 - name: cloud-controller-manager-openstack
@@ -64,9 +70,9 @@
   defaults: *defaults
   knobs: *knobs
   honorsRecord: {since: 1.27.0}
-  neverReleases: {before: 1.37.0-0}
+  neverReleases: {before: 1.38.0-0}
   sources:
-  - {repository: kubernetes/cloud-provider-openstack, refs: [v1.25.0..v1.36.0], paths: [cmd/openstack-cloud-controller-manager, manifests/controller-manager, go.mod]}
+  - {repository: kubernetes/cloud-provider-openstack, refs: [v1.25.0..v1.37.1], paths: [cmd/openstack-cloud-controller-manager, manifests/controller-manager, go.mod]}
   - *library
 
 - name: cloud-controller-manager-vsphere
@@ -77,7 +83,7 @@
   defaults: *defaults
   knobs: *knobs
   honorsRecord: {since: 1.27.0}
-  neverReleases: {before: 1.37.0-0}
+  neverReleases: {before: 1.39.0-0}
   sources:
-  - {repository: kubernetes/cloud-provider-vsphere, refs: [v1.25.0..v1.36.0], paths: [cmd/vsphere-cloud-controller-manager, manifests/controller-manager, go.mod]}
+  - {repository: kubernetes/cloud-provider-vsphere, refs: [v1.25.0..v1.38.0], paths: [cmd/vsphere-cloud-controller-manager, manifests/controller-manager, go.mod]}
   - *library

@@ -51,10 +51,10 @@
   defaults: [{lease: 15s, renew: 10s, retry: 2s}]
   knobs: {<<: *knobs, since: 2.5.0}
   honorsRecord: {since: 2.3.0}
-  neverReleases: {before: 2.12.0-0}
+  neverReleases: {before: 2.14.0-0}
   fixes: [{before: 2.5.0, text: cluster-api-provider-aws 2.5.0 has flags for the lease duration and the renew deadline.}]
   sources:
-  - {repository: kubernetes-sigs/cluster-api-provider-aws, refs: [v1.2.0..v2.11.1], paths: [main.go, config/manager, go.mod]}
+  - {repository: kubernetes-sigs/cluster-api-provider-aws, refs: [v1.2.0..v2.13.1], paths: [main.go, config/manager, go.mod]}
 
 - name: cluster-api-azure
   since: 1.11.0
@@ -64,9 +64,9 @@
   defaults: [{lease: 15s, renew: 10s, retry: 2s}]
   knobs: *knobs
   honorsRecord: {since: 1.11.0}
-  neverReleases: {before: 1.27.0-0}
+  neverReleases: {before: 1.30.0-0}
   sources:
-  - {repository: kubernetes-sigs/cluster-api-provider-azure, refs: [v1.11.0..v1.26.0], paths: [main.go, config/manager, go.mod]}
+  - {repository: kubernetes-sigs/cluster-api-provider-azure, refs: [v1.11.0..v1.29.0], paths: [main.go, config/manager, go.mod]}
 
 - name: cluster-api-vsphere
   since: 1.8.0
@@ -76,6 +76,6 @@
   defaults: [{lease: 15s, renew: 10s, retry: 2s}]
   knobs: *knobs
   honorsRecord: {since: 1.8.0}
-  neverReleases: {before: 1.17.0-0}
+  neverReleases: {before: 1.19.0-0}
   sources:
-  - {repository: kubernetes-sigs/cluster-api-provider-vsphere, refs: [v1.8.0..v1.16.1], paths: [main.go, pkg/manager, config/manager, go.mod]}
+  - {repository: kubernetes-sigs/cluster-api-provider-vsphere, refs: [v1.8.0..v1.18.0], paths: [main.go, pkg/manager, config/manager, go.mod]}

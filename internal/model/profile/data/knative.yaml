@@ -2,17 +2,20 @@
 
 - name: knative-serving
   since: 1.2.0
-  images: [knative.dev/serving/cmd/controller, knative.dev/serving/cmd/autoscaler-hpa]
+  images: [knative.dev/serving/cmd/controller, knative.dev/serving/cmd/autoscaler-hpa, knative.dev/serving/cmd/webhook]
   versionLabel: true
   family: &buckets {pattern: "*.??-of-??", many: true}
-  election: &election {disabledBy: [--disable-ha]}
+  election: &election
+    disabledBy: [--disable-ha]
+    # Each pod of a StatefulSet then owns the bucket of its ordinal, without a Lease.
+    replacedBy: [STATEFUL_CONTROLLER_ORDINAL]
   defaults: &defaults [{lease: 60s, renew: 40s, retry: 10s}]
   advice: &advice In ConfigMap config-leader-election, set lease-duration to {lease} and renew-deadline to {renew}, then restart the pods.
   honorsRecord: {since: 1.12.0}
   rejoins: true
   sources:
-  - {repository: knative/serving, refs: [knative-v1.2.0..knative-v1.23.0], paths: [vendor/knative.dev/pkg/leaderelection, go.mod]}
-  - &library {repository: knative/pkg, refs: [521cb33b3], paths: [leaderelection, injection/sharedmain]}
+  - {repository: knative/serving, refs: [knative-v1.2.0..knative-v1.23.0], paths: [cmd, config, vendor/knative.dev/pkg/leaderelection, go.mod]}
+  - &library {repository: knative/pkg, refs: [521cb33b3, 5c420018d], paths: [leaderelection, injection/sharedmain]}
 
 - name: knative-eventing
   since: 1.2.0

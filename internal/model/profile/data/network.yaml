@@ -110,7 +110,8 @@
 - name: kube-vip
   since: 0.5.0
   images: [kube-vip/kube-vip, kube-vip]
-  family: {pattern: plndr-*, many: true}
+  # In BGP mode it may run no election.
+  family: {pattern: plndr-*, many: true, optional: true}
   defaults:
   - {lease: 5s, renew: 3s, retry: 1s, before: 1.1.0}
   - {lease: 15s, renew: 10s, retry: 2s, since: 1.1.0}
@@ -133,9 +134,10 @@
     format: Duration
   # 1.14 has a fork of client-go.
   honorsRecord: {since: 1.15.0}
-  charts: [{name: cilium, list: operator.extraArgs}]
+  # Its chart labels the operator only from 1.20.
+  charts: [{name: cilium, unlabelled: true, list: operator.extraArgs}]
   sources:
-  - {repository: cilium/cilium, refs: [v1.9.0..v1.20.1], paths: [operator/cmd, install/kubernetes/cilium, go.mod]}
+  - {repository: cilium/cilium, refs: [v1.9.0..v1.20.6], paths: [operator/cmd, install/kubernetes/cilium, go.mod]}
 
 - name: tigera-operator
   since: 1.29.0
@@ -143,10 +145,12 @@
   locks: [{name: operator-lock}]
   election: {enabledBy: [--enable-leader-election]}
   defaults: [{lease: 15s, renew: 10s, retry: 2s}]
+  knobs: {<<: *knobs, since: 1.44.0}
   honorsRecord: {since: 1.34.0}
-  neverReleases: {before: 1.44.0-0}
+  neverReleases: {before: 1.45.0-0}
+  fixes: [{before: 1.44.0, text: Tigera operator 1.44.0 has flags for the lease duration and the renew deadline.}]
   sources:
-  - {repository: tigera/operator, refs: [v1.29.0..v1.43.0], paths: [main.go, cmd/main.go, go.mod]}
+  - {repository: tigera/operator, refs: [v1.29.0..v1.44.1], paths: [main.go, cmd/main.go, go.mod]}
   - {repository: projectcalico/calico, refs: [08069df7c], paths: [charts/tigera-operator]}
 
 - name: contour
@@ -163,7 +167,7 @@
   knobs: *knobs
   honorsRecord: {since: 1.26.0}
   sources:
-  - {repository: projectcontour/contour, refs: [v1.21.0..v1.33.6], paths: [cmd/contour/serve.go, examples/contour, go.mod]}
+  - {repository: projectcontour/contour, refs: [v1.21.0..v1.34.0], paths: [cmd/contour/serve.go, examples/contour, go.mod]}
 
 - name: contour-gateway-provisioner
   since: 1.23.0
@@ -175,7 +179,7 @@
   defaults: [{lease: 15s, renew: 10s, retry: 2s}]
   honorsRecord: {since: 1.26.0}
   sources:
-  - {repository: projectcontour/contour, refs: [v1.23.0..v1.33.6], paths: [cmd/contour/gatewayprovisioner.go, examples/gateway-provisioner, go.mod]}
+  - {repository: projectcontour/contour, refs: [v1.23.0..v1.34.0], paths: [cmd/contour/gatewayprovisioner.go, examples/gateway-provisioner, go.mod]}
 
 - name: envoy-gateway
   since: 1.1.0
@@ -187,9 +191,9 @@
     In ConfigMap envoy-gateway-config, key envoy-gateway.yaml, under provider.kubernetes.leaderElection,
     set leaseDuration to {lease} and renewDeadline to {renew}, then restart the pods.
   honorsRecord: {since: 1.1.0}
-  neverReleases: {before: 1.10.0-0}
+  neverReleases: {before: 1.11.0-0}
   charts:
   - name: gateway-helm
     advice: Under config.envoyGateway.provider.kubernetes.leaderElection, set leaseDuration to {lease} and renewDeadline to {renew}, then restart the pods.
   sources:
-  - {repository: envoyproxy/gateway, refs: [v1.1.0..v1.9.0], paths: [internal/provider/kubernetes/kubernetes.go, api/v1alpha1, charts/gateway-helm, go.mod]}
+  - {repository: envoyproxy/gateway, refs: [v1.1.0..v1.10.1], paths: [internal/provider/kubernetes/kubernetes.go, api/v1alpha1, charts/gateway-helm, go.mod]}

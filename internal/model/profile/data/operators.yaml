@@ -91,7 +91,7 @@
     format: Duration
     since: 2.8.0
   honorsRecord: {since: 0.8.8}
-  neverReleases: {before: 2.10.0-0}
+  neverReleases: {before: 3.1.0-0}
   fixes: [{before: 2.8.0, text: external-secrets 2.8.0 has flags for the lease duration and the renew deadline.}]
   charts:
   - name: external-secrets
@@ -99,7 +99,7 @@
       --leader-election-lease-duration: leaderElectionLeaseDuration
       --leader-election-renew-deadline: leaderElectionRenewDeadline
   sources:
-  - {repository: external-secrets/external-secrets, refs: [v0.6.0..v2.9.0], paths: [cmd/controller/root.go, go.mod]}
+  - {repository: external-secrets/external-secrets, refs: [v0.6.0..v3.0.0], paths: [cmd/controller/root.go, go.mod]}
   - {repository: external-secrets/external-secrets, refs: [v2.8.0, cc5bfbc22], paths: [deploy/charts/external-secrets]}
 
 - name: external-secrets-cert-controller
@@ -111,11 +111,11 @@
   election: *externalSecrets
   defaults: [{lease: 15s, renew: 10s, retry: 2s}]
   honorsRecord: {since: 0.8.8}
-  neverReleases: {before: 2.10.0-0}
+  neverReleases: {before: 3.1.0-0}
   sideEffects: KubernetesOnly
   sources:
-  - {repository: external-secrets/external-secrets, refs: [v0.6.0..v2.9.0], paths: [cmd/controller/certcontroller.go, go.mod]}
-  - {repository: external-secrets/external-secrets, refs: [v2.9.0], paths: [pkg/controllers/crds, pkg/controllers/webhookconfig]}
+  - {repository: external-secrets/external-secrets, refs: [v0.6.0..v3.0.0], paths: [cmd/controller/certcontroller.go, go.mod]}
+  - {repository: external-secrets/external-secrets, refs: [v2.9.0, v3.0.0], paths: [pkg/controllers/crds, pkg/controllers/webhookconfig]}
 
 - name: karpenter
   since: 0.32.0
