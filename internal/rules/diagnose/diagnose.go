@@ -4,6 +4,7 @@ package diagnose
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
@@ -54,10 +55,7 @@ func Diagnose(s *snapshot.Snapshot, ledger *loss.Ledger, others ...v1alpha1.Find
 		}
 		findings := diagnoseElection(s, e)
 		for _, finding := range findings {
-			// What is wrong with a pod is found once for each of its locks.
-			if !slices.ContainsFunc(d.Findings, func(f v1alpha1.Finding) bool { return f.Message == finding.Message }) {
-				d.Findings = append(d.Findings, finding)
-			}
+			d.add(finding)
 		}
 		d.Stuck = append(d.Stuck, stuck(s, e, findings)...)
 		if e.State != snapshot.Led && d.vacancy == nil && len(findings) > 0 {
@@ -73,6 +71,21 @@ func Diagnose(s *snapshot.Snapshot, ledger *loss.Ledger, others ...v1alpha1.Find
 	sortFindings(d.Findings)
 	d.Findings = d.Findings[:min(len(d.Findings), v1alpha1.MaxFindings)]
 	return d
+}
+
+const sharedByOthers = " The same holds for other locks in status.locks."
+
+// add reports a cause once. What is wrong with a pod or a node is found for each of its locks, which may be dozens.
+func (d *Diagnosis) add(finding v1alpha1.Finding) {
+	i := slices.IndexFunc(d.Findings, func(f v1alpha1.Finding) bool {
+		return f.Message == finding.Message || f.Reason == finding.Reason && f.Severity == finding.Severity && f.Remedy == finding.Remedy
+	})
+	switch {
+	case i < 0:
+		d.Findings = append(d.Findings, finding)
+	case d.Findings[i].Message != finding.Message && !strings.HasSuffix(d.Findings[i].Message, sharedByOthers):
+		d.Findings[i].Message += sharedByOthers
+	}
 }
 
 func diagnoseElection(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Finding {

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -25,6 +26,21 @@ func TestLockNotFound(t *testing.T) {
 func TestTooManyLocks(t *testing.T) {
 	finding := wantFinding(t, func(s *scene) { s.Unguarded.OverLimit = 40 }, nil, v1alpha1.ReasonTooManyLocks)
 	wantText(t, finding.Message, "41 locks", "at most 30")
+}
+
+func TestACauseIsReportedOnceForAllTheLocksThatShareItsRemedy(t *testing.T) {
+	sibling := func(s *scene) {
+		e := *s.e
+		e.Name = "sibling"
+		s.Elections = append(s.Elections, &e)
+	}
+	noPods := all(heldBy(""), unrenewedFor(time.Hour), func(s *scene) { s.Pods = nil })
+	alone := wantFinding(t, noPods, nil, v1alpha1.ReasonNoCandidates)
+	if !strings.HasPrefix(alone.Message, "Deployment/till has had no") || strings.Contains(alone.Message, sharedByOthers) {
+		t.Errorf("for one lock: %s", alone.Message)
+	}
+	shared := wantFinding(t, all(noPods, sibling), nil, v1alpha1.ReasonNoCandidates)
+	wantText(t, shared.Message, newScene(t).e.String()+" of Deployment/till has had no", sharedByOthers)
 }
 
 // A lock that left the family is not diagnosed, and one that stays vacant is Leaderless. The scene's lock is a guarded member
@@ -65,8 +81,8 @@ func TestWhichLocksStayInAFamily(t *testing.T) {
 		"an optional one, so taken":                         {edits{foreign, optional}, false},
 		"new, and held by a pod":                            {edits{unstored, stillLeads}, true},
 		"new, and held by another":                          {edits{unstored, foreign}, false},
-		"new, in another namespace":                         {edits{unstored, stillLeads, elsewhere}, true},
-		"the same, of a pod that may have a namesake there": {edits{unstored, stillLeads, elsewhere, func(f *family) { f.leader.GenerateName = "" }}, false},
+		"new, in another namespace, with a pod's UID":       {edits{unstored, stillLeads, elsewhere}, true},
+		"the same, of a pod that may have a namesake there": {edits{unstored, stillLeads, elsewhere, func(f *family) { f.leader.UID = "unnamed" }}, false},
 		"new, and held by a host":                           {edits{unstored, onHost}, false},
 		"the same, where it has many":                       {edits{unstored, onHost, func(f *family) { f.Many = true }}, true},
 		"a ConfigMap that is no lock":                       {edits{alone, func(f *family) { f.e.Shape = lock.ForLife }}, false},

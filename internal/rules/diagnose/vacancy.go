@@ -28,10 +28,15 @@ func vacancy(s *snapshot.Snapshot, e *snapshot.Election) []v1alpha1.Finding {
 	if !s.Clock.ElapsedOrRequeue(snapshot.Latest(since, e.History.Changed, s.API.HealthySince), min(s.Patience(e), time.Minute)+failoverSlack) {
 		return nil
 	}
+	subject := s.Workload.Ref.String()
+	if len(s.Elections) > 1 {
+		// Its other locks may be led.
+		subject = e.String() + " of " + subject
+	}
 	for _, explain := range []rule{nodeLost, failingAPIServer, leaderSilent, noCandidates, waitingForExpiry, leaderless} {
 		if findings := explain(s, e); len(findings) > 0 {
 			findings[0].Severity = v1alpha1.SeverityCritical
-			findings[0].Message = fmt.Sprintf("%s has had no working leader since %s. %s", s.Workload.Ref, timestamp(since), findings[0].Message)
+			findings[0].Message = fmt.Sprintf("%s has had no working leader since %s. %s", subject, timestamp(since), findings[0].Message)
 			return findings
 		}
 	}
