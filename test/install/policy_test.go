@@ -55,6 +55,13 @@ func TestOneValueGivesTheChartAPolicy(t *testing.T) {
 	g.Expect(enforcing.Spec.Template.Mode).To(Equal(v1alpha1.ModeEnforce))
 }
 
+// That is what `helm upgrade --reuse-values` makes of a release from before policies.
+func TestChartNeedsNoDefaultsForAPolicy(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(render(t, "any", "policy=null")).To(HaveLen(len(render(t, "any"))))
+	g.Expect(packaging.Decode(render(t, "any", "policy.enabled=true", "policy.spec=null"), "LeaseGuardPolicy/default", &v1alpha1.LeaseGuardPolicy{})).To(Succeed())
+}
+
 func TestChartUpgradeSaysHowToAddThePolicyCRD(t *testing.T) {
 	g := NewWithT(t)
 	upgrade := []string{"template", "any", inModule(packaging.ChartDir), "--is-upgrade", "--set=policy.enabled=true"}

@@ -1,4 +1,5 @@
-{{- if .Values.policy.enabled }}
+{{- /* With --reuse-values, a release from before policies has no such key. */}}
+{{- if (.Values.policy).enabled }}
 {{- if and .Release.IsUpgrade (not (.Capabilities.APIVersions.Has "leaseguard.io/v1alpha1/LeaseGuardPolicy")) }}
   {{- fail "The CRD for policies is missing, and helm upgrade adds no CRD. First run: helm show crds CHART | kubectl apply -f -" }}
 {{- end }}
@@ -8,5 +9,5 @@ metadata:
   name: default
   labels: {app.kubernetes.io/name: leaseguard}
 spec:
-  {{- toYaml .Values.policy.spec | nindent 2 }}
+  {{- .Values.policy.spec | default dict | toYaml | nindent 2 }}
 {{- end }}
