@@ -71,12 +71,16 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		changed, wake := func() { r.enqueue(key, urgent, 0) }, func() { r.enqueue(key, routine, 0) }
 		return &guardState{observer: observe.NewObserver(life, r.writer.Live, r.evidence, r.fleet, changed, wake), status: statusWriter{client: r.statuses}, wake: wake}
 	})
+	var err error
 	if guard = state.status.newest(guard); savedIn != nil {
-		if guard = r.handOver(guard); guard == nil {
+		if guard, err = r.handOver(ctx, guard); guard == nil && err == nil {
 			return reconcile.Result{RequeueAfter: retryDelay, Priority: new(routine)}, nil
 		}
 	}
-	next, err := pass(ctx, state, guard)
+	var next time.Duration
+	if err == nil {
+		next, err = pass(ctx, state, guard)
+	}
 	if err == nil {
 		state.lastError = ""
 		state.savedIn.Store(savedIn)

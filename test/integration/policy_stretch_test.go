@@ -2,6 +2,7 @@ package integration
 
 import (
 	"context"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -48,11 +49,14 @@ var _ = Describe("The stretch of a policy's guard", Label("policy"), func() {
 		Expect(s.play(ctx)).To(HaveExactElements(And(HaveField("Generation", BeEquivalentTo(3)), HaveField("Spec.Template", match.Stock()))))
 	})
 
-	It("passes to a guard that is written by hand later, with its history and without a restart", func(ctx context.Context) {
+	It("passes to a guard that is written by hand later, with its history and its maintenance window, and without a restart", func(ctx context.Context) {
+		until := time.Now().Add(time.Hour).UTC().Format(time.RFC3339)
+		change(ctx, guard, func() { guard.Annotations[v1alpha1.StretchUntilAnnotation] = until })
 		byHand := w.Guard()
 		create(ctx, byHand)
 		Eventually(ctx, guards).Should(ConsistOf(byHand.Name))
 		Eventually(ctx, s.playing(byHand)).Should(And(match.Ready(), match.Stretched(), match.Losses(v1alpha1.ReasonAPITimeout), HaveField("Finalizers", HaveLen(1))))
+		Expect(latest(byHand)(ctx)).To(HaveField("Annotations", Equal(map[string]string{v1alpha1.StretchUntilAnnotation: until})))
 		Expect(s.play(ctx)).To(HaveExactElements(HaveField("Generation", BeEquivalentTo(2))))
 		Eventually(ctx, latest(policy)).Should(And(haveCount("Guarded", 0), haveCount("HandWritten", 1)))
 
