@@ -131,3 +131,18 @@ func (c *scaleCluster) addCrowd() {
 	}
 	c.each(len(objects), func(ctx context.Context, i int) error { return c.client.Create(ctx, objects[i]) })
 }
+
+// addBystanders adds Deployments that hold no election.
+func (c *scaleCluster) addBystanders() {
+	deployments := make([]client.Object, 2_000)
+	for i := range deployments {
+		deployment := fixture.Elector{}.Workload(crowdNamespace(i), c.text(12)).Deployment(1)
+		container := &deployment.Spec.Template.Spec.Containers[0]
+		container.Command, container.Args = nil, []string{"--config=" + c.text(20)}
+		for n := range 20 {
+			container.Env = append(container.Env, corev1.EnvVar{Name: fmt.Sprint("SETTING_", n), Value: c.text(40)})
+		}
+		deployments[i] = deployment
+	}
+	c.each(len(deployments), func(ctx context.Context, i int) error { return c.client.Create(ctx, deployments[i]) })
+}

@@ -91,11 +91,11 @@ func (c *scaleCluster) startOperatorWithWebhook(binary string) *scaleProcess {
 	return p
 }
 
-// startKubeStateMetrics runs the peer on the three kinds that LeaseGuard needs. It needs a newer Go than this module.
+// startKubeStateMetrics runs the peer on the three kinds that LeaseGuard needs.
 func (c *scaleCluster) startKubeStateMetrics() *scaleProcess {
 	bin, err := filepath.Abs(filepath.Join(moduleRoot, ".cache", "peers"))
 	c.Expect(err).NotTo(HaveOccurred())
-	c.run("env", "GOTOOLCHAIN=go1.27.3", "GOBIN="+bin, "go", "install", "k8s.io/kube-state-metrics/v2@v2.21.0")
+	c.run("env", "GOBIN="+bin, "go", "install", "k8s.io/kube-state-metrics/v2@v2.21.0")
 	port := c.freePort()
 	return c.start(port, filepath.Join(bin, "kube-state-metrics"), "--kubeconfig", c.kubeconfig, "--resources=pods,configmaps,leases",
 		"--host=127.0.0.1", fmt.Sprintf("--port=%d", port), "--telemetry-host=127.0.0.1", fmt.Sprintf("--telemetry-port=%d", c.freePort()))

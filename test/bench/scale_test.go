@@ -41,6 +41,10 @@ func TestScaleMemory(t *testing.T) {
 	c.awaitLed(count)
 	t.Logf("a policy's 100 guards have a status %s after a cold start", time.Since(started).Round(10*time.Millisecond))
 	c.logSteadyState("100 guards from a policy", operator, peer, &renewals)
+
+	// A policy follows every workload. The peer is not asked to.
+	c.addBystanders()
+	c.logSteadyState("the same among 2,000 more Deployments", operator, peer, &renewals)
 }
 
 func (c *scaleCluster) logSteadyState(name string, operator, peer *scaleProcess, renewals *atomic.Int64) {
