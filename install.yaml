@@ -375,6 +375,7 @@ spec:
                       format: date-time
                       type: string
                     message:
+                      default: ""
                       description: |-
                         message is a human readable message indicating details about the transition.
                         This may be an empty string.
@@ -413,7 +414,6 @@ spec:
                       type: string
                   required:
                   - lastTransitionTime
-                  - message
                   - reason
                   - status
                   - type
@@ -475,8 +475,8 @@ spec:
                       type: string
                     reason:
                       description: Reason is LockNotWritable, LockShared, LockUnknown,
-                        HolderUnknown, TooManyGuards, TooManyLocks, NameTaken, LookupFailed
-                        or WriteFailed.
+                        HolderUnknown, TooManyGuards, TooManyLocks, TooManyWorkloads,
+                        NameTaken, LookupFailed or WriteFailed.
                       type: string
                     workload:
                       description: Workload is the controller, as Kind/name, if it
@@ -949,6 +949,7 @@ spec:
                       format: date-time
                       type: string
                     message:
+                      default: ""
                       description: |-
                         message is a human readable message indicating details about the transition.
                         This may be an empty string.
@@ -987,7 +988,6 @@ spec:
                       type: string
                   required:
                   - lastTransitionTime
-                  - message
                   - reason
                   - status
                   - type

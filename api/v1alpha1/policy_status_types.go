@@ -63,7 +63,7 @@ type UnguardedElection struct {
 	// Lock is the lock, as Kind/namespace/name, if the reason is about one.
 	// +optional
 	Lock string `json:"lock,omitempty"`
-	// Reason is LockNotWritable, LockShared, LockUnknown, HolderUnknown, TooManyGuards, TooManyLocks, NameTaken, LookupFailed or WriteFailed.
+	// Reason is LockNotWritable, LockShared, LockUnknown, HolderUnknown, TooManyGuards, TooManyLocks, TooManyWorkloads, NameTaken, LookupFailed or WriteFailed.
 	Reason UnguardedReason `json:"reason"`
 	// Message gives the cause and the next step.
 	Message string `json:"message"`
@@ -74,15 +74,16 @@ type UnguardedReason string
 
 // The reasons.
 const (
-	UnguardedLockNotWritable UnguardedReason = "LockNotWritable"
-	UnguardedLockShared      UnguardedReason = "LockShared"
-	UnguardedLockUnknown     UnguardedReason = "LockUnknown"
-	UnguardedHolderUnknown   UnguardedReason = "HolderUnknown"
-	UnguardedTooManyGuards   UnguardedReason = "TooManyGuards"
-	UnguardedTooManyLocks    UnguardedReason = "TooManyLocks"
-	UnguardedNameTaken       UnguardedReason = "NameTaken"
-	UnguardedLookupFailed    UnguardedReason = "LookupFailed"
-	UnguardedWriteFailed     UnguardedReason = "WriteFailed"
+	UnguardedLockNotWritable  UnguardedReason = "LockNotWritable"
+	UnguardedLockShared       UnguardedReason = "LockShared"
+	UnguardedLockUnknown      UnguardedReason = "LockUnknown"
+	UnguardedHolderUnknown    UnguardedReason = "HolderUnknown"
+	UnguardedTooManyGuards    UnguardedReason = "TooManyGuards"
+	UnguardedTooManyLocks     UnguardedReason = "TooManyLocks"
+	UnguardedTooManyWorkloads UnguardedReason = "TooManyWorkloads"
+	UnguardedNameTaken        UnguardedReason = "NameTaken"
+	UnguardedLookupFailed     UnguardedReason = "LookupFailed"
+	UnguardedWriteFailed      UnguardedReason = "WriteFailed"
 )
 
 // A policy's condition types besides Ready. When True, each is its own reason.

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/survey"
 	"leaseguard.io/leaseguard/test/fixture"
 	"leaseguard.io/leaseguard/test/match"
 )
@@ -114,6 +115,17 @@ var _ = Describe("A policy", Label("policy"), func() {
 		Eventually(ctx, guardNames(namespace)).Should(HaveLen(3))
 	})
 
+	It("does not take a sidecar whose flags name the Lease for the container that holds it", func(ctx context.Context) {
+		app := elect(ctx, node, namespace, "app", func(e *elected) {
+			e.deployment.Annotations = map[string]string{v1alpha1.IgnoreAnnotation: "true"}
+			spec := &e.deployment.Spec.Template.Spec
+			spec.Containers = append(spec.Containers, corev1.Container{Name: "sidecar", Image: "sidecar", Args: []string{"--leader-election-id=app"}})
+		})
+		Expect(new(relay).start().Run(ctx, "discover", "--namespace", namespace).Stdout).To(And(ContainSubstring("kind: Lease\n"), Not(ContainSubstring("container"))))
+		change(ctx, app.deployment, func() { app.deployment.Annotations = nil })
+		Expect(awaitGuard(ctx, app.Workload).Spec.Locks).To(HaveExactElements(HaveField("Container", "")))
+	})
+
 	It("bounds the guards of a tenant, and the locks of a guard", func(ctx context.Context) {
 		change(ctx, policy, func() { policy.Spec.MaxGuardsPerNamespace = 2 })
 		greedy := elect(ctx, node, namespace, "greedy")
@@ -129,6 +141,27 @@ var _ = Describe("A policy", Label("policy"), func() {
 			haveUnguarded(v1alpha1.UnguardedTooManyGuards, "limit of 2"), haveUnguarded(v1alpha1.UnguardedTooManyLocks, "more")))
 		Expect(guardNames(namespace)(ctx)).To(HaveLen(2))
 		Eventually(ctx, latest(guard)).Should(HaveField("Spec.Locks", And(HaveLen(v1alpha1.MaxLocks), ContainElement(HaveField("Name", "greedy")))))
+	})
+
+	It("follows a bounded part of a tenant's workloads, and keeps the guard of one that finds no room", func(ctx context.Context) {
+		guard := awaitGuard(ctx, elect(ctx, node, namespace, "z-last-in-the-list").Workload)
+		// Each size fills what the one before has left.
+		for i, size := 0, 1<<20; size >= 1; i++ {
+			junk := fixture.Elector{}.Workload(namespace, fmt.Sprintf("junk-%02d", i)).Deployment(0)
+			junk.Spec.Template.Spec.Containers[0].Args = []string{strings.Repeat("x", size)}
+			create(ctx, junk)
+			DeferCleanup(func(ctx context.Context) error { return k8s.Delete(ctx, junk) })
+			if i >= survey.MaxWorkloadBytes>>20-2 {
+				size /= 2
+			}
+		}
+		tooMany := haveUnguarded(v1alpha1.UnguardedTooManyWorkloads, "16 MiB")
+		Eventually(ctx, latest(policy)).Should(tooMany)
+		stopOperator()
+		change(ctx, policy, func() { policy.Spec.Template.StabilityWindow = "2h" })
+		startOperator()
+		Eventually(ctx, latest(policy)).Should(And(HaveField("Status.ObservedGeneration", policy.Generation), tooMany, haveCount("Guarded", 1)))
+		Expect(latest(guard)(ctx)).To(And(HaveField("UID", guard.UID), HaveField("Spec.StabilityWindow", guard.Spec.StabilityWindow)))
 	})
 
 	It("removes nothing through a rollout, failed lookups and watches, or a missing CRD", func(ctx context.Context) {

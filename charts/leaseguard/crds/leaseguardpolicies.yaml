@@ -367,6 +367,7 @@ spec:
                       format: date-time
                       type: string
                     message:
+                      default: ""
                       description: |-
                         message is a human readable message indicating details about the transition.
                         This may be an empty string.
@@ -405,7 +406,6 @@ spec:
                       type: string
                   required:
                   - lastTransitionTime
-                  - message
                   - reason
                   - status
                   - type
@@ -467,8 +467,8 @@ spec:
                       type: string
                     reason:
                       description: Reason is LockNotWritable, LockShared, LockUnknown,
-                        HolderUnknown, TooManyGuards, TooManyLocks, NameTaken, LookupFailed
-                        or WriteFailed.
+                        HolderUnknown, TooManyGuards, TooManyLocks, TooManyWorkloads,
+                        NameTaken, LookupFailed or WriteFailed.
                       type: string
                     workload:
                       description: Workload is the controller, as Kind/name, if it

@@ -4,6 +4,7 @@ package survey
 import (
 	"cmp"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -12,10 +13,15 @@ import (
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
-// MaxLocksPerNamespace bounds what a tenant can make LeaseGuard remember, for Leases and for ConfigMaps that look like locks.
-const MaxLocksPerNamespace = 1000
+// The bounds of what LeaseGuard remembers of one namespace, whatever its tenant writes.
+const (
+	// MaxLocksPerNamespace holds for Leases, and for ConfigMaps that look like locks.
+	MaxLocksPerNamespace = 1000
+	// MaxWorkloadBytes holds for each kind of workload, and is enough for some thousands.
+	MaxWorkloadBytes = 16 << 20
+)
 
-// Cluster is complete: a workload that it lacks does not exist.
+// Cluster is every namespace and workload that LeaseGuard serves, within those bounds.
 type Cluster struct {
 	Namespaces map[string]Namespace
 	// Workloads are in order of namespace, name and kind.
@@ -24,8 +30,8 @@ type Cluster struct {
 	Held sets.Set[lock.Key]
 	// Strays are held locks whose holder belongs to no known workload.
 	Strays []lock.Lock
-	// Overfull are the namespaces with more than MaxLocksPerNamespace, of which the rest went unseen.
-	Overfull sets.Set[string]
+	// TooManyLocks and TooManyWorkloads are the namespaces over a bound, of which the rest went unseen.
+	TooManyLocks, TooManyWorkloads sets.Set[string]
 }
 
 // Namespace is what a policy needs of one.
@@ -35,7 +41,7 @@ type Namespace struct {
 	Deleting bool
 }
 
-// Workload is one that may or may not hold elections.
+// Workload is one that may or may not hold elections. Of its pod template it has little more than the containers' names.
 type Workload struct {
 	*workload.Workload
 	Labels   map[string]string
@@ -44,7 +50,7 @@ type Workload struct {
 	Settled bool
 	// Search is nil if nobody asked, if nothing hints at an election, or until its turn has come.
 	Search *Search
-	// Waiting means that a search is due and has had no turn yet.
+	// Waiting means that a search is due and has had no turn yet, or that a lock which may be its own could not be looked up.
 	Waiting bool
 }
 
@@ -87,6 +93,6 @@ func OptsOut(meta *metav1.ObjectMeta) bool {
 }
 
 // IsLeaseGuard recognises the operator itself, by the label that every install gives its pods.
-func IsLeaseGuard(w *workload.Workload) bool {
-	return w.Template.Labels["app.kubernetes.io/name"] == "leaseguard"
+func IsLeaseGuard(template *corev1.PodTemplateSpec) bool {
+	return template.Labels["app.kubernetes.io/name"] == "leaseguard"
 }

@@ -170,6 +170,16 @@ func referenceTo(key lock.Key, w *workload.Workload, container string) v1alpha1.
 	return ref
 }
 
+// forgetLeaseContainers prepares references for a guard that is to be stored. That guard would take a container for certain, and release
+// the Lease when it exits, while a flag or a variable that names the Lease may be a sidecar's. It finds the container itself.
+func forgetLeaseContainers(refs []v1alpha1.LockReference) {
+	for i := range refs {
+		if refs[i].Kind == v1alpha1.KindLease {
+			refs[i].Container = ""
+		}
+	}
+}
+
 func compareKeys(a, b lock.Key) int {
 	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(b.Kind, a.Kind))
 }

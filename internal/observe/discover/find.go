@@ -162,7 +162,7 @@ func (s *Survey) NewGuards(mode v1alpha1.Mode) []*v1alpha1.LeaseGuard {
 	}
 	guards := []*v1alpha1.LeaseGuard{}
 	for _, t := range s.targets {
-		if t.guard == nil || t.guarded || survey.IsLeaseGuard(t.workload) || s.namespace != "" && t.guard.Namespace != s.namespace {
+		if t.guard == nil || t.guarded || survey.IsLeaseGuard(&t.workload.Template) || s.namespace != "" && t.guard.Namespace != s.namespace {
 			continue
 		}
 		guard := t.guard.DeepCopy()
@@ -179,6 +179,7 @@ func (s *Survey) NewGuards(mode v1alpha1.Mode) []*v1alpha1.LeaseGuard {
 			s.inventory.unseen.note(fmt.Sprintf("%s has %d locks; its guard names the first %d.", t.workload, len(guard.Spec.Locks), v1alpha1.MaxLocks))
 			guard.Spec.Locks = guard.Spec.Locks[:v1alpha1.MaxLocks]
 		}
+		forgetLeaseContainers(guard.Spec.Locks)
 		guards = append(guards, guard)
 	}
 	return guards

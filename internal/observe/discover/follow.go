@@ -2,7 +2,7 @@ package discover
 
 import (
 	"context"
-	"fmt"
+	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -16,7 +16,6 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/lock"
-	"leaseguard.io/leaseguard/internal/model/profile"
 	"leaseguard.io/leaseguard/internal/model/survey"
 	"leaseguard.io/leaseguard/internal/model/workload"
 	"leaseguard.io/leaseguard/internal/observe/watch"
@@ -32,14 +31,6 @@ type Follower struct {
 	memory
 }
 
-// followed is a workload, with what is worked out once for each of its versions.
-type followed struct {
-	survey.Workload
-	settings settings
-	// hinted means that its settings or a profile suggest an election.
-	hinted bool
-}
-
 type subset[V any] interface {
 	Views(context.Context) ([]V, error)
 	Overfull() sets.Set[string]
@@ -47,6 +38,14 @@ type subset[V any] interface {
 
 // subsets are the watches that together give all objects of one sort.
 type subsets[V any] []subset[V]
+
+func (s subsets[V]) overfull() sets.Set[string] {
+	namespaces := sets.New[string]()
+	for _, one := range s {
+		maps.Copy(namespaces, one.Overfull())
+	}
+	return namespaces
+}
 
 func (s subsets[V]) views(ctx context.Context) (all []V, err error) {
 	for _, one := range s {
@@ -123,48 +122,4 @@ func (c *Cluster) metadataOf(resource, namespace string) *cache.ListWatch {
 		},
 		WatchFuncWithContext: objects.Watch,
 	}
-}
-
-func followWorkloads[T watch.Object](ctx context.Context, source *cache.ListWatch, news func(),
-	view func(T) *workload.Workload, parts func(T) (meta *metav1.ObjectMeta, spec *corev1.PodSpec, ready int32),
-) subset[*followed] {
-	describe := func(object T) survey.Workload {
-		meta, _, ready := parts(object)
-		w := view(object)
-		return survey.Workload{
-			Workload: w, Labels: meta.Labels, OptedOut: survey.OptsOut(meta) || survey.OptsOut(&w.Template.ObjectMeta),
-			Settled: !w.RollingOut && w.Replicas != 0 && ready >= w.Replicas,
-		}
-	}
-	return watch.StartSubset(ctx, source, watch.Filter[T]{Keep: func(object T) (string, bool) {
-		meta, spec, _ := parts(object)
-		trim(meta, spec)
-		w := describe(object)
-		return fmt.Sprint(w.UID, w.Generation, w.Labels, w.OptedOut, w.Settled), w.Ref.Kind != v1alpha1.KindPod || w.Replicas == workload.Uncounted
-	}}, func(object T) *followed {
-		w := &followed{Workload: describe(object)}
-		w.settings = settingsOf(w.Workload.Workload)
-		profiles, _ := profile.For(w.Workload.Workload, "")
-		w.hinted = w.settings.hint() || len(profiles) > 0
-		return w
-	}, news)
-}
-
-// trim drops, in place, the bulky parts of a workload that discovery does not read.
-func trim(meta *metav1.ObjectMeta, spec *corev1.PodSpec) {
-	pod := workload.TrimPod(&corev1.Pod{ObjectMeta: *meta, Spec: *spec})
-	*meta, *spec = pod.ObjectMeta, pod.Spec
-}
-
-func followLocks[T watch.Object](ctx context.Context, source *cache.ListWatch, news func(), view func(T) lock.Lock, matters func(T, lock.Lock) bool) subset[lock.Lock] {
-	return watch.StartSubset(ctx, source, watch.Filter[T]{PerNamespace: survey.MaxLocksPerNamespace, Keep: func(object T) (string, bool) {
-		l := view(object)
-		kept := len(l.Holder()) <= maxHolder && matters(object, l)
-		// Whoever may write a lock chooses the size of these.
-		object.SetLabels(nil)
-		if l.Kind == v1alpha1.KindLease || l.Shape != lock.Expiring {
-			object.SetAnnotations(nil)
-		}
-		return l.Holder(), kept
-	}}, view, news)
 }

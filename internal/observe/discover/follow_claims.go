@@ -27,6 +27,8 @@ type claimMemo struct {
 	reason   reason
 	heldAt   time.Time
 	retry    retry
+	// open means that the last lookup failed, or that one is due and has had no turn.
+	open bool
 }
 
 // stands reports whether the memo holds for the lock as it now is. A failover within a workload needs no lookup.
@@ -64,6 +66,7 @@ func (r *round) claims(ctx context.Context, locks []lock.Lock, held sets.Set[loc
 		case l.Shape == lock.Expiring && !isHeld(l), len(named) == 0 && (!held.Has(l.Key) || !r.searched.Has(l.Namespace)):
 			*memo = claimMemo{}
 		default:
+			memo.open = true
 			lookups.add(l.Namespace, func(ctx context.Context) {
 				r.lookUpClaim(ctx, l, held.Has(l.Key), memo)
 				memo.named = len(named)
@@ -74,7 +77,11 @@ func (r *round) claims(ctx context.Context, locks []lock.Lock, held sets.Set[loc
 
 	r.claimed, claims = memos, map[types.UID][]claim{}
 	for _, l := range locks {
-		switch memo := memos[l.Key]; {
+		memo := memos[l.Key]
+		if memo != nil && memo.open && (memo.claimant == "" || memo.reason != heldNow) {
+			r.unsure.Insert(r.inv.names.mayHold(l)...)
+		}
+		switch {
 		case memo == nil:
 		case memo.claimant != "":
 			claims[memo.claimant] = append(claims[memo.claimant], claim{l.Key, memo.reason})
@@ -97,7 +104,7 @@ func (r *round) lookUpClaim(ctx context.Context, l lock.Lock, held bool, memo *c
 	if memo.holder != l.Holder() {
 		memo.retry = retry{}
 	}
-	memo.asked, memo.holder, memo.held = true, l.Holder(), held
+	memo.asked, memo.holder, memo.held, memo.open = true, l.Holder(), held, failed
 	switch {
 	case w != nil:
 		memo.claimant, memo.reason = w.UID, reason

@@ -67,7 +67,7 @@ func (r *round) searches(ctx context.Context, claims map[types.UID][]claim, stra
 	for i, w := range r.inv.workloads {
 		workloads[i] = r.about[w].Workload
 		if memo := memos[survey.TargetFor(w)]; memo != nil {
-			workloads[i].Search, workloads[i].Waiting = memo.result, memo.result == nil || memo.basis != basis(w, memo)
+			workloads[i].Search, workloads[i].Waiting = memo.result, memo.result == nil || memo.basis != basis(w, memo) || r.unsure.Has(w)
 		}
 	}
 	return workloads
@@ -98,14 +98,22 @@ func (r *round) basis(w *workload.Workload, claims []claim, strays int, last *su
 }
 
 // search finds a workload's locks as the plugin does, and sorts them by whether the workload could write them itself.
-func (r *round) search(ctx context.Context, w *workload.Workload, claims []claim) *survey.Search {
-	s := &search{inventory: r.lookup(), w: w, settings: r.about[w].settings, claims: claims}
-	s.fromProfiles(r.wanted[w], false)
+func (r *round) search(ctx context.Context, outlined *workload.Workload, claims []claim) *survey.Search {
+	w, err := r.inv.live.Workload(ctx, outlined.Namespace, outlined.Ref)
+	switch {
+	case err != nil:
+		return &survey.Search{Failure: err.Error()}
+	case w == nil:
+		return &survey.Search{}
+	}
+	s := &search{inventory: r.lookup(), w: w, settings: r.about[outlined].settings, claims: claims}
+	s.fromProfiles(r.wanted[outlined], false)
 	for i := range s.found {
 		// The guard works out a profile's container, and how certain that is.
 		s.found[i] = referenceTo(lock.KeyOf(s.found[i], w.Namespace), w, "")
 	}
 	s.fromEvidence(ctx, false)
+	forgetLeaseContainers(s.found)
 
 	result := &survey.Search{
 		Excess: len(s.found) > v1alpha1.MaxLocks, LockUnknown: s.lockUnknown(), ElectionOff: len(s.found) == 0 && (s.needsNone || s.settings.off),

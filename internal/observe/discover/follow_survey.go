@@ -3,7 +3,6 @@ package discover
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -34,6 +33,8 @@ type round struct {
 	wanted map[*workload.Workload]string
 	// searched are the namespaces of the wanted workloads.
 	searched sets.Set[string]
+	// unsure are the workloads that may hold a lock whose lookup failed or had no turn.
+	unsure sets.Set[*workload.Workload]
 }
 
 // Survey returns the cluster as the watches show it, with the locks of the wanted workloads. It fails unless every watch works.
@@ -42,7 +43,7 @@ func (f *Follower) Survey(ctx context.Context, wanted Wanted) (*survey.Cluster, 
 	if err != nil {
 		return nil, err
 	}
-	c := &survey.Cluster{Namespaces: map[string]survey.Namespace{}, Held: sets.New[lock.Key](), Overfull: sets.New[string]()}
+	c := &survey.Cluster{Namespaces: map[string]survey.Namespace{}, Held: sets.New[lock.Key](), TooManyLocks: f.locks.overfull(), TooManyWorkloads: f.workloads.overfull()}
 	for _, namespace := range namespaces {
 		c.Namespaces[namespace.Name] = namespace
 	}
@@ -59,9 +60,6 @@ func (f *Follower) Survey(ctx context.Context, wanted Wanted) (*survey.Cluster, 
 		if l.Shape == lock.ForLife || isHeld(l) && r.inv.isLive(l) {
 			c.Held.Insert(l.Key)
 		}
-	}
-	for _, watched := range f.locks {
-		maps.Copy(c.Overfull, watched.Overfull())
 	}
 	claims, strays := r.claims(ctx, locks, c.Held)
 	c.Workloads, c.Strays = r.searches(ctx, claims, strays), strays
@@ -89,7 +87,10 @@ func (f *Follower) views(ctx context.Context) (namespaces []survey.Namespace, wo
 
 func (f *Follower) newRound(workloads []*followed, locks []lock.Lock) *round {
 	inv := &inventory{Cluster: f.cluster, listed: time.Now(), expiring: make(map[lock.Key]lock.Lock, len(locks)), pods: &podLists{selectedOnly: true}}
-	r := &round{Follower: f, inv: inv, about: make(map[*workload.Workload]*followed, len(workloads)), wanted: map[*workload.Workload]string{}, searched: sets.New[string]()}
+	r := &round{
+		Follower: f, inv: inv, about: make(map[*workload.Workload]*followed, len(workloads)), wanted: map[*workload.Workload]string{},
+		searched: sets.New[string](), unsure: sets.New[*workload.Workload](),
+	}
 	for _, w := range workloads {
 		inv.workloads, r.about[w.Workload.Workload] = append(inv.workloads, w.Workload.Workload), w
 	}

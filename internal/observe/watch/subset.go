@@ -4,10 +4,12 @@ import (
 	"context"
 	"sync"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -18,8 +20,9 @@ const pageSize = 250
 type Filter[T Object] struct {
 	// Keep says whether an object matters, and may trim it. A change is news only if it changes the summary.
 	Keep func(T) (summary string, matters bool)
-	// PerNamespace, if set, is the most that are held of one namespace.
+	// PerNamespace, if set, is the most that is held of one namespace. Each object counts as one, or as its Weight.
 	PerNamespace int
+	Weight       func(T) int
 }
 
 // Subset mirrors the objects that pass a filter which the API server cannot apply.
@@ -27,10 +30,22 @@ type Subset[T Object, V any] struct {
 	*Mirror[T, V]
 	filter Filter[T]
 
-	// summaries, by namespace and name, and isNews belong to the reflector's goroutine.
-	summaries map[string]map[string]string
-	isNews    bool
-	overfull  sync.Map
+	overfull sync.Map
+
+	// The rest belongs to the reflector's goroutine. roomAgain means that an overfull namespace has shrunk to half its limit.
+	shares            map[string]share
+	isNews, roomAgain bool
+}
+
+// share is what is held of one namespace, by name.
+type share struct {
+	entries map[string]entry
+	weight  int
+}
+
+type entry struct {
+	summary string
+	weight  int
 }
 
 // StartSubset mirrors until ctx ends. It calls news after a change that matters, and when the watch starts or stops failing.
@@ -46,12 +61,18 @@ func StartSubset[T Object, V any](ctx context.Context, source *cache.ListWatch, 
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 			return s.list(ctx, source)
 		},
-		WatchFuncWithContext: source.WatchWithContext,
+		// Only a list brings back what was turned away. It waits for the watch to time out, so a tenant cannot cause one at will.
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
+			if s.roomAgain {
+				return nil, apierrors.NewResourceExpired("listing again, since a namespace that was over its limit has room")
+			}
+			return source.WatchWithContext(ctx, options)
+		},
 	})
 	return s
 }
 
-// Overfull returns the namespaces of which objects were turned away.
+// Overfull returns the namespaces of which objects were turned away since the last list.
 func (s *Subset[T, V]) Overfull() sets.Set[string] {
 	namespaces := sets.New[string]()
 	for key := range s.overfull.Range {
@@ -62,33 +83,44 @@ func (s *Subset[T, V]) Overfull() sets.Set[string] {
 }
 
 func (s *Subset[T, V]) admit(object T, deleted bool) bool {
+	next := entry{weight: 1}
 	summary, matters := s.filter.Keep(object)
-	namespace, name, limit := object.GetNamespace(), object.GetName(), s.filter.PerNamespace
-	earlier, held := s.summaries[namespace][name]
-	switch {
-	case deleted || !matters:
-		if delete(s.summaries[namespace], name); len(s.summaries[namespace]) == 0 {
-			delete(s.summaries, namespace)
-		}
-		// What was turned away comes back with its next change, and a lock that is in use keeps changing.
-		if len(s.summaries[namespace]) <= limit/2 {
-			s.overfull.Delete(namespace)
-		}
-		s.isNews = held
-		return false
-	case !held && limit > 0 && len(s.summaries[namespace]) >= limit:
-		_, known := s.overfull.Swap(namespace, true)
-		s.isNews = !known
-		return false
-	case s.summaries[namespace] == nil:
-		s.summaries[namespace] = map[string]string{}
+	if next.summary = summary; s.filter.Weight != nil {
+		next.weight = s.filter.Weight(object)
 	}
-	s.summaries[namespace][name], s.isNews = summary, !held || earlier != summary
+	namespace, limit := object.GetNamespace(), s.filter.PerNamespace
+	earlier, held := s.remove(namespace, object.GetName())
+	share := s.shares[namespace]
+	switch _, overfull := s.overfull.Load(namespace); {
+	case deleted || !matters:
+		s.isNews, s.roomAgain = held, s.roomAgain || held && overfull && share.weight <= limit/2
+		return false
+	case limit > 0 && share.weight+next.weight > limit:
+		s.overfull.Store(namespace, true)
+		s.isNews = held || !overfull
+		return false
+	case share.entries == nil:
+		share.entries = map[string]entry{}
+	}
+	share.entries[object.GetName()] = next
+	share.weight += next.weight
+	s.shares[namespace], s.isNews = share, !held || earlier.summary != summary
 	return true
 }
 
+func (s *Subset[T, V]) remove(namespace, name string) (earlier entry, held bool) {
+	share := s.shares[namespace]
+	earlier, held = share.entries[name]
+	delete(share.entries, name)
+	share.weight -= earlier.weight
+	if s.shares[namespace] = share; len(share.entries) == 0 {
+		delete(s.shares, namespace)
+	}
+	return earlier, held
+}
+
 func (s *Subset[T, V]) list(ctx context.Context, source *cache.ListWatch) (runtime.Object, error) {
-	s.summaries = map[string]map[string]string{}
+	s.shares, s.roomAgain = map[string]share{}, false
 	s.overfull.Clear()
 	kept := &metav1.List{}
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {

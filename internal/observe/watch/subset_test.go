@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -39,8 +40,10 @@ func TestSubsetHoldsABoundedPartOfEachNamespaceAndTellsOnlyOfNews(t *testing.T) 
 				return page, nil
 			},
 			WatchFuncWithContext: func(context.Context, metav1.ListOptions) (apiwatch.Interface, error) { return events, nil },
-		}, Filter[*corev1.ConfigMap]{PerNamespace: 2, Keep: func(c *corev1.ConfigMap) (string, bool) { return c.Data["holder"], c.Data["holder"] != "" }},
-			func(c *corev1.ConfigMap) string { return c.Name + "=" + c.Data["holder"] }, func() { news.Add(1) })
+		}, Filter[*corev1.ConfigMap]{
+			PerNamespace: 2, Weight: func(c *corev1.ConfigMap) int { return len(c.Data["holder"]) },
+			Keep: func(c *corev1.ConfigMap) (string, bool) { return c.Data["holder"], c.Data["holder"] != "" },
+		}, func(c *corev1.ConfigMap) string { return c.Name + "=" + c.Data["holder"] }, func() { news.Add(1) })
 		g.Expect(subset.Views(t.Context())).To(HaveExactElements("0=a", "1=a", "lock=a"))
 		g.Expect(subset.Overfull()).To(And(HaveLen(1), HaveKey("flood")))
 
@@ -60,6 +63,20 @@ func TestSubsetHoldsABoundedPartOfEachNamespaceAndTellsOnlyOfNews(t *testing.T) 
 		g.Expect(isNews(apiwatch.Deleted, object("flood", "0", "a"))).To(BeTrue())
 		g.Expect(isNews(apiwatch.Modified, object("flood", "7", "a"))).To(BeTrue())
 		g.Expect(subset.Views(t.Context())).To(HaveExactElements("1=a", "7=a"))
+
+		// An object that grows past the limit is let go.
+		g.Expect(isNews(apiwatch.Added, object("heavy", "grows", "ab"))).To(BeTrue())
+		g.Expect(isNews(apiwatch.Modified, object("heavy", "grows", "abc"))).To(BeTrue())
+		g.Expect(subset.Views(t.Context())).To(HaveExactElements("1=a", "7=a"))
+		g.Expect(subset.Overfull()).To(And(HaveLen(2), HaveKey("flood"), HaveKey("heavy")))
+
+		// What was turned away, and has not changed since, comes back once the watch has timed out.
+		all = all[9:10]
+		timedOut := events
+		events = apiwatch.NewFake()
+		timedOut.Stop()
+		time.Sleep(time.Minute)
+		g.Expect(subset.Views(t.Context())).To(HaveExactElements("9=a"))
 		g.Expect(subset.Overfull()).To(BeEmpty())
 	})
 }

@@ -96,7 +96,7 @@ func (p *planner) note(guard *v1alpha1.LeaseGuard) {
 		name(key, !this.handWritten || key.Namespace == guard.Namespace)
 	}
 	for _, l := range guard.Status.Locks {
-		name(lock.Key{Kind: l.Kind, Namespace: l.Namespace, Name: l.Name}, this.handWritten && l.InReach)
+		name(keyOfStatus(l), this.handWritten && l.InReach)
 	}
 	if !this.handWritten {
 		p.count(guard.Policy(), guard.Namespace)
@@ -201,13 +201,14 @@ func (p *planner) hasRoom(r *report, w *survey.Workload) bool {
 	return false
 }
 
+// withoutWorkload waits for the guard's own watch to miss the workload too, since a survey may have had no room for it.
 func (p *planner) withoutWorkload(guard *v1alpha1.LeaseGuard) {
 	ready := meta.FindStatusCondition(guard.Status.Conditions, v1alpha1.ConditionReady)
-	missed := ready != nil && ready.Reason == v1alpha1.ReadyTargetNotFound && p.now.Sub(ready.LastTransitionTime.Time) >= staticPodGrace
 	switch {
 	case p.policyNamed(guard.Policy()) == nil:
 		p.remove(guard, "its policy was deleted")
-	case guard.Spec.TargetRef.Kind == v1alpha1.KindPod && !missed:
+	case ready == nil || ready.Reason != v1alpha1.ReadyTargetNotFound,
+		guard.Spec.TargetRef.Kind == v1alpha1.KindPod && p.now.Sub(ready.LastTransitionTime.Time) < staticPodGrace:
 		p.keep(guard)
 	default:
 		p.remove(guard, "its workload was deleted")
@@ -237,12 +238,16 @@ func (p *planner) reportUnattributed() {
 			namespace, known := p.cluster.Namespaces[name]
 			return known && !namespace.Deleting && policy.selectsNamespace(namespace)
 		}
-		for namespace := range p.cluster.Overfull {
-			if selects(namespace) {
-				r.unguarded = append(r.unguarded, v1alpha1.UnguardedElection{Namespace: namespace, Reason: v1alpha1.UnguardedTooManyLocks, Message: fmt.Sprintf(
-					"The namespace has more than %d locks, and LeaseGuard looks at no further ones. Delete those that are unused, or write its guards by hand.", survey.MaxLocksPerNamespace)})
+		overfull := func(namespaces sets.Set[string], reason v1alpha1.UnguardedReason, limit string) {
+			for namespace := range namespaces {
+				if selects(namespace) {
+					r.unguarded = append(r.unguarded, v1alpha1.UnguardedElection{Namespace: namespace, Reason: reason, Message: "The namespace has had more than " + limit +
+						", and LeaseGuard looks at no further ones. Write its guards by hand. Or delete at least half, and LeaseGuard looks again within ten minutes."})
+				}
 			}
 		}
+		overfull(p.cluster.TooManyLocks, v1alpha1.UnguardedTooManyLocks, fmt.Sprint(survey.MaxLocksPerNamespace, " locks"))
+		overfull(p.cluster.TooManyWorkloads, v1alpha1.UnguardedTooManyWorkloads, fmt.Sprint(survey.MaxWorkloadBytes>>20, " MiB of workloads of one kind"))
 		for _, l := range p.cluster.Strays {
 			if selects(l.Namespace) && policy.workloads.Empty() && !p.accounted.Has(l.Key) && !p.found.Has(l.Key) {
 				r.unguarded = append(r.unguarded, v1alpha1.UnguardedElection{Namespace: l.Namespace, Lock: l.Key.String(), Reason: v1alpha1.UnguardedHolderUnknown,

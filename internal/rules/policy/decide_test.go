@@ -74,7 +74,8 @@ func (s *scene) says(kind string, status metav1.ConditionStatus, reason string, 
 
 // upgraded has the workload hold another lock, and its guard miss a leader for long enough.
 func (s *scene) upgraded() {
-	s.Workloads[0].Search.Locks = leases("new")
+	s.Workloads[0].Search.Locks, s.Held = leases("new"), sets.New(key("new"))
+	s.guards[0].Status.Terms = []v1alpha1.Term{{Lock: key("new").String(), Since: metav1.NewTime(now.Add(-retireAfter))}}
 	s.says(v1alpha1.ConditionLeaderElected, metav1.ConditionFalse, "Leaderless", retireAfter)
 }
 
@@ -126,7 +127,11 @@ func TestWhichGuardsShouldExist(t *testing.T) {
 		"an edit to a set field": {func(s *scene) { s.guards[0].Spec.Mode = v1alpha1.ModeEnforce }, "update app by default on app"},
 		"an edit to another":     {func(s *scene) { s.guards[0].Spec.Stretch.Pinned = true }, ""},
 
-		"the workload goes":            {func(s *scene) { s.Workloads = nil }, "delete app"},
+		"the workload goes": {func(s *scene) {
+			s.Workloads = nil
+			s.says(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReadyTargetNotFound, 0)
+		}, "delete app"},
+		"only the survey misses it":    {func(s *scene) { s.Workloads, s.TooManyWorkloads = nil, sets.New("ns") }, "TooManyWorkloads"},
 		"the policy goes":              {func(s *scene) { s.policies, s.Cluster = nil, survey.Cluster{} }, "delete app"},
 		"the workload stops matching":  {func(s *scene) { s.policies[0].Spec.Selector = labelled }, "delete app"},
 		"the namespace stops matching": {func(s *scene) { s.policies[0].Spec.NamespaceSelector = labelled }, "delete app"},
@@ -143,12 +148,19 @@ func TestWhichGuardsShouldExist(t *testing.T) {
 			s.add("ns", "new", "a")
 		}, ""},
 
-		"an upgrade renames the lock": {(*scene).upgraded, "update app by default on new"},
-		"during its rollout":          {func(s *scene) { s.upgraded(); s.Workloads[0].Settled = false }, "update app by default on app new"},
-		"after a failed lookup":       {func(s *scene) { s.upgraded(); s.Workloads[0].Search.Failure = "timeout" }, "update app by default on app new"},
-		"among too many locks":        {func(s *scene) { s.upgraded(); s.Overfull = sets.New("ns") }, "update app by default on app new; TooManyLocks"},
-		"while the old one is held":   {func(s *scene) { s.upgraded(); s.Held = sets.New(key("app")) }, "update app by default on app new"},
-		"only a moment ago":           {func(s *scene) { s.upgraded(); s.guards[0].Status.Conditions[0].LastTransitionTime.Time = now }, "update app by default on app new"},
+		"an upgrade renames the lock":   {(*scene).upgraded, "update app by default on new"},
+		"during its rollout":            {func(s *scene) { s.upgraded(); s.Workloads[0].Settled = false }, "update app by default on app new"},
+		"after a failed lookup":         {func(s *scene) { s.upgraded(); s.Workloads[0].Search.Failure = "timeout" }, "update app by default on app new"},
+		"among too many locks":          {func(s *scene) { s.upgraded(); s.TooManyLocks = sets.New("ns") }, "update app by default on app new; TooManyLocks"},
+		"while the old one is held":     {func(s *scene) { s.upgraded(); s.Held.Insert(key("app")) }, "update app by default on app new"},
+		"only a moment ago":             {func(s *scene) { s.upgraded(); s.guards[0].Status.Conditions[0].LastTransitionTime.Time = now }, "update app by default on app new"},
+		"while it takes no lock at all": {func(s *scene) { s.upgraded(); s.Held = nil }, "update app by default on app new"},
+		"just after an outage":          {func(s *scene) { s.upgraded(); s.guards[0].Status.Terms[0].Acquired.Time = now }, "update app by default on app new"},
+		"while a candidate waits it out": {func(s *scene) {
+			s.upgraded()
+			s.guards[0].Status.Locks = []v1alpha1.LockStatus{{Kind: v1alpha1.KindLease, Namespace: "ns", Name: "app", LeaseDurationSeconds: 137}}
+		}, "update app by default on app new"},
+		"before its holder is looked up": {func(s *scene) { s.upgraded(); s.Workloads[0].Waiting = true }, "update app by default on app new"},
 		"a lock moves to another workload": {func(s *scene) {
 			s.Workloads[0].Search.Locks, s.Held = leases("own"), sets.New(key("app"))
 			s.add("ns", "next", "app")

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/lock"
+	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/model/survey"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
@@ -89,7 +91,7 @@ func (p *planner) keptLocks(w *survey.Workload, stored *v1alpha1.LeaseGuard) (ke
 // isRetired reports whether an upgrade has left a lock behind: the workload runs well without it, and has other locks or elects no more.
 func (p *planner) isRetired(key lock.Key, w *survey.Workload, guard *v1alpha1.LeaseGuard) bool {
 	s := w.Search
-	if s == nil || w.Waiting || s.Failure != "" || s.Excess || p.cluster.Overfull.Has(key.Namespace) || !w.Settled {
+	if s == nil || w.Waiting || s.Failure != "" || s.Excess || p.cluster.TooManyLocks.Has(key.Namespace) || !w.Settled {
 		return false
 	}
 	if indexOf(s.Locks, key, w) >= 0 || slices.Contains(s.Denied, key) {
@@ -100,7 +102,27 @@ func (p *planner) isRetired(key lock.Key, w *survey.Workload, guard *v1alpha1.Le
 		return len(s.Locks) > 0 && p.found.Has(key)
 	}
 	elected := meta.FindStatusCondition(guard.Status.Conditions, v1alpha1.ConditionLeaderElected)
-	return s.ElectionOff || len(s.Locks) > 0 && elected != nil && elected.Status != metav1.ConditionTrue && p.now.Sub(elected.LastTransitionTime.Time) >= retireAfter
+	return s.ElectionOff || elected != nil && elected.Status != metav1.ConditionTrue && p.now.Sub(elected.LastTransitionTime.Time) >= retireAfter && p.passedOver(key, w, guard)
+}
+
+// passedOver reports whether the workload has held another lock for longer than it would take to get this one.
+// After an outage it takes its locks one by one, and first waits out the duration that is recorded on each.
+func (p *planner) passedOver(key lock.Key, w *survey.Workload, guard *v1alpha1.LeaseGuard) bool {
+	wait := retireAfter
+	for _, l := range guard.Status.Locks {
+		if key == keyOfStatus(l) {
+			wait += time.Duration(l.LeaseDurationSeconds) * time.Second
+		}
+	}
+	return slices.ContainsFunc(w.Search.Locks, func(ref v1alpha1.LockReference) bool {
+		other := lock.KeyOf(ref, w.Namespace)
+		term := snapshot.LastTerm(guard.Status.Terms, other)
+		return p.cluster.Held.Has(other) && term != nil && !term.Ended && p.now.Sub(cmp.Or(term.Acquired, term.Since).Time) >= wait
+	})
+}
+
+func keyOfStatus(l v1alpha1.LockStatus) lock.Key {
+	return lock.Key{Kind: l.Kind, Namespace: l.Namespace, Name: l.Name}
 }
 
 func indexOf(refs []v1alpha1.LockReference, key lock.Key, w *survey.Workload) int {

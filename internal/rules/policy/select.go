@@ -75,7 +75,7 @@ func (f *Fleet) policyNamed(name string) *policy {
 // selecting returns the policies that select a workload, the winner first.
 func (f *Fleet) selecting(namespace survey.Namespace, w *survey.Workload) (selecting []*policy) {
 	for _, p := range f.policies {
-		if p.selectsNamespace(namespace) && p.workloads.Matches(labels.Set(w.Labels)) && !survey.IsLeaseGuard(w.Workload) {
+		if p.selectsNamespace(namespace) && p.workloads.Matches(labels.Set(w.Labels)) && !survey.IsLeaseGuard(&w.Template) {
 			selecting = append(selecting, p)
 		}
 	}
