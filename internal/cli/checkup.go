@@ -15,6 +15,8 @@ type checkup struct {
 	Forecast  *risk.Forecast `json:"forecast,omitempty"`
 	Unseen    []string       `json:"unseen,omitempty"`
 	namespace string
+	// incomplete means that an election may have been missed.
+	incomplete bool
 }
 
 func (c checkup) describe(p *page) {

@@ -121,7 +121,8 @@ func (d *doctor) examine(cmd *cobra.Command, subject discover.Subject) (checkup,
 	observations, err := found.Observe(cmd.Context(), d.options)
 	operators := newOperators(cluster)
 	elections := diagnoseAll(observations, func(guard *v1alpha1.LeaseGuard) bool { return operators.stopped(cmd.Context(), guard) != "" })
-	return checkup{Elections: elections, Unseen: append(found.Unseen(), operators.unseen...), namespace: namespace}, err
+	unseen := found.Unseen()
+	return checkup{Elections: elections, Unseen: append(unseen, operators.unseen...), namespace: namespace, incomplete: len(unseen) > 0}, err
 }
 
 func (d *doctor) printRemedies(elections []Election, named bool) error {

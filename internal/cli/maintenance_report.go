@@ -56,10 +56,8 @@ func (m Maintenance) describe(p *page) {
 	for _, u := range m.Unguarded {
 		rows = append(rows, []string{u.Namespace, "", u.Controller, "Unguarded", survivesText(u.Stall)})
 	}
-	for i := range rows {
-		if m.Until.IsZero() {
-			rows[i] = rows[i][:len(rows[i])-1]
-		}
+	if m.Until.IsZero() {
+		rows = withoutColumn(rows, "SURVIVES")
 	}
 	p.table(withNamespaces(rows, m.allNamespaces))
 	p.blank()

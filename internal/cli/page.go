@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -70,6 +71,15 @@ func withNamespaces(rows [][]string, shown bool) [][]string {
 		if !shown {
 			rows[i] = rows[i][1:]
 		}
+	}
+	return rows
+}
+
+// withoutColumn drops the column that has this heading.
+func withoutColumn(rows [][]string, heading string) [][]string {
+	column := slices.Index(rows[0], heading)
+	for i := range rows {
+		rows[i] = slices.Delete(rows[i], column, column+1)
 	}
 	return rows
 }

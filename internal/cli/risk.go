@@ -65,17 +65,24 @@ func (c checkup) describeRisk(p *page) {
 	if len(elections) == 0 {
 		return
 	}
-	rows := [][]string{{"NAMESPACE", "CONTROLLER", "GUARD", "SURVIVES", "FAILS AT", "CRASH", "LOST NODE", "STRETCH"}}
+	rows := [][]string{{"NAMESPACE", "CONTROLLER", "GUARD", "SURVIVES", "FAILS AT", "CLOSEST", "CRASH", "LOST NODE", "STRETCH"}}
 	for _, e := range elections {
 		r := e.Risk
 		rows = append(rows, []string{
-			e.Namespace, subjectOf(e), string(r.Guard), survivesText(r.Stall), endsText(r.Stall), failoverText(r.Crash), failoverText(r.LostNode), optionText(r.Stretch),
+			e.Namespace, subjectOf(e), string(r.Guard), survivesText(r.Stall), endsText(r.Stall), marginText(r.Margin),
+			failoverText(r.Crash), failoverText(r.LostNode), optionText(r.Stretch),
 		})
+	}
+	legend := "SURVIVES and FAILS AT are lengths of an API stall. CRASH and LOST NODE are about how long there is no leader."
+	if slices.ContainsFunc(elections, func(e Election) bool { return e.Risk.Margin != nil }) {
+		legend += "\nCLOSEST is the gap in renewals that came nearest to the gap at which the leader gives up."
+	} else {
+		rows = withoutColumn(rows, "CLOSEST")
 	}
 	p.blank()
 	p.table(withNamespaces(rows, c.spansNamespaces()))
 	p.blank()
-	p.lines("", "SURVIVES and FAILS AT are lengths of an API stall. CRASH and LOST NODE are about how long there is no leader.")
+	p.lines("", legend)
 	if only := elections[0].Risk; len(elections) == 1 {
 		if only.Stall.Unknown != "" {
 			p.lines("", "What it survives is not known, because "+only.Stall.Unknown+".")
@@ -108,6 +115,22 @@ func endsText(t risk.Tolerance) string {
 		return "never"
 	}
 	return secondsText(t.EndsSeconds)
+}
+
+func marginText(m *risk.Margin) string {
+	switch {
+	case m == nil:
+		return ""
+	case m.Timeouts == 1:
+		return "timed out"
+	case m.Timeouts > 1:
+		return fmt.Sprintf("timed out %d times", m.Timeouts)
+	case m.ClosestCall == nil:
+		return "no gap"
+	case m.ClosestCall.Limit == nil:
+		return fmt.Sprintf("%.0fs of ?", m.ClosestCall.Gap.Seconds())
+	}
+	return fmt.Sprintf("%.0fs of %.0fs", m.ClosestCall.Gap.Seconds(), m.ClosestCall.Limit.Seconds())
 }
 
 var waits = map[risk.Wait]string{risk.ForPoll: "poll", risk.ForRestart: "restart", risk.ForNewPod: "new pod", risk.ForNode: "until it is back"}
@@ -159,7 +182,7 @@ func (g gate) check(out io.Writer, c checkup) (passed bool) {
 	if len(c.Elections) == 0 {
 		unknown = append(unknown, "no election was found")
 	}
-	if len(c.Unseen) > 0 {
+	if c.incomplete {
 		unknown = append(unknown, "the report is incomplete, so a controller may be missing from it")
 	}
 	list := func(heading string, items []string) {

@@ -235,6 +235,23 @@ spec:
 		Expect(leaseguard.Run(ctx, "doctor").Stdout).To(And(ContainSubstring(" 137/65/2s "), MatchRegexp(`Guarding +62s +67s .* InForce`)))
 	})
 
+	It("shows how close a guarded leader has come to its deadline", func(ctx context.Context) {
+		between.notInstalled = false
+		s := &stage{namespace: namespace, node: node, casts: map[string]*cast{}}
+		w := fixture.Elector{Election: patient}.Workload(namespace, "app")
+		s.add(ctx, w, w.Deployment(1))
+		guard := w.Guard()
+		create(ctx, guard)
+		Eventually(ctx, s.playing(guard)).Should(match.Led())
+		changeStatus(ctx, guard, func() {
+			// So near that no pause of a busy machine replaces it.
+			guard.Status.History.ClosestCall = &v1alpha1.ClosestCall{
+				Ended: metav1.Now(), Gap: metav1.Duration{Duration: 119 * time.Second}, Limit: &metav1.Duration{Duration: 120 * time.Second},
+			}
+		})
+		Expect(leaseguard.Run(ctx, "doctor").Stdout).To(MatchRegexp(`CLOSEST.*\nDeployment/app +Guarding +7s +12s +119s of 120s `))
+	})
+
 	It("marks a status as stale once the operator has gone, but not for a reader who cannot tell", func(ctx context.Context) {
 		between.notInstalled = false
 		own := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.OperatorNamespace, Name: operator.LeaseName}}

@@ -14,6 +14,7 @@ import (
 	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/model/workload"
+	"leaseguard.io/leaseguard/internal/rules/loss"
 	"leaseguard.io/leaseguard/internal/rules/stretch"
 )
 
@@ -22,6 +23,31 @@ type Assessment struct {
 	Guard Guarding `json:"guard"`
 	Exposure
 	Stretch Option `json:"stretch"`
+	// Margin is absent unless an operator has kept a record.
+	Margin *Margin `json:"margin,omitempty"`
+}
+
+// Margin is how close a controller has come to its deadline.
+type Margin struct {
+	// Since is when the record begins.
+	Since metav1.Time `json:"since"`
+	// ClosestCall is absent if no gap in renewals was long enough to be recorded.
+	ClosestCall *v1alpha1.ClosestCall `json:"closestCall,omitempty"`
+	// Timeouts counts the recent stalls that it did not survive.
+	Timeouts int `json:"timeouts"`
+}
+
+func marginOf(status *v1alpha1.LeaseGuardStatus) *Margin {
+	if status.History.Since.IsZero() {
+		return nil
+	}
+	margin := &Margin{Since: status.History.Since, ClosestCall: status.History.ClosestCall}
+	for _, lost := range status.Losses {
+		if loss.IsStall(lost) {
+			margin.Timeouts++
+		}
+	}
+	return margin
 }
 
 // Exposure is what each fault does. Of a controller with several locks, it is the worst.
@@ -102,7 +128,7 @@ func Assess(s *snapshot.Snapshot, guard Guarding) *Assessment {
 	if len(leaders) == 0 {
 		return nil
 	}
-	return &Assessment{Guard: guard, Exposure: exposureOf(leaders), Stretch: optionOf(s, leaders)}
+	return &Assessment{Guard: guard, Exposure: exposureOf(leaders), Stretch: optionOf(s, leaders), Margin: marginOf(&s.Guard.Status)}
 }
 
 // withOwnAccess notes that a target may update the locks that it holds, which only a guard's operator would otherwise check.
