@@ -123,7 +123,7 @@ func (l leader) tolerance() Tolerance {
 	case match.LeadsOnRead || l.e.Fabric8 || l.e.JavaClient:
 		t.Unknown = "its election library is not client-go, and gives up by other rules"
 	case l.bridged:
-		survives, ends := behindBridge(l.own, l.recorded)
+		survives, ends := BehindBridge(l.own, l.recorded)
 		t.SurvivesSeconds, t.EndsSeconds = roundDown(survives), roundUp(ends)
 	default:
 		own := l.own

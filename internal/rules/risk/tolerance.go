@@ -94,9 +94,9 @@ func survived(t knob.Timings) time.Duration {
 // fatal also follows client-go, whose next renewal begins at most a retry period into a stall. A renew deadline is shorter than the lease.
 func fatal(t knob.Timings) time.Duration { return longestRetry(t) + cmp.Or(t.Renew, t.Lease) }
 
-// behindBridge is for a controller with these timings of its own. The bridge's cover runs from the last renewal, up to a
+// BehindBridge is for a controller with these timings of its own. The bridge's cover runs from the last renewal, up to a
 // retry period before the stall. The controller's own deadline runs only after it.
-func behindBridge(own knob.Timings, recorded time.Duration) (survives, ends time.Duration) {
+func BehindBridge(own knob.Timings, recorded time.Duration) (survives, ends time.Duration) {
 	least, most := ledger.Cover(recorded, own.Lease)
 	return max(0, least-longestRetry(own)-callTime), most + callTime + fatal(own)
 }
