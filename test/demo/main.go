@@ -1,4 +1,4 @@
-// Demo causes two incidents on a throwaway cluster, and narrates them as LeaseGuard repairs them.
+// Demo takes a few controllers on a throwaway cluster through a risk report, two incidents, planned maintenance and their history.
 package main
 
 import (
@@ -50,8 +50,11 @@ func run(ctx context.Context) (err error) {
 	}); err != nil {
 		return err
 	}
-	if err := orphanedLock(ctx, s); err != nil {
-		return err
+	began := time.Now()
+	for _, act := range []func(context.Context, *stage) error{knowTheRisk, orphanedLock, unplannedStall, plannedMaintenance} {
+		if err := act(ctx, s); err != nil {
+			return err
+		}
 	}
-	return apiStalls(ctx, s)
+	return readTheHistory(ctx, s, began)
 }

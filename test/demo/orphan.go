@@ -15,11 +15,10 @@ import (
 )
 
 func orphanedLock(ctx context.Context, s *stage) error {
-	w := fixture.LeaderForLife{MaxBackoff: time.Second}.Workload(namespace, "tuning-operator")
-	holder, guard := w.Pod("tuning-operator-old"), w.Guard()
-	guard.Spec.Mode = v1alpha1.ModeObserve
+	w := fixture.LeaderForLife{MaxBackoff: time.Second}.Workload(namespace, "tuner")
+	holder, guard := w.Pod("tuner-old"), guardOf(w)
 
-	return play(ctx, "Incident 1: a leader-for-life lock outlives its holder",
+	return play(ctx, "2. A leader-for-life lock outlives its holder",
 		s.tell("A pod takes the lock with operator-lib's leader.Become",
 			func(ctx context.Context) error { return w.Create(ctx, s.client, holder) },
 			s.untilLogged(w, fixture.LogBecameLeader, 1)),
@@ -34,19 +33,16 @@ func orphanedLock(ctx context.Context, s *stage) error {
 				}
 				return fmt.Errorf("the holder is %s", holder.Status.Phase)
 			})),
-		s.tell("A LeaseGuard is created, at first only to observe",
-			func(ctx context.Context) error { return s.client.Create(ctx, guard) },
+		s.tell("The policy has found this controller too",
 			s.untilStatus(guard, func(status *v1alpha1.LeaseGuardStatus) bool { return len(status.Findings) > 0 })),
 		quote(func() string { return guard.Status.Findings[0].Message }),
-		s.show("get", "leaseguards"),
-		s.show("patch", "leaseguard", guard.Name, "--type=merge", `--patch={"spec":{"mode":"Enforce"}}`),
+		s.show("patch", "leaseguardpolicy", policyName, "--type=merge", `--patch={"spec":{"template":{"mode":"Enforce"}}}`),
 		s.tell("LeaseGuard deletes the lock, and the successor leads",
 			s.untilLogged(w, fixture.LogBecameLeader, 2),
 			s.untilStatus(guard, func(status *v1alpha1.LeaseGuardStatus) bool {
 				return len(status.Actions) > 0 && meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionLeaderElected)
 			})),
 		quote(func() string { return guard.Status.Actions[0].Message }),
-		s.show("get", "leaseguards"),
 	)
 }
 

@@ -3,13 +3,16 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
+	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/cli"
 	"leaseguard.io/leaseguard/test/cluster"
 	"leaseguard.io/leaseguard/test/system"
 )
@@ -94,15 +97,33 @@ func (s *stage) untilStatus(guard *v1alpha1.LeaseGuard, holds func(*v1alpha1.Lea
 func (s *stage) show(args ...string) step {
 	return func(ctx context.Context) error {
 		out, err := s.Kubectl(ctx, args...)
-		words := slices.Clone(args)
-		for i, word := range words {
-			if strings.ContainsAny(word, ` "`) {
-				words[i] = "'" + word + "'"
-			}
-		}
-		fmt.Printf("\n  $ kubectl %s\n  %s\n\n", strings.Join(words, " "), strings.ReplaceAll(strings.TrimSpace(out), "\n", "\n  "))
+		printCommand(args)
+		fmt.Printf("%s\n\n", strings.TrimSpace(out))
 		return err
 	}
+}
+
+// plugin is show for the kubectl plugin, which must exit with this code.
+func (s *stage) plugin(want int, args ...string) step {
+	return func(ctx context.Context) error {
+		printCommand(append([]string{"leaseguard"}, args...))
+		commandLine := append([]string{"kubectl-leaseguard", "--kubeconfig", s.Kubeconfig(), "--namespace", namespace}, args...)
+		code := cli.Run(ctx, commandLine, genericiooptions.IOStreams{Out: os.Stdout, ErrOut: os.Stdout})
+		if fmt.Println(); code != want {
+			return fmt.Errorf("kubectl leaseguard %s exited with %d, not %d", args[0], code, want)
+		}
+		return nil
+	}
+}
+
+func printCommand(args []string) {
+	words := slices.Clone(args)
+	for i, word := range words {
+		if strings.ContainsAny(word, ` "`) {
+			words[i] = "'" + word + "'"
+		}
+	}
+	fmt.Printf("\n$ kubectl %s\n", strings.Join(words, " "))
 }
 
 // quote prints something that the guard says.
