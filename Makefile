@@ -94,7 +94,7 @@ e2e-install: ## Install or update the operator and the fixtures in E2E_CLUSTER
 	go run ./test/cluster/dev install '$(E2E_CLUSTER)'
 
 .PHONY: demo
-demo: ## Cause two incidents on a throwaway cluster and watch LeaseGuard repair them
+demo: ## Take controllers on a throwaway cluster through a risk report, two incidents, maintenance and their history
 	go build -o bin/demo ./test/demo
 	@exec bin/demo
 

@@ -125,6 +125,8 @@ func marginText(m *risk.Margin) string {
 		return "timed out"
 	case m.Timeouts > 1:
 		return fmt.Sprintf("timed out %d times", m.Timeouts)
+	case m.Unwatched.Duration > 0:
+		return fmt.Sprintf("up to %.0fs", m.Unwatched.Seconds())
 	case m.ClosestCall == nil:
 		return "no gap"
 	case m.ClosestCall.Limit == nil:

@@ -93,6 +93,9 @@ func TestScaleCommands(t *testing.T) {
 			beside(all, []string{"status", "-A"}, []string{"get", "leaseguards", "-A"})
 			beside(one, []string{"doctor", in, "deployment/" + one[0].Name}, []string{"describe", "deployment", in, one[0].Name})
 			beside(all, []string{"doctor", "-A"}, []string{"get", "pods,configmaps,leases", "-A", "-o", "json"})
+			// In a narrower chart the names would be shortened.
+			t.Setenv("COLUMNS", "120")
+			beside(all, []string{"history", "-A"}, []string{"get", "leaseguards", "-A", "-o", "json"})
 
 			t.Logf("a scrape of %d series: %s", len(operator.scrape()), medianOf(9, func() { operator.fetchMetrics() }))
 			t.Logf("from a pause to its status: %s", c.timeStatus(one[0].Guard(), func(guard *v1alpha1.LeaseGuard) error {

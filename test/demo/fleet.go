@@ -15,18 +15,14 @@ import (
 // The controllers. Legacy has no flags for its timings, so nothing but the bridge could stretch it.
 var (
 	manager = fixture.ControllerManager{}.Workload(namespace, "manager")
-	storage = fixture.Elector{ReleaseOnExit: true, Election: fixture.Election{LeaseDuration: time.Minute, RenewDeadline: 40 * time.Second, RetryPeriod: 2 * time.Second}}.Workload(namespace, "storage")
+	storage = fixture.Elector{ReleaseOnExit: true, Election: fixture.Election{LeaseDuration: 70 * time.Second, RenewDeadline: 50 * time.Second, RetryPeriod: 2 * time.Second}}.Workload(namespace, "storage")
 	legacy  = fixture.Elector{}.Workload(namespace, "legacy")
 )
 
 const policyName = "default"
 
-// guardOf names the guard that the policy makes for a Deployment.
-func guardOf(w fixture.Workload) *v1alpha1.LeaseGuard {
-	return &v1alpha1.LeaseGuard{ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: w.Name + "-deployment"}}
-}
-
 func knowTheRisk(ctx context.Context, s *stage) error {
+	const tooWeak = 3
 	policy := &v1alpha1.LeaseGuardPolicy{ObjectMeta: metav1.ObjectMeta{Name: policyName}}
 	policy.Spec.Template.Stretch = v1alpha1.StretchTemplate{AfterTimeouts: 1, Standbys: v1alpha1.StandbysHonorRecord}
 	all := []fixture.Workload{manager, storage, legacy}
@@ -40,17 +36,17 @@ func knowTheRisk(ctx context.Context, s *stage) error {
 			func(ctx context.Context) error { return s.client.Create(ctx, policy) },
 			each(all, s.untilLed)),
 		s.show("get", "leaseguardpolicies"),
-		s.plugin(0, "doctor"),
+		s.plugin(tooWeak, "doctor", "--survive=30s"),
 	)
 }
 
 func unplannedStall(ctx context.Context, s *stage) error {
-	guard := guardOf(manager)
+	guard := manager.PolicyGuard()
 	return play(ctx, "3. An API stall restarts the controllers that the report named",
-		s.tell("The API server freezes for 20 s", s.stall(20*time.Second)),
+		s.tell("The API server freezes for 30 s", s.stall(30*time.Second)),
 		s.tell("manager and legacy exit, and storage leads on",
 			each([]fixture.Workload{manager, legacy}, func(w fixture.Workload) step {
-				return s.untilStatus(guardOf(w), func(status *v1alpha1.LeaseGuardStatus) bool { return status.Timeouts > 0 })
+				return s.untilStatus(w.PolicyGuard(), func(status *v1alpha1.LeaseGuardStatus) bool { return status.Timeouts > 0 })
 			}),
 			s.untilRenewing(storage), s.neverRestarted(storage)),
 		s.tell("This policy stretches after one timeout. LeaseGuard lengthens manager's deadlines, and verifies them on the Lease",
@@ -64,7 +60,7 @@ func unplannedStall(ctx context.Context, s *stage) error {
 
 func plannedMaintenance(ctx context.Context, s *stage) error {
 	const notAllReady = 2
-	except := "--except=" + guardOf(legacy).Name
+	except := "--except=" + legacy.PolicyGuard().Name
 	return play(ctx, "4. Planned maintenance",
 		s.plugin(notAllReady, "maintenance", "prepare", "--for=10m", "--dry-run"),
 		s.plugin(0, "maintenance", "prepare", "--for=10m", except),
@@ -73,7 +69,7 @@ func plannedMaintenance(ctx context.Context, s *stage) error {
 			each([]fixture.Workload{manager, storage}, func(w fixture.Workload) step {
 				return func(ctx context.Context) error { return inTurn(ctx, []step{s.untilRenewing(w), s.neverRestarted(w)}) }
 			}),
-			s.untilStatus(guardOf(legacy), func(status *v1alpha1.LeaseGuardStatus) bool { return status.Timeouts > 1 })),
+			s.untilStatus(legacy.PolicyGuard(), func(status *v1alpha1.LeaseGuardStatus) bool { return status.Timeouts > 1 })),
 		s.plugin(0, "maintenance", "end", except),
 	)
 }
@@ -100,7 +96,7 @@ func (s *stage) stall(length time.Duration) step {
 }
 
 func (s *stage) untilLed(w fixture.Workload) step {
-	return s.untilStatus(guardOf(w), func(status *v1alpha1.LeaseGuardStatus) bool {
+	return s.untilStatus(w.PolicyGuard(), func(status *v1alpha1.LeaseGuardStatus) bool {
 		return meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionLeaderElected)
 	})
 }

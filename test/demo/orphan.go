@@ -16,7 +16,7 @@ import (
 
 func orphanedLock(ctx context.Context, s *stage) error {
 	w := fixture.LeaderForLife{MaxBackoff: time.Second}.Workload(namespace, "tuner")
-	holder, guard := w.Pod("tuner-old"), guardOf(w)
+	holder, guard := w.Pod("tuner-old"), w.PolicyGuard()
 
 	return play(ctx, "2. A leader-for-life lock outlives its holder",
 		s.tell("A pod takes the lock with operator-lib's leader.Become",

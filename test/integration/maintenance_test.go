@@ -102,6 +102,24 @@ var _ = Describe("kubectl leaseguard maintenance", Label("plugin"), func() {
 		Expect(run(ctx, "end")).To(exit(0, "1 of 1 ended."))
 	})
 
+	It("opens a window on a policy's guard, which an edit of the policy leaves open", func(ctx context.Context) {
+		w := fixture.Elector{Election: patient}.Workload(s.namespace, "app")
+		policy := createPolicy(ctx, fixture.Policy(s.namespace, v1alpha1.GuardTemplate{Stretch: v1alpha1.StretchTemplate{Standbys: v1alpha1.StandbysHonorRecord}}))
+		create(ctx, w.RBAC()...)
+		s.add(ctx, w, w.Deployment(1))
+		guard := w.PolicyGuard()
+		Eventually(ctx, s.playing(guard)).Should(match.Led())
+		Expect(run(ctx, "prepare", "--for=1h")).To(exit(2, "only observing"))
+
+		change(ctx, policy, func() { policy.Spec.Template.Mode = v1alpha1.ModeEnforce })
+		Eventually(ctx, s.playing(guard)).Should(HaveField("Spec.Mode", v1alpha1.ModeEnforce))
+		Expect(run(ctx, "prepare", "--for=1h")).To(exit(0, "1 of 1 ready"))
+		change(ctx, policy, func() { policy.Spec.Template.Stretch.AfterTimeouts = 5 })
+		Eventually(ctx, s.playing(guard)).Should(And(
+			HaveField("Spec.Stretch.AfterTimeouts", BeEquivalentTo(5)), HaveField("Annotations", HaveKey(v1alpha1.StretchUntilAnnotation)), match.Stretched()))
+		Expect(run(ctx, "end")).To(exit(0, "1 of 1 ended."))
+	})
+
 	It("ends a stretch that timeouts started only when told to relax", func(ctx context.Context) {
 		guard := guarded(ctx, "app", nil)
 		changeStatus(ctx, guard, func() {

@@ -33,6 +33,8 @@ type Margin struct {
 	Since metav1.Time `json:"since"`
 	// ClosestCall is absent if no gap in renewals was long enough to be recorded.
 	ClosestCall *v1alpha1.ClosestCall `json:"closestCall,omitempty"`
+	// Unwatched is the longest time in which it led through a stall that hid its renewals, if that exceeds the closest call.
+	Unwatched metav1.Duration `json:"unwatched,omitzero"`
 	// Timeouts counts the recent stalls that it did not survive.
 	Timeouts int `json:"timeouts"`
 }
@@ -42,6 +44,11 @@ func marginOf(status *v1alpha1.LeaseGuardStatus) *Margin {
 		return nil
 	}
 	margin := &Margin{Since: status.History.Since, ClosestCall: status.History.ClosestCall}
+	for _, e := range status.History.Episodes {
+		if e.Type == v1alpha1.EpisodeKeptLeading && (margin.ClosestCall == nil || e.Length() > margin.ClosestCall.Gap.Duration) {
+			margin.Unwatched.Duration = max(margin.Unwatched.Duration, e.Length())
+		}
+	}
 	for _, lost := range status.Losses {
 		if loss.IsStall(lost) {
 			margin.Timeouts++

@@ -203,3 +203,15 @@ func TestHowItCouldBeStretched(t *testing.T) {
 		})
 	}
 }
+
+func TestAStallThatHidTheRenewalsCountsAsAPossibleNearMiss(t *testing.T) {
+	g, now := NewWithT(t), time.Now()
+	status := &v1alpha1.LeaseGuardStatus{History: v1alpha1.History{Since: metav1.NewTime(now.Add(-time.Hour)), Episodes: []v1alpha1.Episode{
+		{Type: v1alpha1.EpisodeKeptLeading, From: metav1.NewTime(now.Add(-time.Minute)), To: metav1.NewTime(now)},
+	}}}
+	g.Expect(marginOf(status).Unwatched.Duration).To(Equal(time.Minute))
+	status.History.ClosestCall = &v1alpha1.ClosestCall{Gap: metav1.Duration{Duration: 9 * time.Second}}
+	g.Expect(marginOf(status).Unwatched.Duration).To(Equal(time.Minute))
+	status.History.ClosestCall.Gap.Duration = 63 * time.Second
+	g.Expect(marginOf(status).Unwatched).To(BeZero(), "a longer gap was seen")
+}
