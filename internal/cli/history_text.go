@@ -23,7 +23,7 @@ var stallOutcomes = []struct {
 	{v1alpha1.EpisodeLost, "Lost leadership"},
 	{v1alpha1.EpisodeSurvivedStretched, "Survived, stretched"},
 	{v1alpha1.EpisodeSurvived, "Survived"},
-	{v1alpha1.EpisodeKeptLeading, "Kept leading"},
+	{v1alpha1.EpisodeKeptLeading, "Kept leading, with its renewals unseen"},
 	{v1alpha1.EpisodeNotObserved, "No gap or loss on record"},
 }
 
