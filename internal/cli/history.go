@@ -56,7 +56,7 @@ func (h *historyCommand) run(cmd *cobra.Command, args []string) error {
 	case len(found.guards) == 0 && name != "":
 		return found.missing(name)
 	case len(found.guards) == 0 && h.output == formatText:
-		fmt.Fprintf(h.ErrOut, "No guards found %s, and only a guard keeps a history. `kubectl leaseguard discover` writes them.\n", where(found.namespace))
+		fmt.Fprintf(h.ErrOut, "No guards found %s, and only a guard keeps a history. A LeaseGuardPolicy makes guards, and `kubectl leaseguard discover` prints them.\n", where(found.namespace))
 		return nil
 	}
 	sources, err := h.sources(cmd.Context(), found)

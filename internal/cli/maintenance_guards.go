@@ -110,7 +110,7 @@ func (g *guardChoice) list(ctx context.Context) ([]*v1alpha1.LeaseGuard, error) 
 		return len(g.names) > 0 && !named(guard, g.names...) || named(guard, g.except...)
 	})
 	if err == nil && len(guards) == 0 {
-		err = fmt.Errorf("no guard is chosen %s. `kubectl leaseguard discover` writes guards", g.where())
+		err = fmt.Errorf("no guard is chosen %s. A LeaseGuardPolicy makes guards, and `kubectl leaseguard discover` prints them", g.where())
 	}
 	return guards, err
 }

@@ -22,6 +22,8 @@ const (
 	roundTime = time.Minute
 	// passingFailure is how long a failure that may pass is given to do so.
 	passingFailure = 10 * time.Second
+	// longWait is more than a healthy rollout takes.
+	longWait = 30 * time.Second
 	// lockWait is how long a round watches a lock whose holder it cannot otherwise confirm.
 	lockWait       = 20 * time.Second
 	parallelWrites = 8
@@ -55,6 +57,7 @@ func (c *campaign) pursue(ctx context.Context) (Maintenance, error) {
 	progress := newProgress(c.ErrOut)
 	defer progress.show("")
 	c.asked = map[types.UID]bool{}
+	var waits waitReport
 	deadline, lastWait := time.Now().Add(c.timeout), time.Now()
 	for first := true; ; first = false {
 		last := c.dryRun || !time.Now().Before(deadline)
@@ -71,7 +74,7 @@ func (c *campaign) pursue(ctx context.Context) (Maintenance, error) {
 			return result, nil
 		case len(waiting) > 0:
 			lastWait = time.Now()
-			progress.step(fmt.Sprintf("Waiting for %d of %d guards, such as %s/%s...", len(waiting), len(result.Guards), waiting[0].Namespace, waiting[0].Name))
+			waits.tell(progress, waiting, len(result.Guards), lastWait)
 		}
 		select {
 		case <-ctx.Done():
@@ -79,6 +82,26 @@ func (c *campaign) pursue(ctx context.Context) (Maintenance, error) {
 		case <-time.After(roundInterval):
 		}
 	}
+}
+
+// waitReport says whom a command waits for.
+type waitReport struct {
+	line      string
+	since     time.Time
+	explained bool
+}
+
+// tell adds the reason, once, when nothing has moved for a while. Some waits would otherwise last until the timeout without a word.
+func (w *waitReport) tell(progress *progress, waiting []GuardState, guards int, now time.Time) {
+	name := waiting[0].Namespace + "/" + waiting[0].Name
+	line := fmt.Sprintf("Waiting for %d of %d guards, such as %s...", len(waiting), guards, name)
+	if line != w.line {
+		*w = waitReport{line: line, since: now}
+	} else if !w.explained && now.Sub(w.since) >= longWait {
+		w.explained = true
+		progress.note(name + ": " + waiting[0].Message)
+	}
+	progress.step(line)
 }
 
 // round judges by the guards' status. It reads pods and locks only once that leaves nothing to wait for, or for the last time.

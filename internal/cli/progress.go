@@ -44,3 +44,11 @@ func (p *progress) step(text string) {
 	}
 	p.show(text)
 }
+
+// note prints text that stays, above the line.
+func (p *progress) note(text string) {
+	line := p.last
+	p.show("")
+	fmt.Fprint(p.out, safeLines(text, ""))
+	p.show(line)
+}
