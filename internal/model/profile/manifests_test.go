@@ -48,6 +48,10 @@ func TestAPodFromItsProjectsOwnManifest(t *testing.T) {
 			"argocd-applicationset-controller if-held(Lease:58ac56fa.applicationsets.argoproj.io) 15/10/2s honours",
 		},
 		{
+			"quay.io/argoproj/argocd:v2.9.0 argocd-applicationset-controller --enable-leader-election",
+			"argocd-applicationset-controller if-held(Lease:58ac56fa.applicationsets.argoproj.io ConfigMap:58ac56fa.applicationsets.argoproj.io) 15/10/2s",
+		},
+		{
 			"CILIUM_K8S_NAMESPACE=metadata.namespace CILIUM_DEBUG=configMapKey quay.io/cilium/operator-generic:v1.20.1" + digest +
 				" cilium-operator-generic --config-dir=/tmp/cilium/config-map --debug=$(CILIUM_DEBUG)",
 			"cilium-operator Lease:cilium-operator-resource-lock ?/?/?s knobs honours",

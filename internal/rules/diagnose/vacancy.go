@@ -182,6 +182,8 @@ func whyNotReleased(s *snapshot.Snapshot, e *snapshot.Election) string {
 		return "The guard's spec does not let LeaseGuard release a Lease."
 	case e.Certainty != snapshot.Known:
 		return "No log shows which of the pod's containers held the Lease. Name it in spec.locks[].container, so that LeaseGuard can release it."
+	case e.Kind == v1alpha1.KindLease && s.MissingProof(e) != "":
+		return "LeaseGuard cannot release it, since " + s.MissingProof(e) + "."
 	}
 	return "LeaseGuard releases a Lease only once it has proof that the holder has stopped."
 }

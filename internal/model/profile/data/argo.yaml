@@ -44,7 +44,9 @@
   images: [argoproj/argocd]
   runs: argocd-applicationset-controller
   # Its manifest takes the switch from a key that its ConfigMap lacks by default.
-  locks: [{name: 58ac56fa.applicationsets.argoproj.io, ifHeld: true}]
+  locks:
+  - {name: 58ac56fa.applicationsets.argoproj.io, ifHeld: true}
+  - {kind: ConfigMap, name: 58ac56fa.applicationsets.argoproj.io, ifHeld: true, before: 2.10.0-0}
   election: {enabledBy: [--enable-leader-election, ARGOCD_APPLICATIONSET_CONTROLLER_ENABLE_LEADER_ELECTION], offByDefault: true}
   defaults: [{lease: 15s, renew: 10s, retry: 2s}]
   honorsRecord: {since: 2.12.0}
