@@ -10,9 +10,9 @@
     retryPeriod: --leader-elect-retry-period
     format: Duration
   honorsRecord: &honors {since: 1.5.0}
-  neverReleases: &keeps {before: 1.15.0-0}
+  neverReleases: &keeps {before: 1.16.0-0}
   sources:
-  - {repository: kubernetes-sigs/cluster-api, refs: [v1.0.0..v1.14.0], paths: [main.go, core/main.go, go.mod]}
+  - {repository: kubernetes-sigs/cluster-api, refs: [v1.0.0..v1.15.1], paths: [main.go, core/main.go, go.mod]}
 
 - name: cluster-api-kubeadm-bootstrap
   since: 1.0.0
@@ -28,7 +28,7 @@
   refreshesTokens: {since: 1.1.5}
   sources:
   - repository: kubernetes-sigs/cluster-api
-    refs: [v1.0.0..v1.14.0]
+    refs: [v1.0.0..v1.15.1]
     paths: [bootstrap/kubeadm/main.go, bootstrap/kubeadm/internal/controllers/kubeadmconfig_controller.go, go.mod]
 
 - name: cluster-api-kubeadm-control-plane
@@ -41,7 +41,7 @@
   honorsRecord: *honors
   neverReleases: *keeps
   sources:
-  - {repository: kubernetes-sigs/cluster-api, refs: [v1.0.0..v1.14.0], paths: [controlplane/kubeadm/main.go, go.mod]}
+  - {repository: kubernetes-sigs/cluster-api, refs: [v1.0.0..v1.15.1], paths: [controlplane/kubeadm/main.go, go.mod]}
 
 - name: cluster-api-aws
   since: 1.2.0

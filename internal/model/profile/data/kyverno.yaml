@@ -10,13 +10,13 @@
     renew: {factor: 5}
     retry: {factor: 1}
   honorsRecord: {since: 1.10.0}
-  neverReleases: {since: 1.10.0, before: 1.20.0-0}
+  neverReleases: {since: 1.10.0, before: 1.21.0-0}
   charts:
   - name: kyverno
     values:
       --leaderElectionRetryPeriod: admissionController.container.extraArgs.leaderElectionRetryPeriod
   sources:
-  - {repository: kyverno/kyverno, refs: [v1.10.0..v1.19.0], paths: [cmd/kyverno/main.go, pkg/leaderelection, go.mod]}
+  - {repository: kyverno/kyverno, refs: [v1.10.0..v1.20.0], paths: [cmd/kyverno/main.go, pkg/leaderelection, go.mod]}
   - {repository: kyverno/kyverno, refs: [v1.19.0], paths: [charts/kyverno]}
 
 - name: kyverno-background-controller
@@ -26,13 +26,13 @@
   defaults: [{lease: 12s, renew: 10s, retry: 2s}]
   derived: *derived
   honorsRecord: {since: 1.10.0}
-  neverReleases: {since: 1.10.0, before: 1.20.0-0}
+  neverReleases: {since: 1.10.0, before: 1.21.0-0}
   charts:
   - name: kyverno
     values:
       --leaderElectionRetryPeriod: backgroundController.extraArgs.leaderElectionRetryPeriod
   sources:
-  - {repository: kyverno/kyverno, refs: [v1.10.0..v1.19.0], paths: [cmd/background-controller/main.go, pkg/leaderelection, go.mod]}
+  - {repository: kyverno/kyverno, refs: [v1.10.0..v1.20.0], paths: [cmd/background-controller/main.go, pkg/leaderelection, go.mod]}
   - {repository: kyverno/kyverno, refs: [v1.19.0], paths: [charts/kyverno]}
 
 - name: kyverno-cleanup-controller
@@ -42,13 +42,13 @@
   defaults: [{lease: 12s, renew: 10s, retry: 2s}]
   derived: *derived
   honorsRecord: {since: 1.10.0}
-  neverReleases: {since: 1.10.0, before: 1.20.0-0}
+  neverReleases: {since: 1.10.0, before: 1.21.0-0}
   charts:
   - name: kyverno
     values:
       --leaderElectionRetryPeriod: cleanupController.extraArgs.leaderElectionRetryPeriod
   sources:
-  - {repository: kyverno/kyverno, refs: [v1.10.0..v1.19.0], paths: [cmd/cleanup-controller/main.go, pkg/leaderelection, go.mod]}
+  - {repository: kyverno/kyverno, refs: [v1.10.0..v1.20.0], paths: [cmd/cleanup-controller/main.go, pkg/leaderelection, go.mod]}
   - {repository: kyverno/kyverno, refs: [v1.19.0], paths: [charts/kyverno]}
 
 - name: kyverno-reports-controller
@@ -58,11 +58,11 @@
   defaults: [{lease: 12s, renew: 10s, retry: 2s}]
   derived: *derived
   honorsRecord: {since: 1.10.0}
-  neverReleases: {since: 1.10.0, before: 1.20.0-0}
+  neverReleases: {since: 1.10.0, before: 1.21.0-0}
   charts:
   - name: kyverno
     values:
       --leaderElectionRetryPeriod: reportsController.extraArgs.leaderElectionRetryPeriod
   sources:
-  - {repository: kyverno/kyverno, refs: [v1.10.0..v1.19.0], paths: [cmd/reports-controller/main.go, pkg/leaderelection, go.mod]}
+  - {repository: kyverno/kyverno, refs: [v1.10.0..v1.20.0], paths: [cmd/reports-controller/main.go, pkg/leaderelection, go.mod]}
   - {repository: kyverno/kyverno, refs: [v1.19.0], paths: [charts/kyverno]}

@@ -31,9 +31,9 @@
   election: {enabledBy: [--enable-leader-election]}
   defaults: [{lease: 15s, renew: 10s, retry: 2s}]
   honorsRecord: {since: 2.8.1}
-  neverReleases: {before: 3.6.0-0}
+  neverReleases: {before: 3.9.0-0}
   sources:
-  - {repository: kubernetes-sigs/aws-load-balancer-controller, refs: [v2.0.0..v3.5.0], paths: [pkg/config/runtime_config.go, go.mod]}
+  - {repository: kubernetes-sigs/aws-load-balancer-controller, refs: [v2.0.0..v3.8.0], paths: [pkg/config/runtime_config.go, go.mod]}
 
 - name: consul-connect-injector
   since: 1.1.0
@@ -46,13 +46,13 @@
   - {lease: 90s, renew: 60s, retry: 15s, since: 1.9.3}
   - {lease: 15s, renew: 10s, retry: 2s}
   honorsRecord: {since: 1.4.2}
-  neverReleases: {before: 2.1.0-0}
+  neverReleases: {before: 2.2.0-0}
   fixes:
   - {before: 1.7.12, text: consul-k8s 1.7.12 raises the renew deadline from 10s to 60s.}
   - {since: 1.8.0-0, before: 1.8.10, text: consul-k8s 1.8.10 raises the renew deadline from 10s to 60s.}
   - {since: 1.9.0-0, before: 1.9.3, text: consul-k8s 1.9.3 raises the renew deadline from 10s to 60s.}
   sources:
-  - {repository: hashicorp/consul-k8s, refs: [v1.1.0..v2.0.3], paths: [control-plane/subcommand/inject-connect, control-plane/go.mod]}
+  - {repository: hashicorp/consul-k8s, refs: [v1.1.0..v2.1.1], paths: [control-plane/subcommand/inject-connect, control-plane/go.mod]}
 
 - name: ingress-nginx
   since: 1.3.1

@@ -72,9 +72,9 @@
   election: {enabledBy: [--enable-leader-election]}
   defaults: [{lease: 15s, renew: 10s, retry: 2s}]
   honorsRecord: {since: 2.9.0}
-  neverReleases: {before: 3.6.0-0}
+  neverReleases: {before: 3.7.0-0}
   sources:
-  - {repository: elastic/cloud-on-k8s, refs: [v2.9.0..v3.5.0], paths: [cmd/manager/main.go, go.mod]}
+  - {repository: elastic/cloud-on-k8s, refs: [v2.9.0..v3.6.0], paths: [cmd/manager/main.go, go.mod]}
 
 - name: external-secrets
   since: 0.6.0
@@ -148,10 +148,10 @@
     retryPeriod: KEDA_OPERATOR_LEADER_ELECTION_RETRY_PERIOD
     format: Duration
   honorsRecord: {since: 2.11.0}
-  neverReleases: {before: 2.21.0-0}
+  neverReleases: {before: 2.22.0-0}
   charts: [{name: keda, list: env}]
   sources:
-  - {repository: kedacore/keda, refs: [v2.8.0..v2.20.2], paths: [cmd/operator/main.go, go.mod]}
+  - {repository: kedacore/keda, refs: [v2.8.0..v2.21.2], paths: [cmd/operator/main.go, go.mod]}
   - {repository: kedacore/charts, refs: [1444d00], paths: [keda]}
 
 # An OpenShift release names its images by digest alone, in one repository.
