@@ -131,6 +131,10 @@ func TestAPodFromItsProjectsOwnManifest(t *testing.T) {
 			"olm-operator-controller Lease:9c4404e7.operatorframework.io 137/107/26s honours",
 		},
 		{"quay.io/operator-framework/catalogd:v1.11.0 ./catalogd --leader-elect", "olm-catalogd Lease:catalogd-operator-lock 137/107/26s honours"},
+		{
+			"public.ecr.aws/csi-components/csi-external-health-monitor-controller:v0.19.0 --leader-election=true",
+			"csi-health-monitor external-health-monitor-leader-* 15/10/5s knobs honours",
+		},
 		{"public.ecr.aws/csi-components/csi-provisioner:v6.3.0-eksbuild.4 --leader-election=true", "csi-provisioner 15/10/5s knobs honours"},
 	} {
 		t.Run(tt.want, func(t *testing.T) {

@@ -70,6 +70,19 @@
   - {repository: kubernetes-csi/external-snapshotter, refs: [v4.2.0..v8.6.0], paths: [cmd/csi-snapshotter, go.mod]}
   - {repository: kubernetes-sigs/aws-ebs-csi-driver, refs: [v1.64.0], paths: [charts/aws-ebs-csi-driver]}
 
+- name: csi-health-monitor
+  since: 0.4.0
+  images: [csi-external-health-monitor-controller]
+  locks: [{name: external-health-monitor-leader-, perCSIDriver: true, namespaceFrom: [--leader-election-namespace]}]
+  election: {enabledBy: [--leader-election], offByDefault: true}
+  defaults: [{lease: 15s, renew: 10s, retry: 5s}]
+  knobs: *knobs
+  honorsRecord: {since: 0.9.0}
+  charts: [{name: aws-ebs-csi-driver, list: sidecars.healthMonitor.additionalArgs}]
+  sources:
+  - {repository: kubernetes-csi/external-health-monitor, refs: [v0.4.0..v0.19.0], paths: [cmd/csi-external-health-monitor-controller, deploy, go.mod]}
+  - {repository: kubernetes-sigs/aws-ebs-csi-driver, refs: [8754493b], paths: [charts/aws-ebs-csi-driver]}
+
 - name: snapshot-controller
   since: 4.2.0
   images: [sig-storage/snapshot-controller, snapshot-controller]
