@@ -1234,6 +1234,18 @@ spec:
                             so that only the container's log ties the holder to this
                             one.
                           type: boolean
+                        unstartedPods:
+                          description: UnstartedPods were created by PeersUntil, but
+                            had not started while the holder ran. They may have waited
+                            for its volume or its port.
+                          items:
+                            description: |-
+                              UID is a type that holds unique ID values, including UUIDs.  Because we
+                              don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                              intent and helps make sure that UIDs and names do not get conflated.
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
                       required:
                       - lockUID
                       - pod

@@ -93,6 +93,10 @@ type Sighting struct {
 	// A younger one may have inherited its identity.
 	// +optional
 	PeersUntil metav1.Time `json:"peersUntil,omitzero"`
+	// UnstartedPods were created by PeersUntil, but had not started while the holder ran. They may have waited for its volume or its port.
+	// +optional
+	// +listType=atomic
+	UnstartedPods []types.UID `json:"unstartedPods,omitempty"`
 	// Contested is true if another pod may have led under the identity of an unnamed holder. Its Lease is then left to expire.
 	// +optional
 	Contested bool `json:"contested,omitempty"`

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"leaseguard.io/leaseguard/internal/model/electionlog"
 	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/model/workload"
@@ -17,6 +18,8 @@ import (
 const (
 	// acquisitionSlack is how far the estimated time of an acquisition may be off.
 	acquisitionSlack = 5 * time.Second
+	// lateLine is how long after the time that it records an elector may log its acquisition, which a slow API server delays.
+	lateLine = 15 * time.Second
 	// maxSuspects bounds the pods whose logs are read for one term.
 	maxSuspects = 8
 	// logLooks is how often a log is read for an acquisition. An elector renews as soon as it has acquired,
@@ -66,17 +69,17 @@ func (w *Watched) Claims(_ context.Context, s *snapshot.Snapshot, e *snapshot.El
 	pending := false
 	switch id, seen := lock.ParseIdentity(e.Record.Holder), lastSeen(w, s, e); {
 	case seen != nil && seen.Holder == e.Record.Holder && seen.LoggedAcquisition:
-		// A process that started within the second of the last renewal may have inherited the identity, and made it.
+		// A process that started around the last renewal may have inherited the identity, and made it.
 		for _, process := range running(s.Pods, seen.Container) {
-			if gap := e.Record.Renewed.Sub(process.Started); !id.Unique && gap >= 0 && gap < time.Second && process.Started.After(e.Record.Acquired) {
+			if !id.Unique && lock.StartedAroundLastRenewal(e.Record, process.Run) {
 				t.askIfWaiting(process)
 			}
 		}
 	case e.Certainty == snapshot.Known && id.NeedsNoLog(id.Pods(s.Pods)):
 	case !e.History.Renewing || !e.Record.Renewed.After(e.Record.Acquired):
-		// The renewal that follows an acquisition wakes no pass.
+		// The renewal that follows an acquisition wakes no pass. client-go sends it at once, and in a rollout the term may last only a second.
 		if pending = !e.Silent(s.Clock.Now); pending && e.History.Renewing {
-			s.Clock.RequeueAfter(time.Second)
+			s.Clock.RequeueAfter(min(max(s.Clock.Now.Sub(e.History.Changed), 100*time.Millisecond), time.Second))
 		}
 	default:
 		pending = t.askWhoAcquired(s, e, id)
@@ -86,13 +89,19 @@ func (w *Watched) Claims(_ context.Context, s *snapshot.Snapshot, e *snapshot.El
 
 // askWhoAcquired goes on to the next container once one has answered without the line. pending means that more may come soon.
 func (t *termLogs) askWhoAcquired(s *snapshot.Snapshot, e *snapshot.Election, id lock.Identity) (pending bool) {
+	named := len(id.Pods(s.Pods)) > 0
 	// Another library's wording will do where the log only has to rule out a namesake.
-	anyWording := id.Unique && len(id.Pods(s.Pods)) > 0 && e.Certainty == snapshot.Known
+	anyWording := id.Unique && named && e.Certainty == snapshot.Known
+	showsTerm := func(log electionlog.Campaign) bool {
+		// A restart with its pod's name resumes a term at any time. Otherwise a later line may be about another cluster's Lease of this name.
+		after := log.Won.Sub(t.lock.Record.Acquired)
+		return !log.Lost && (after > -time.Second && (named || after < lateLine) || anyWording && log.Led)
+	}
 	acquired, pods := e.History.RenewedAt.Add(e.Record.Acquired.Sub(e.Record.Renewed)), suspects(s, e, id)
 	for _, container := range containersToRead(s, e) {
 		fewest := logLooks
 		for _, process := range running(pods, container) {
-			tries := t.ask(process, false, func(state *logRead) { t.readAcquisition(state, process, acquired, anyWording) })
+			tries := t.ask(process, false, func(state *logRead) { t.readAcquisition(state, process, acquired, showsTerm) })
 			if fewest = min(fewest, tries); tries >= logLooks && container == e.Container && id.NamesOnly(process.Pod) && !id.Is(process.Pod.Name) {
 				t.askIfWaiting(process)
 			}
@@ -177,14 +186,14 @@ func (t *termLogs) add(list *[]lock.Claim, process snapshot.Process, at time.Tim
 
 // readAcquisition takes the time of the acquisition on LeaseGuard's clock. The line must fit both that and the record's own time,
 // since an earlier line may be of an earlier term.
-func (t *termLogs) readAcquisition(state *logRead, process snapshot.Process, acquired time.Time, anyWording bool) {
+func (t *termLogs) readAcquisition(state *logRead, process snapshot.Process, acquired time.Time, showsTerm func(electionlog.Campaign) bool) {
 	answers := 0
 	t.retry(state, func(ctx context.Context) bool {
 		log, _, err := t.w.logs.readCampaign(ctx, process, t.lock.Path(), max(time.Second, time.Since(acquired)+acquisitionSlack))
 		if err != nil {
 			return false
 		}
-		if won := log.Won.After(t.lock.Record.Acquired.Add(-time.Second)) || anyWording && log.Led; !won || log.Lost {
+		if !showsTerm(log) {
 			answers++
 			return answers == logLooks
 		}

@@ -58,6 +58,7 @@ var _ = Describe("A Lease's holder", func() {
 		Eventually(ctx, latest(guard)).Should(And(cannotRelease, HaveField("Status.Locks", ConsistOf(HaveField("LastSeen", BeNil())))))
 	},
 		Entry("by a line from before its term", false, "successfully acquired lease LOCK", 3*time.Second),
+		Entry("by a line from long after its term began", false, "successfully acquired lease LOCK", -time.Minute),
 		Entry("by a line about another Lease", false, "successfully acquired lease LOCK-2", time.Duration(0)),
 		Entry("by the name of a pod whose log shows that it still waits", true, "attempting to acquire leader lease LOCK...", 3*time.Second),
 	)

@@ -32,6 +32,9 @@ func (p *process) runClientGo() {
 			OnStoppedLeading: func() {},
 		},
 	}
+	if w.fleet.Recovers {
+		config.Recovery, config.Lock = &leaderelection.RecoveryConfig{}, recoveringLock{config.Lock, p}
+	}
 	p.logElection("leaderelection.go:257] attempting to acquire leader lease %s/%s...")
 	w.unlocked(func() { leaderelection.RunOrDie(p.working, config) })
 	if p.working.Err() != nil {
@@ -39,6 +42,28 @@ func (p *process) runClientGo() {
 	}
 	if p.logElection("leaderelection.go:297] failed to renew lease %s/%s: context deadline exceeded"); p.pod.bridged {
 		w.tally[bridgedLosses]++
+	}
+}
+
+// recoveringLock follows the Events that client-go records as it closes and opens its write gate.
+type recoveringLock struct {
+	resourcelock.Interface
+	process *process
+}
+
+func (l recoveringLock) RecordEvent(what string) {
+	p, w := l.process, l.process.w
+	w.Lock()
+	defer w.Unlock()
+	switch {
+	case p.working.Err() != nil:
+	case what == "stopped leading":
+		p.logElection(`leaderelection.go:440] "Failed to renew lease" lock="%s/%s" err="context deadline exceeded"`)
+		w.stopsLeading(p)
+	case what == "resumed leading":
+		p.logElection(`leaderelection.go:460] "Successfully recovered lease" lock="%s/%s"`)
+		w.tally[recoveries]++
+		w.startsLeading(p)
 	}
 }
 

@@ -90,6 +90,10 @@ var coincidences = map[string]story{
 	"an API server freezes between two of its heartbeats": {lingering, []fault{
 		at(settled, freezeAPIServer, theLeader, 8*time.Second), at(settled+time.Millisecond, forceDelete, theLeader, 0),
 	}},
+	"a restart resumes the Lease before its start is stamped, and is cut off": {func(f *fleet) {
+		alone(f)
+		f.Identity, f.StartLag = inherited, busyRuntime
+	}, []fault{at(onset, killController, theLeader, 0), at(onset+time.Second, cut, theSamePod, time.Minute)}},
 	"a standby that logs nothing exits as its namesake is cut off": {func(f *fleet) { withNamesake(f); f.QuietLog = true }, []fault{
 		at(onset+time.Minute, cut, theNamesake, time.Minute), at(onset+61*time.Second, killController, aReplica, 0),
 	}},
@@ -118,6 +122,9 @@ func TestCoincidenceForgesNoProof(t *testing.T) {
 var limits = map[string]story{
 	"an API server that renews its Lease lags in its pod cache": {lingering, []fault{
 		at(settled, lagPodCache, theLeader, time.Minute), at(settled, cutNode, theLeader, 45*time.Second),
+	}},
+	"a proxy that prints the leader's log exits as the leader is cut off": {streamedLog, []fault{
+		at(onset, cut, theLeader, time.Minute), at(onset, killProxy, theLeader, 0),
 	}},
 	"a standby's exit is reported as late as the clock was ahead": {func(f *fleet) { f.Bridged = false }, []fault{
 		at(onset, stepClockForward, aStandby, 30*time.Second), at(onset+time.Millisecond, lagStatus, theSamePod, 30*time.Second),

@@ -24,7 +24,7 @@ func TestEachKindOfHolderIsReleased(t *testing.T) {
 			t.Run(name+", "+end, func(t *testing.T) {
 				for seed := range uint64(2 * takes) {
 					s := story{func(f *fleet) { external(f); identity(f) }, []fault{f}}.schedule(seed)
-					s.Length = 2 * time.Minute
+					s.Length, s.Fleet.StartLag = 80*time.Second, busyRuntime*time.Duration(seed%2)
 					result := simulate(t, s)
 					if expectOneLeader(t, result); len(result.terms) < 2 {
 						t.Fatalf("the first leader still leads\n%s", result)
@@ -45,6 +45,8 @@ func TestAnUnnamedLeaderIsFenced(t *testing.T) {
 	}
 }
 
+func streamedLog(f *fleet) { f.Bridged, f.Proxy, f.ProxyStreamsLog = false, true, true }
+
 var (
 	// The outsider gets the Lease, and is cut off as the workload's only candidate exits.
 	anonymousOutsider = story{func(f *fleet) { withNamesake(f); f.Identity = anonymous }, []fault{
@@ -62,10 +64,11 @@ var (
 
 func TestAHolderThatIsOnlyGuessedKeepsItsLease(t *testing.T) {
 	for name, story := range map[string]story{
-		"an outsider with no name":       anonymousOutsider,
-		"an inherited identity":          inheritedAndCutOff,
-		"a proxy's exit, with no log":    quietBesideProxy,
-		"a proxy's exit, with a cut-off": {func(f *fleet) { f.Proxy = true }, []fault{at(onset, cut, theLeader, time.Minute), at(onset+time.Second, killProxy, theLeader, 0)}},
+		"an outsider with no name":                anonymousOutsider,
+		"an inherited identity":                   inheritedAndCutOff,
+		"a proxy's exit, with no log":             quietBesideProxy,
+		"a proxy's exit, with a cut-off":          {func(f *fleet) { f.Proxy = true }, []fault{at(onset, cut, theLeader, time.Minute), at(onset+time.Second, killProxy, theLeader, 0)}},
+		"the exit of a proxy that prints the log": {streamedLog, []fault{at(onset, killProxy, theLeader, 0)}},
 		"a restart that inherits": {func(f *fleet) { f.Replicas, f.Identity = 1, inherited }, []fault{
 			at(onset, lagStatus, theLeader, 8*time.Second), at(onset+time.Second, killController, theLeader, 0), at(onset+8*time.Second, cut, theLeader, time.Minute),
 		}},

@@ -113,7 +113,7 @@ func (p *pod) report() {
 		delay += p.lag
 	}
 	setReady(p.object, p.containerStatus().State.Running != nil)
-	p.reports = append(p.reports, statusReport{*p.object.Status.DeepCopy(), time.Now().Add(delay)})
+	p.reports = append(p.reports, statusReport{*p.object.Status.DeepCopy(), later(time.Now(), p.stampedAt).Add(delay)})
 }
 
 func setReady(object *corev1.Pod, ready bool) {

@@ -44,7 +44,7 @@ func (c apiCall) log() (*http.Response, error) {
 	if i < 0 {
 		return nil, apierrors.NewNotFound(c.collection.resource, c.Name)
 	}
-	if c.query.Get("container") == proxyContainer {
+	if ofProxy := c.query.Get("container") == proxyContainer; ofProxy != c.w.fleet.ProxyStreamsLog {
 		return reply(http.StatusOK, "text/plain", nil), nil
 	}
 	run := n.pods[i].process

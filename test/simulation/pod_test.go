@@ -39,6 +39,8 @@ type pod struct {
 	reports  []statusReport
 	lag      time.Duration
 	lagUntil time.Time
+	// stampedAt is when the runtime notes the container's latest start. The kubelet reports nothing before that.
+	stampedAt time.Time
 }
 
 func (p *pod) String() string {
@@ -108,7 +110,12 @@ func (p *pod) startContainer() {
 		c.RestartCount++
 	}
 	c.ContainerID = fmt.Sprintf("containerd://%s-%d", p, c.RestartCount)
-	c.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: p.node.stamp()}}
+	started := p.node.stamp()
+	if limit := p.w.fleet.StartLag; limit > 0 {
+		lag := upTo(p.w.random, limit)
+		started.Time, p.stampedAt = p.node.now().Add(lag).Truncate(time.Second), time.Now().Add(lag)
+	}
+	c.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: started}}
 	p.object.Status.Phase = corev1.PodRunning
 	p.previous, p.process = p.process, p.startProcess()
 	p.report()

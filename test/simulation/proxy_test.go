@@ -6,7 +6,7 @@ import (
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
-// proxyContainer runs beside the controller, takes no part in the election, and logs nothing.
+// proxyContainer runs beside the controller, takes no part in the election, and logs nothing of its own.
 const proxyContainer = "proxy"
 
 // addProxy makes the proxy the container that LeaseGuard would guess.

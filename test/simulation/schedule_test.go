@@ -51,6 +51,10 @@ type fleet struct {
 	Identity identity
 	// Proxy adds a second container, and the guard does not say which one elects.
 	Proxy bool
+	// ProxyStreamsLog makes the controller log to a file, which the proxy prints.
+	ProxyStreamsLog bool
+	// StartLag is how late the runtime may stamp a container's start.
+	StartLag time.Duration
 	// Reused makes the identity the bare hostname.
 	Reused bool
 	// Namesake adds a candidate outside the workload, with the first replica's hostname.
@@ -65,6 +69,8 @@ type fleet struct {
 	HalfTimeout   bool
 	ReleaseOnExit bool
 	JSON          bool
+	// Recovers makes a leader that cannot renew stop its work, and resume if the Lease is still its own.
+	Recovers bool
 	// QuietLog drops client-go's lines.
 	QuietLog bool
 	// NoLogs means that the API server cannot reach any kubelet.
@@ -98,7 +104,11 @@ type fleet struct {
 
 var stockTimings = knob.Timings{Lease: 15 * time.Second, Renew: 10 * time.Second, Retry: 2 * time.Second}
 
-const defaultDuration = 137 * time.Second
+const (
+	defaultDuration = 137 * time.Second
+	// busyRuntime is the longest lag of a start stamp that was seen on real pods.
+	busyRuntime = 3 * time.Second
+)
 
 type faultKind string
 

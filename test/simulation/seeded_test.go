@@ -21,6 +21,7 @@ func seeded(seed uint64) schedule {
 	r := rand.New(rand.NewPCG(seed, 0))
 	s := schedule{Seed: seed, Fleet: seededFleet(r)}
 	seededIdentity(rand.New(rand.NewPCG(seed, 2)), &s.Fleet)
+	seededProcess(rand.New(rand.NewPCG(seed, 3)), &s.Fleet)
 	kinds := faultKinds(s.Fleet)
 	// Half of the schedules draw on a few kinds alone, which makes a rare combination of those likely.
 	if r.IntN(2) == 0 {
@@ -90,6 +91,12 @@ func seededIdentity(r *rand.Rand, f *fleet) {
 	default:
 		f.Identity = oneOf(r, suffixed, anonymous, anonymous)
 	}
+}
+
+// seededProcess gives a share of the fleets a busy runtime, and a share client-go's recovery.
+func seededProcess(r *rand.Rand, f *fleet) {
+	f.StartLag = oneOf(r, 0, 0, busyRuntime)
+	f.Recovers = f.Elector == clientGo && !f.OldClient && r.IntN(6) == 0
 }
 
 // seededStretch favours the fleets that can be fenced, and their External twins.

@@ -25,6 +25,7 @@ const (
 	refusedWrites         event = "writes refused to a fenced leader that had a successor"
 	deposedPods           event = "pods deleted that had lost the Lease"
 	unnamedReleases       event = "releases of a holder whose identity names no pod"
+	recoveries            event = "leaders that stopped and resumed"
 	standbyRepairs        event = "repairs by the operator's standby"
 )
 
@@ -45,7 +46,7 @@ const (
 
 var expectedEvents = []event{
 	localAcknowledgements, bridgedLosses, refusedTakeovers, mixedHandovers, exitReleases, conflicts, expiredWatches, refusedStatuses, logsRead,
-	fences, refusedWrites, standbyRepairs, unnamedReleases, released + fencing, released + expiry,
+	fences, refusedWrites, standbyRepairs, unnamedReleases, recoveries, released + fencing, released + expiry,
 	released + containerExit, released + podEnd, released + eviction, released + forcedDelete, released + reboot, released + taint,
 	deleted + podEnd, deleted + eviction, deleted + forcedDelete, deleted + reboot, deleted + taint,
 }

@@ -23,7 +23,7 @@ var weakenings = map[string]weakening{
 		[]edit{noSilence, noOutliving, {"rules/repair/exit.go", "return !id.Unique || e.LastSeen.RandomName || e.LastSeen.LoggedAcquisition", "return true"}}, liveHolders[asNamesake], asNamesake,
 	},
 	"a holder with no name is in whichever pod runs": {
-		[]edit{noSilence, noOutliving, {"observe/claims.go", "anyWording && log.Led; !won || log.Lost {", "anyWording && log.Led; !won && false {"}}, anonymousOutsider, asNamesake,
+		[]edit{noSilence, noOutliving, {"observe/claims.go", "if !showsTerm(log) {", "if false {"}}, anonymousOutsider, asNamesake,
 	},
 	"no pod inherits an identity that names none": {
 		[]edit{{"model/lock/successors.go", "if !seen.Unnamed || e.Identity().Unique {", "if true {"}}, inheritedAndCutOff, "",

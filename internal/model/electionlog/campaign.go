@@ -28,7 +28,7 @@ func ReadCampaign(r io.Reader, lock string) (campaign Campaign, err error) {
 		case err != nil:
 		case happened.kind == attempting && campaign.Began.IsZero():
 			campaign.Began = at
-		case happened.kind == acquired:
+		case happened.kind == acquired && happened.has(saysAcquired):
 			campaign.Won = at
 		}
 	})

@@ -19,6 +19,7 @@ func TestACampaignIsDatedOnlyByClientGoLinesThatNameTheLock(t *testing.T) {
 		attempt + second + "successfully acquired lease ns/app-2":                           {Began: began},
 		attempt + second + "LeaderElector - Successfully acquired lease, became leader":     {Began: began, Led: true},
 		attempt + "successfully acquired lease ns/app":                                      {Began: began, Led: true},
+		second + "successfully renewed lease ns/app":                                        {Led: true},
 		second + "successfully acquired lease ns/app\n" + second + "leader election lost\n": {Won: won, Led: true, Lost: true},
 	} {
 		if got, err := electionlog.ReadCampaign(strings.NewReader(log), "ns/app"); err != nil || got != want {

@@ -83,9 +83,10 @@ var (
 var wording = sync.OnceValue(func() *matcher { return newMatcher(&phrases) })
 
 var phrases = [termCount][]string{
-	saysAttempting:    {"attempting to acquire leader lease"},
-	saysAcquired:      {"successfully acquired lease", "successfully acquired leader lease"},
-	saysRenewed:       {"successfully renewed lease"},
+	saysAttempting: {"attempting to acquire leader lease"},
+	saysAcquired:   {"successfully acquired lease", "successfully acquired leader lease"},
+	// From v0.38, a leader can be set to stop its work after a failed renewal, and to recover if the Lease is still its own.
+	saysRenewed:       {"successfully renewed lease", "successfully recovered lease"},
 	saysRenewalFailed: {"failed to renew lease", "seconds while renewing lock"},
 	saysCallFailed: {
 		"error retrieving resource lock", "error retrieving lease lock", "failed to update lock:",
@@ -101,10 +102,10 @@ var phrases = [termCount][]string{
 	// v0.30 and v0.31 have the misspelling.
 	saysFastPathFailed: {"update lock optimitically", "update lock optimistically", "update lease optimistically"},
 	saysReleaseFailed:  {"failed to release lock", "failed to release lease", "exception occurred while releasing lock"},
-	saysHeldByAnother:  {"and has not yet expired"},
+	saysHeldByAnother:  {"and has not yet expired", "lease lock changed holder", "lease lock was deleted"},
 	saysLost: {
 		"leader election lost", "leaderelection lost", "leader election lock lost", "lost leader election",
-		"lost the leadership", "stopped being a leader",
+		"lost the leadership", "stopped being a leader", "giving up on recovering leader lease", "stopped attempting to recover leader lease",
 	},
 	saysStoppedLeading: {"stopped leading", "lost master", "leader lost"},
 	saysThrottled:      {"client-side throttling", "throttling request took"},

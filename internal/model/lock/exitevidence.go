@@ -72,6 +72,13 @@ func (e ExitEvidence) Identity() Identity {
 	return id
 }
 
+// OnlyMentionsPod reports whether nothing ties the holder to its pod but that its identity contains the pod's name.
+// So does that of a process elsewhere that was named after the pod.
+func (e ExitEvidence) OnlyMentionsPod() bool {
+	seen := e.LastSeen
+	return seen.RandomName && !seen.LoggedAcquisition && !e.Identity().Is(seen.Pod)
+}
+
 // RenewedAfter reports whether the holder was seen to send a renewal after a time on LeaseGuard's clock.
 func (e ExitEvidence) RenewedAfter(at time.Time) bool {
 	return e.History.Renewing && e.History.RenewedAt.After(at)

@@ -186,5 +186,7 @@ func holderExited(e *Election) bool {
 	if latest.Exit != nil {
 		return e.Record.Renewed.Before(latest.EndedBy())
 	}
-	return e.Record.Renewed.Before(latest.Started)
+	// A start may be stamped after the process has acquired the Lease.
+	writer, found := workload.RunAt(e.HolderPod, e.Container, e.Record.Renewed)
+	return e.Record.Renewed.Before(latest.Started) && (!found || writer.Exit != nil || lock.Predates(e.Record, e.HolderPod))
 }

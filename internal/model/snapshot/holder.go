@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/knob"
 	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/workload"
 )
@@ -26,6 +27,24 @@ func (s *Snapshot) UseLoggedContainer(e *Election, claims lock.Claims, seen *v1a
 	if workload.Container(&s.Workload.Template.Spec, logged) != nil {
 		e.Container, e.Certainty, e.LoggedContainer = logged, Inferred, logged
 	}
+}
+
+// AnotherContainerMayElect reports whether a pod has a sidecar that neither the guard, a profile nor the flags tell from the elector.
+// A log does not settle that, since a sidecar may print another container's log file. Nor does the template, where one is injected.
+func (s *Snapshot) AnotherContainerMayElect(e *Election, pod *corev1.Pod) bool {
+	named := slices.ContainsFunc(s.Guard.Spec.Locks, func(ref v1alpha1.LockReference) bool {
+		return ref.Container != "" && lock.KeyOf(ref, s.Guard.Namespace) == e.Key
+	})
+	if named || s.ProfileOf(e.Container).Name != "" {
+		return false
+	}
+	own := workload.Container(&pod.Spec, e.Container)
+	flagged := own != nil && knob.Elects(own)
+	rival := func(c corev1.Container) bool {
+		return c.Name != e.Container && c.Name != lock.BridgeContainer && (!flagged || knob.Elects(&c))
+	}
+	return slices.ContainsFunc(pod.Spec.Containers, rival) ||
+		slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.RestartPolicy != nil && rival(c) })
 }
 
 func (s *Snapshot) storedLock(key lock.Key) *v1alpha1.LockStatus {
@@ -58,8 +77,9 @@ func (s *Snapshot) holderPod(e *Election) *corev1.Pod {
 	return matches[0]
 }
 
-// MissingProof says why LeaseGuard could not release a Lease if its latest holder crashed, or returns "".
+// MissingProof says why LeaseGuard might be unable to release a Lease if its latest holder crashed, or returns "".
 func (s *Snapshot) MissingProof(e *Election) string {
+	id := lock.ParseIdentity(e.Record.Holder)
 	term, seen, held := LastTerm(s.Guard.Status.Terms, e.Key), e.LastSeen, e.Record.Holder != ""
 	switch {
 	case held && e.Record.Acquired.IsZero():
@@ -72,8 +92,11 @@ func (s *Snapshot) MissingProof(e *Election) string {
 		return ""
 	case seen.Contested:
 		return "its holder's identity names no pod, and more than one pod may have used it"
-	case lock.ParseIdentity(e.Record.Holder).Unique && !seen.RandomName && !seen.LoggedAcquisition:
+	case seen.LoggedAcquisition:
+	case id.Unique && !seen.RandomName:
 		return "its holder's hostname is not unique, and no log shows which process acquired it"
+	case !id.Unique && seen.RandomName && !id.Is(seen.Pod):
+		return "a restart may reuse its holder's identity, and no log shows which process acquired it"
 	}
 	return ""
 }

@@ -95,8 +95,8 @@ func (e evidence) otherPodMayHold(id lock.Identity, randomName bool) bool {
 func (e evidence) successorIsHarmless(id lock.Identity, elector Elector) bool {
 	running := func(pod *corev1.Pod) bool { _, running := workload.CurrentRun(pod, e.Container); return running }
 	seen := e.LastSeen
-	return elector == WritesFirst || seen.RandomName && id.HasRandomPart(seen.Pod, string(seen.PodUID), seen.Node) ||
-		elector == UnknownElector && !slices.ContainsFunc(id.Pods(e.Pods), running)
+	drawn := seen.RandomName && id.HasRandomPart(seen.Pod, string(seen.PodUID), seen.Node)
+	return elector == WritesFirst || elector == UnknownElector && (drawn || !slices.ContainsFunc(id.Pods(e.Pods), running))
 }
 
 // podIsDead applies Fate, once it is certain that the holder was in that pod.
@@ -108,18 +108,15 @@ func (e evidence) podIsDead(id lock.Identity, randomName bool) (Exit, bool) {
 		return Exit{}, false
 	case seen.Stopped && e.RenewedLongAfter(stopSeen):
 		return Exit{}, false
-	case !id.Unique && !randomName && (pod == nil || lock.Predates(e.Lock.Record, pod) || seen.Stopped && postdates(e.Lock.Record, pod, e.Container)):
+	case !id.Unique && !randomName && (pod == nil || lock.Predates(e.Lock.Record, pod) || seen.Stopped && lock.Postdates(e.Lock.Record, pod, e.Container)):
 		// Another pod of this name may have written the record.
+		return Exit{}, false
+	case e.OnlyMentionsPod() && (!seen.Stopped || pod == nil || lock.Postdates(e.Lock.Record, pod, e.Container)):
+		// Only renewals that end with the pod's exit show that they were not an outsider's.
 		return Exit{}, false
 	}
 	doubtful := !randomName || !id.Is(seen.Pod) || !seen.Stopped || e.RenewedAfter(stopSeen)
 	return Exit{Why: "its holder, pod " + seen.Pod + ", " + fate.Why, Doubtful: doubtful, Seen: stopSeen, WholePod: true}, true
-}
-
-// postdates reports whether the last renewal is from after the container's exit, and so a later pod's.
-func postdates(record lock.Record, pod *corev1.Pod, container string) bool {
-	run, exited := workload.LastExit(pod, container)
-	return !exited || !record.Renewed.Before(run.EndedBy())
 }
 
 // containerExited needs both the order in which LeaseGuard saw things and the node's timestamps to say that the exit was the holder's.
@@ -174,6 +171,7 @@ func (e evidence) restartsAfterLastRenewal(pod *corev1.Pod) bool {
 	if next, running := workload.CurrentRun(pod, e.Container); running {
 		return e.BeganAfterLastRenewal(pod, next)
 	}
+	// The report may be stale, but the kubelet backs off for at least a second after the exit.
 	waiting := workload.ContainerStatus(pod, e.Container).State.Waiting
 	return waiting != nil && waiting.Reason == "CrashLoopBackOff"
 }

@@ -25,7 +25,7 @@ const (
 // fenceable reports whether the holder can do nothing once its pod is gone and the API server refuses its token.
 func fenceable(s *snapshot.Snapshot, e *snapshot.Election) bool {
 	exit := evidence{e.ExitEvidence}
-	return s.SideEffects(e.Container) == v1alpha1.SideEffectsKubernetesOnly && exit.holderIsInPod() && exit.LastSeen.Fenceable &&
+	return s.SideEffects(e.Container) == v1alpha1.SideEffectsKubernetesOnly && exit.holderIsInPod() && exit.LastSeen.Fenceable && !exit.OnlyMentionsPod() &&
 		(exit.LastSeen.RandomName || exit.LastSeen.Unnamed || exit.Identity().Unique)
 }
 

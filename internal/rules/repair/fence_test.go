@@ -96,6 +96,7 @@ func TestEachGateOfFencingHoldsItBackAlone(t *testing.T) {
 	}
 	gates{
 		"it acts outside the cluster":           {nil, external},
+		"its identity only mentions the pod":    {given{holder("web-x-b7k2pq9xzt"), logged}, unlogged},
 		"the guard overrides its profile":       {given{byProfile}, external},
 		"nothing says what it does":             {given{byProfile}, func(c *crash) { c.Profiles = nil }},
 		"releases are off":                      {nil, func(c *crash) { c.Guard.Spec.ReleaseLeases = new(false) }},

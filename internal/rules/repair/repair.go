@@ -82,6 +82,9 @@ func holderExited(s *snapshot.Snapshot, e *snapshot.Election) (repair Repair, pr
 		// Only the end of a whole pod covers whichever container held the Lease.
 		exited = exited && exit.WholePod && e.ExitEvidence.LastSeen.RandomName && !slices.ContainsFunc(s.Profiles, func(m profile.Match) bool { return m.KeepsLeading })
 	}
+	if exited && !exit.WholePod && s.AnotherContainerMayElect(e, e.ExitEvidence.LastReport()) {
+		exit.Doubtful = true
+	}
 	proven = exited
 	if proven && exit.Doubtful {
 		// In an outage every holder is silent, and afterwards it needs a moment to be heard.

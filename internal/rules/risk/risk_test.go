@@ -47,7 +47,7 @@ func newScene() *scene {
 		Lock: lock.Lock{Key: lock.Key{Kind: v1alpha1.KindLease, Namespace: "ns", Name: "lock"}, Shape: lock.Expiring, Record: lock.Record{
 			Holder: "app-0_0b9f6a52-1c3d-4e5f-8a7b-9c0d1e2f3a4b", Duration: 15 * time.Second, Acquired: x.Clock.Now, Renewed: x.Clock.Now,
 		}},
-		Container: "manager", Certainty: snapshot.Known, State: snapshot.Led, HolderPod: x.Pods[0], LastSeen: &v1alpha1.Sighting{RandomName: true},
+		Container: "manager", Certainty: snapshot.Known, State: snapshot.Led, HolderPod: x.Pods[0], LastSeen: &v1alpha1.Sighting{Pod: "app-0", RandomName: true},
 	}
 	x.Elections = []*snapshot.Election{x.e}
 	return x

@@ -29,7 +29,10 @@ func TestTimeoutsStartNoStretchThatDoesMoreHarm(t *testing.T) {
 		"another namespace":           func(x *target) { x.election.Namespace = "elsewhere" },
 		"cannot be tied":              func(x *target) { x.election.LastSeen = nil },
 		"more than one pod":           func(x *target) { x.election.LastSeen.Contested = true },
-		"does not record when":        func(x *target) { x.election.Record.Acquired = time.Time{} },
+		"a restart may reuse": func(x *target) {
+			x.election.Record.Holder, x.election.LastSeen.RandomName = x.election.LastSeen.Pod+"-4711", true
+		},
+		"does not record when": func(x *target) { x.election.Record.Acquired = time.Time{} },
 		"no log shows": func(x *target) {
 			x.election.Record.Holder, x.election.LastSeen.RandomName = "node_00000000-0000-0000-0000-000000000000", false
 		},
