@@ -45,7 +45,8 @@ func currentTerm(s *snapshot.Snapshot, e *snapshot.Election) v1alpha1.Term {
 	if e.HolderPod != nil {
 		term.Candidate = workload.CandidateOf(e.HolderPod, e.Container)
 		// A restarted process that reuses its identity resumes without touching the acquisition time.
-		if run, found := workload.RunAt(e.HolderPod, e.Container, e.Record.Renewed); found && !lock.ParseIdentity(e.Record.Holder).Unique && run.Started.After(since) {
+		if run, found := workload.RunAt(e.HolderPod, e.Container, e.Record.Renewed); found && !lock.ParseIdentity(e.Record.Holder).Unique && run.Started.After(since) &&
+			!acquiredBy(e, run) {
 			since, acquired = run.Started, resumedAfter(e, run.Started)
 		}
 	}
@@ -54,6 +55,12 @@ func currentTerm(s *snapshot.Snapshot, e *snapshot.Election) v1alpha1.Term {
 	}
 	term.Since, term.Acquired = snapshot.Stamp(since), snapshot.Stamp(acquired)
 	return term
+}
+
+// acquiredBy reports whether the run began the term itself, although its start may be stamped later.
+func acquiredBy(e *snapshot.Election, run workload.Run) bool {
+	first, found := workload.RunAt(e.HolderPod, e.Container, e.Record.Acquired)
+	return found && first.Index == run.Index
 }
 
 // resumedAfter is when the holder's renewals were seen to go on after a restart of its process, or zero.
