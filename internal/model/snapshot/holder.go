@@ -82,6 +82,8 @@ func (s *Snapshot) MissingProof(e *Election) string {
 	id := lock.ParseIdentity(e.Record.Holder)
 	term, seen, held := LastTerm(s.Guard.Status.Terms, e.Key), e.LastSeen, e.Record.Holder != ""
 	switch {
+	case held && s.HalfOfMultiLock(e):
+		return "its holder also holds the ConfigMap of that name, and a release of the Lease alone would make standbys wait longer"
 	case held && e.Record.Acquired.IsZero():
 		return "its holder does not record when it acquired it"
 	case seen == nil && (held || term != nil && term.PodUID == ""):

@@ -59,7 +59,7 @@ func prove(s *snapshot.Snapshot, e *snapshot.Election) (repair Repair, proven, w
 		repair = Repair{Election: e, Action: v1alpha1.ActionLockDeleted, Why: "Deleted, as " + e.Verdict.Why + "."}
 		return repair, e.Verdict.Standing == lock.Dead && e.Namespace == s.Guard.Namespace, false
 	}
-	if e.Kind != v1alpha1.KindLease || e.Coordinated || e.Deleting || e.Record.Holder == "" ||
+	if e.Kind != v1alpha1.KindLease || e.Coordinated || e.Deleting || e.Record.Holder == "" || s.HalfOfMultiLock(e) ||
 		!ptr.Deref(s.Guard.Spec.ReleaseLeases, true) || s.ProfileOf(e.Container).KeepsLeading {
 		return Repair{}, false, false
 	}
