@@ -93,7 +93,7 @@ func ready(s *snapshot.Snapshot, plan rules.Plan, hindrance *snapshot.Problem) m
 func unreleasable(s *snapshot.Snapshot) string {
 	for _, e := range s.Elections {
 		if why := s.MissingProof(e); why != "" && e.Kind == v1alpha1.KindLease && e.Record.Holder != "" && e.State != snapshot.Idle && !e.AwaitsProof() {
-			return fmt.Sprintf(" It cannot release %s without proof that its holder has exited, which a crash may not leave: %s.", e.Key, why)
+			return fmt.Sprintf(" A crash may leave %s to expire: LeaseGuard cannot release it while %s.", e.Key, why)
 		}
 	}
 	return ""
