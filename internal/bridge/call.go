@@ -5,7 +5,6 @@ import (
 	"net/http"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"leaseguard.io/leaseguard/internal/bridge/ledger"
 )
@@ -22,18 +21,19 @@ type call struct {
 }
 
 // writeLike returns a write of the bridge's own, with the verb and the credentials of one of the controller's.
-func writeLike(caller *http.Request, lease *ledger.Lease) (c call, err error) {
+func writeLike(caller call, lease *ledger.Lease) (c call, err error) {
 	c = call{Request: caller.Clone(caller.Context()), asked: lease}
-	if c.Method != http.MethodPatch {
+	if caller.patch == nil {
 		c.Method = http.MethodPut
 		return c, nil
 	}
-	query := c.URL.Query()
-	// Only an apply may have this.
-	query.Del("force")
-	c.URL.RawQuery = query.Encode()
-	c.Header.Set("Content-Type", string(types.MergePatchType))
-	c.patch, err = patchTo(lease)
+	if c.patch, err = patchTo(lease); err == nil && caller.patch.apply {
+		// Any other write would become the duration's owner, and the controller's next apply would conflict with it.
+		c.patch.object, c.patch.metadata = caller.patch.object, caller.patch.metadata
+		query := c.URL.Query()
+		query.Set("force", "true")
+		c.URL.RawQuery = query.Encode()
+	}
 	return c, err
 }
 

@@ -16,6 +16,9 @@ type Connection struct {
 	closed atomic.Bool
 	// closing means that the client has asked to close it after the present call.
 	closing atomic.Bool
+	// used and onlyCall are for HTTP/1, whose one goroutine sets and reads them. onlyCall is the Lease of its only call so far.
+	used     bool
+	onlyCall *keeper
 }
 
 type connectionKey struct{}
@@ -64,6 +67,7 @@ type watchedListener struct {
 	net.Listener
 	transport *Transport
 	open      atomic.Int32
+	spares    spares
 }
 
 func (l *watchedListener) Accept() (net.Conn, error) {
@@ -81,6 +85,7 @@ func (l *watchedListener) connContext(ctx context.Context, conn net.Conn) contex
 }
 
 func (l *watchedListener) connState(ctx context.Context, conn net.Conn, state http.ConnState) {
+	l.spares.note(socketOf(conn), state)
 	if state == http.StateNew {
 		l.open.Add(1)
 		return

@@ -78,7 +78,7 @@ func (k *keeper) handBack(ctx context.Context, timeout time.Duration) {
 	defer cancel()
 	for {
 		var lease *ledger.Lease
-		var caller *http.Request
+		var caller call
 		k.update(func(l *ledger.Ledger, now time.Time) {
 			lease, caller = l.HandBack(now), k.lastWriter
 		})
@@ -87,7 +87,7 @@ func (k *keeper) handBack(ctx context.Context, timeout time.Duration) {
 		}
 		reply := k.put(ctx, caller, lease)
 		if reply.code == http.StatusConflict {
-			if reply = k.read(ctx, caller); reply.code == http.StatusOK {
+			if reply = k.read(ctx, caller.Request); reply.code == http.StatusOK {
 				continue
 			}
 		}
@@ -107,7 +107,7 @@ func (k *keeper) handBack(ctx context.Context, timeout time.Duration) {
 	}
 }
 
-func (k *keeper) put(ctx context.Context, caller *http.Request, lease *ledger.Lease) message {
+func (k *keeper) put(ctx context.Context, caller call, lease *ledger.Lease) message {
 	c, err := writeLike(caller, lease)
 	if err != nil {
 		return unreachable(err)

@@ -32,7 +32,7 @@ type keeper struct {
 	// connections are the open ones that have carried a call on the Lease.
 	connections map[*Connection]bool
 	// lastWriter is the latest write that succeeded, or else the first. Its credentials serve to hand the Lease back.
-	lastWriter *http.Request
+	lastWriter call
 	stopped    bool
 	// bridgingSince is for the log alone.
 	bridgingSince time.Time
@@ -46,9 +46,10 @@ func (k *keeper) update(change func(l *ledger.Ledger, now time.Time)) {
 	change(k.ledger, time.Now())
 }
 
-func (k *keeper) shown() (lease *ledger.Lease) {
-	k.update(func(l *ledger.Ledger, _ time.Time) { lease = l.Shown() })
-	return lease
+// view returns what a patch builds on.
+func (k *keeper) view() (shown *ledger.Lease, ownSeconds *int32) {
+	k.update(func(l *ledger.Ledger, _ time.Time) { shown, ownSeconds = l.Shown(), l.OwnSeconds() })
+	return shown, ownSeconds
 }
 
 func (k *keeper) respond(c call) (*http.Response, error) {
@@ -75,7 +76,7 @@ func (k *keeper) serve(c call) (message, error) {
 		return message{}, errStopped
 	}
 
-	if intent.KeepDuration = asked != nil && c.lastOnConnection(); intent.KeepDuration {
+	if intent.KeepDuration = intent.KeepDuration || asked != nil && c.lastOnConnection(); intent.KeepDuration {
 		k.explainOnce.Do(func() {
 			k.log.Warn("Not lengthening this Lease: the controller closes its connection after each call, which looks the same as a restart. Turn on HTTP keep-alive in its Kubernetes client")
 		})
@@ -198,7 +199,7 @@ func (k *keeper) write(ctx context.Context, c call, intent ledger.Intent) (reply
 	var err error
 	k.update(func(l *ledger.Ledger, now time.Time) {
 		write, err = l.Plan(intent, now)
-		k.lastWriter = cmp.Or(k.lastWriter, request)
+		k.lastWriter = cmp.Or(k.lastWriter, c)
 	})
 	if err != nil {
 		return conflict(err), errors.Is(err, ledger.ErrOutdated)
@@ -215,16 +216,16 @@ func (k *keeper) write(ctx context.Context, c call, intent ledger.Intent) (reply
 	case stored == nil:
 		k.update(func(l *ledger.Ledger, _ time.Time) { l.End() })
 	default:
-		k.stored(request, write, stored)
+		k.stored(c, write, stored)
 	}
 	return reply, false
 }
 
-func (k *keeper) stored(request *http.Request, write ledger.Write, stored *ledger.Lease) {
+func (k *keeper) stored(c call, write ledger.Write, stored *ledger.Lease) {
 	var bridged time.Duration
 	k.update(func(l *ledger.Ledger, now time.Time) {
 		l.Stored(write, stored, now)
-		k.lastWriter = request
+		k.lastWriter = c
 		if !k.bridgingSince.IsZero() && !l.InDebt(now) {
 			bridged, k.bridgingSince = now.Sub(k.bridgingSince), time.Time{}
 		}

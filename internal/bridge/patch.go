@@ -31,6 +31,7 @@ type patch struct {
 	object, metadata, spec fields
 	// given holds the values that the patch sets.
 	given ledger.Lease
+	apply bool
 }
 
 // patch returns nil for a JSON patch, for YAML, and for a body with a directive or a field that the bridge does not know.
@@ -51,6 +52,7 @@ func (m message) patch() *patch {
 	case types.ApplyYAMLPatchType:
 		// An apply may remove what it leaves out, depending on who owns that.
 		if p.spec.gives("holderIdentity") && p.spec.gives("leaseDurationSeconds") && p.spec.gives("renewTime") {
+			p.apply = true
 			return p
 		}
 	case types.JSONPatchType, types.ApplyCBORPatchType:
@@ -63,9 +65,12 @@ func (p *patch) fits(base *ledger.Lease) bool {
 	return base != nil && (p.given.ResourceVersion == "" || p.given.ResourceVersion == base.ResourceVersion)
 }
 
-// appliedTo returns the Lease that an update with the same meaning would hold.
-func (p *patch) appliedTo(base *ledger.Lease) (*ledger.Lease, error) {
-	before, err := json.Marshal(base.Spec)
+// appliedTo returns the Lease that an update with the same meaning would hold. If the patch gives no duration, that is
+// the controller's own or none: one that somebody else recorded does not say how long this controller leads after a renewal.
+func (p *patch) appliedTo(base *ledger.Lease, ownSeconds *int32) (*ledger.Lease, error) {
+	spec := base.Spec
+	spec.LeaseDurationSeconds = ownSeconds
+	before, err := json.Marshal(spec)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +83,7 @@ func (p *patch) appliedTo(base *ledger.Lease) (*ledger.Lease, error) {
 		return nil, err
 	}
 	// fabric8 means to clear the holder when it releases, but leaves the null out. Its one-second term must not be lengthened.
-	if p.spec["holderIdentity"] == nil && p.spec.gives("acquireTime") {
+	if p.spec["holderIdentity"] == nil && p.spec.gives("acquireTime") && string(p.spec["leaseDurationSeconds"]) == "1" {
 		asked.Spec.HolderIdentity = nil
 	}
 	return asked, nil

@@ -87,6 +87,33 @@ func patchersAgainstARealAPIServer(t *testing.T, direct *rest.Config) {
 			t.Run(library+" "+name, func(t *testing.T) { check(newElection(t, direct, d)) })
 		}
 	}
+	t.Run("an apply without force still works after a hand-back", func(t *testing.T) {
+		acquired := metav1.NowMicro()
+		apply := func(e *patcher) error {
+			return e.send(types.ApplyPatchType, metav1.PatchOptions{}, object{"labels": object{"set": "always"}}, e.term(acquired, 0))
+		}
+		e := newElection(t, direct, dialect{takeOver: apply, renew: apply})
+		e.handsBack()
+		e.Expect(e.stored()).To(HaveField("Labels", HaveKey("set")))
+		e.Eventually(func() error { return e.renew(e.leader) }).Should(Succeed())
+	})
+	t.Run("a renewal that repeats acquireTime is no release", func(t *testing.T) {
+		e := newElection(t, direct, dialects["kube-leader-election"])
+		e.duringStall(func() {
+			e.Expect(e.leader.merge(nil, object{"acquireTime": e.leader.last.Spec.AcquireTime, "renewTime": metav1.NowMicro()})).To(Succeed())
+		})
+	})
+	t.Run("the duration that a patch leaves out is the controller's last", func(t *testing.T) {
+		e := newElection(t, direct, dialects["kube-leader-election"])
+		renew := func(p *patcher) error { return p.merge(nil, object{"renewTime": metav1.NowMicro()}) }
+		e.duringStall(func() { e.Expect(renew(e.leader)).To(Succeed()) })
+		e.Eventually(e.server.unanswered.Load).Should(BeZero())
+
+		e.overwrite(`{"holderIdentity":"","leaseDurationSeconds":10}`)
+		silent, _ := e.join("b")
+		e.Expect(silent.merge(nil, object{"holderIdentity": "b", "renewTime": metav1.NowMicro()})).To(Succeed())
+		e.Expect(e.stored()).To(heldBy("b", 10), "nothing says how long b leads after a renewal")
+	})
 }
 
 func (e *election) leadsThroughStall() {
@@ -119,12 +146,15 @@ func (e *election) lateRenewalMissesNextHolder() {
 	e.Eventually(func() (*ledger.Lease, error) { err := e.leader.read(); return e.leader.last, err }).Should(HaveField("Spec.HolderIdentity", HaveValue(Equal("b"))))
 }
 
-func (e *election) handsBackAndResumes() {
+func (e *election) handsBack() {
 	e.Eventually(func() (*ledger.Lease, error) {
 		utilnet.CloseIdleConnectionsFor(e.leader.transport)
 		return e.stored()
 	}).Should(heldBy("a", ownSeconds))
+}
 
+func (e *election) handsBackAndResumes() {
+	e.handsBack()
 	e.leaderPod.stopBridge()
 	e.leaderPod.startBridge()
 	e.duringStall(func() { e.Expect(e.renew(e.leader)).NotTo(Succeed(), "the new bridge has confirmed nothing") })

@@ -37,10 +37,10 @@ func Serve(ctx context.Context, options bridgeconfig.Options, serving []byte, ap
 	}
 	restarted := markStart(options.Root+bridgeconfig.PodMemory, certificate.Certificate[0])
 	transport := NewTransport(options, newUpstream(filepath.Join(options.Root, bridgeconfig.AccountDirectory, bridgeconfig.CAFile)), restarted, log)
-	listener := &watchedListener{Listener: bound, transport: transport}
+	listener := &watchedListener{Listener: bound, transport: transport, spares: spares{byLease: map[*keeper][]net.Conn{}}}
 	server := &http.Server{
-		Handler:           newProxy(apiServer, transport),
-		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{certificate}},
+		Handler:           askToKeepAlive(newProxy(apiServer, transport), transport),
+		TLSConfig:         withClientsProtocol(certificate),
 		ReadHeaderTimeout: 30 * time.Second,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 		ConnContext:       listener.connContext,

@@ -93,7 +93,7 @@ func (t *Transport) patch(request *http.Request, k *keeper) (*http.Response, err
 	if p == nil || !liveRead(request) {
 		return t.passUnknownWrite(unchanged)
 	}
-	base := k.shown()
+	base, ownSeconds := k.view()
 	if !p.fits(base) {
 		// The bridge has restarted, or the controller reads the Lease through a watch.
 		read, err := k.serve(call{Request: request})
@@ -110,7 +110,7 @@ func (t *Transport) patch(request *http.Request, k *keeper) (*http.Response, err
 			return conflict(ledger.ErrOutdated).response(request), nil
 		}
 	}
-	asked, err := p.appliedTo(base)
+	asked, err := p.appliedTo(base, ownSeconds)
 	if err != nil {
 		return t.passUnknownWrite(unchanged)
 	}

@@ -22,7 +22,7 @@ const (
 	Dead
 )
 
-// claim is a write that the controller asked for and that names a holder.
+// claim is a write that the controller asked for and that names a holder and a duration.
 type claim struct {
 	lease *Lease
 	// at is when it was last planned.
@@ -43,8 +43,13 @@ func (l *Ledger) Called() { l.presence = Connected }
 func (l *Ledger) Left(presence Presence) {
 	l.End()
 	l.departures++
-	l.presence = presence
+	if l.presence = presence; presence == Dead && l.hangsUp() {
+		l.presence = Disconnected
+	}
 }
+
+// hangsUp reports whether the controller drops its connection between writes as a habit.
+func (l *Ledger) hangsUp() bool { return l.hangUps >= 2 }
 
 // Stop takes note that the bridge was told to stop, and keeps the calls under way from being answered or repeated.
 // Alone means that no connection of any kind is open.
@@ -93,7 +98,7 @@ func (l *Ledger) ownTerm(now time.Time) *Lease {
 }
 
 func (l *Ledger) claim(asked *Lease, now time.Time) {
-	if recordOf(asked).holder != "" {
+	if record := recordOf(asked); record.holder != "" && record.duration > 0 {
 		expired := func(c claim) bool { return now.Sub(c.at) > l.duration }
 		l.claims = append(slices.DeleteFunc(l.claims, expired), claim{lease: asked, at: now})
 	}

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -121,4 +122,24 @@ func TestControllersOwnReleaseIsStillSentAfterItsExit(t *testing.T) {
 	l.Left(Dead)
 	g.Expect(l.HandBack(at(2))).To(BeNil())
 	g.Expect(l.Plan(intent, at(3))).Error().NotTo(HaveOccurred())
+}
+
+func TestControllerThatKeepsHangingUpIsNeitherLengthenedNorTakenForDead(t *testing.T) {
+	g := NewWithT(t)
+	l := leading(g)
+	renew := func(now float64) time.Duration {
+		l.Called()
+		accept(l, send(g, l, lease("a", now, l.seen.ResourceVersion), now), now)
+		return recordOf(l.seen).duration
+	}
+	l.Left(Dead)
+	g.Expect(renew(5)).To(Equal(137*time.Second), "once is a restart")
+	l.Left(Dead)
+	g.Expect(renew(10)).To(Equal(15 * time.Second))
+	l.Left(Dead)
+	stopped := *l
+	stopped.Stop(true)
+	g.Expect(stopped.HandBack(at(11))).To(BeNil())
+	g.Expect(renew(15)).To(Equal(15 * time.Second))
+	g.Expect(renew(20)).To(Equal(137*time.Second), "it has kept its connection")
 }

@@ -39,14 +39,17 @@ type Ledger struct {
 	steady bool
 	// acknowledged is the last renewal of the confirmed term that the ledger answered, and shown what the controller last saw.
 	acknowledged, shown *Lease
+	ownSeconds          *int32
 	// patches means that the controller's last write was a patch, and woken that shown gives an early expiry for another's record.
 	patches, woken bool
 
 	presence Presence
 	// stopping means that the bridge was told to stop, and podEnded that the controller was dead by then.
 	stopping, podEnded bool
-	// departures counts the times that the controller's process may have exited.
-	departures uint64
+	// departures counts the times that the controller's process may have exited, and departuresAtWrite is that count at its last write.
+	departures, departuresAtWrite uint64
+	// hangUps counts its writes in a row that each came after a departure.
+	hangUps int
 	// claims are the controller's writes of the last duration, and releasing means that its latest was a release.
 	claims    []claim
 	releasing bool

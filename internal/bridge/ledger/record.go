@@ -36,6 +36,11 @@ func recordOf(lease *Lease) record {
 
 func instant(t *metav1.MicroTime) time.Time { return ptr.Deref(t, metav1.MicroTime{}).Time }
 
+// expiry is when the Lease runs out for an elector that counts from renewTime.
+func expiry(lease *Lease) time.Time {
+	return instant(lease.Spec.RenewTime).Add(recordOf(lease).duration)
+}
+
 // renews reports whether next is a later renewal of the term that previous records.
 func renews(next, previous *Lease) bool {
 	term := recordOf(next).term

@@ -34,6 +34,9 @@ func (l *Ledger) Show(lease *Lease, now time.Time) *Lease {
 // Shown returns the Lease as the controller last saw it, which is what its next patch is meant for, or nil.
 func (l *Ledger) Shown() *Lease { return l.shown }
 
+// OwnSeconds returns the duration that the controller last asked for as a holder, or nil.
+func (l *Ledger) OwnSeconds() *int32 { return l.ownSeconds }
+
 // ForgetShown makes the next patch wait for a read.
 func (l *Ledger) ForgetShown() { l.shown = nil }
 
@@ -43,7 +46,7 @@ func (l *Ledger) sleepsOn(lease *Lease, now time.Time) bool {
 		return false
 	}
 	held := recordOf(lease)
-	return held.holder != "" && held.duration == l.duration && now.Add(nap+time.Second).Before(instant(lease.Spec.RenewTime).Add(held.duration)) &&
+	return held.holder != "" && held.duration == l.duration && now.Add(nap+time.Second).Before(expiry(lease)) &&
 		!slices.ContainsFunc(l.claims, func(c claim) bool { return recordOf(c.lease).holder == held.holder })
 }
 

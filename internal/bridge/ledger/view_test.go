@@ -87,6 +87,17 @@ func TestPatchingStandbyIsHeldBackOnlyForLongerThanItsOwnDuration(t *testing.T) 
 	g.Expect(patched(l, lease("b", 20, "2"), 20)).To(Succeed())
 }
 
+func TestPatchingStandbyThatIgnoresTheRecordIsHeldBack(t *testing.T) {
+	g := NewWithT(t)
+	// The last is a bridge that is there only to hold takeovers back.
+	for _, duration := range []time.Duration{137 * time.Second, 200 * time.Second, time.Second} {
+		l := New(duration)
+		read(l, applied(), 136)
+		g.Expect(patched(l, lease("b", 136, "1"), 136)).To(MatchError(ErrHeld))
+		g.Expect(patched(l, lease("b", 137, "1"), 137)).To(Succeed())
+	}
+}
+
 func TestOnlyALeadersPatchedReleaseIsDelayed(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(leading(g).IntendPatch(lease("", 5, "1")).Delay).To(Equal(windDown))

@@ -22,7 +22,7 @@ type Intent struct {
 	// Delay, if set, means that the call must fail at once and the write be sent only this much later. An elector
 	// that failed to renew works on until its release returns, so a standby could start while the reply is under way.
 	Delay time.Duration
-	// KeepDuration may be set for a caller that is about to disconnect, when the long duration would only be handed back.
+	// KeepDuration is for a caller that is about to disconnect, when the long duration would only be handed back.
 	KeepDuration       bool
 	serial, departures uint64
 }
@@ -44,8 +44,15 @@ func (l *Ledger) Intend(asked *Lease) Intent {
 		l.End()
 	}
 	l.writes++
-	intent := Intent{Asked: asked, serial: l.writes, departures: l.departures}
+	if l.hangUps++; l.departures == l.departuresAtWrite {
+		l.hangUps = 0
+	}
+	l.departuresAtWrite = l.departures
+	intent := Intent{Asked: asked, KeepDuration: l.hangsUp(), serial: l.writes, departures: l.departures}
 	l.releasing = recordOf(asked).holder == ""
+	if !l.releasing {
+		l.ownSeconds = asked.Spec.LeaseDurationSeconds
+	}
 	if l.releasing && asked.ResourceVersion != "" && !l.steady {
 		intent.Delay = windDown
 	}
@@ -116,8 +123,8 @@ func (l *Ledger) refuseTakeover(asked *Lease, now time.Time) error {
 		return l.refuseWhileHeld(now)
 	case claimant.holder == "":
 		return nil
-	case l.patches && (held.duration <= claimant.duration || acquiredByApply(l.seen)):
-		// It has waited the recorded duration from renewTime. Counting from the bridge's first look would only delay it.
+	case l.patches && (held.duration <= claimant.duration || acquiredByApply(l.seen)) && !now.Before(expiry(l.seen)):
+		// These electors count from renewTime. Counting from the bridge's first look would only delay them.
 		return nil
 	}
 	return l.refuseWhileHeld(now)
@@ -134,9 +141,9 @@ func (l *Ledger) refuseWhileHeld(now time.Time) error {
 	return nil
 }
 
-// stretched leaves alone a release, a longer duration, and a Lease whose expiry the control plane judges.
+// stretched leaves alone a release, a duration that is longer or not given, and a Lease whose expiry the control plane judges.
 func (l *Ledger) stretched(lease *Lease) *Lease {
-	if record := recordOf(lease); record.holder == "" || record.duration >= l.duration || lease.Spec.Strategy != nil {
+	if record := recordOf(lease); record.holder == "" || record.duration == 0 || record.duration >= l.duration || lease.Spec.Strategy != nil {
 		return lease
 	}
 	longer := *lease
@@ -149,7 +156,7 @@ func (l *Ledger) Stored(write Write, stored *Lease, now time.Time) {
 	ended, record := write.endings != l.endings, recordOf(stored)
 	l.Saw(stored, now)
 	switch {
-	case ended || record.holder == "":
+	case ended || record.holder == "" || write.asked == 0:
 		return
 	case write.over != nil && recordOf(write.over) == record:
 		// No standby noticed it.
