@@ -140,7 +140,7 @@ func markOf(c *timeline.Controller, e *timeline.Entry) mark {
 		return markGap
 	case timeline.IsAction(e.Type):
 		return markAction
-	case e.Type == v1alpha1.EpisodeAPIStall && (e.Times() > 1 || slices.ContainsFunc(c.Entries, told)):
+	case e.Type == v1alpha1.EpisodeAPIStall && (e.Times() > 1 || e.Unaffected || slices.ContainsFunc(c.Entries, told)):
 		return markNone
 	}
 	return markUnknown

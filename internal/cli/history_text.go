@@ -24,6 +24,7 @@ var stallOutcomes = []struct {
 	{v1alpha1.EpisodeSurvivedStretched, "Survived, stretched"},
 	{v1alpha1.EpisodeSurvived, "Survived"},
 	{v1alpha1.EpisodeKeptLeading, "Kept leading, with its renewals unseen"},
+	{timeline.Unaffected, "Kept its lock, which is for life"},
 	{v1alpha1.EpisodeNotObserved, "No gap or loss on record"},
 }
 

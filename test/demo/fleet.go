@@ -24,7 +24,8 @@ const policyName = "default"
 func knowTheRisk(ctx context.Context, s *stage) error {
 	const tooWeak = 3
 	policy := &v1alpha1.LeaseGuardPolicy{ObjectMeta: metav1.ObjectMeta{Name: policyName}}
-	policy.Spec.Template.Stretch = v1alpha1.StretchTemplate{AfterTimeouts: 1, Standbys: v1alpha1.StandbysHonorRecord}
+	// With the default 65 s, a busy machine could use up what a 60 s stall leaves.
+	policy.Spec.Template.Stretch = v1alpha1.StretchTemplate{AfterTimeouts: 1, LeaseDuration: "180s", RenewDeadline: "85s", Standbys: v1alpha1.StandbysHonorRecord}
 	all := []fixture.Workload{manager, storage, legacy}
 	return play(ctx, "1. Know the risk",
 		s.tell("Three controllers start leading: a real kube-controller-manager, and two on client-go",

@@ -60,6 +60,8 @@ func (p Preparation) enough(stall risk.Tolerance, good State) Verdict {
 	switch {
 	case stall.In(p.Survive) == risk.Survives:
 		return Verdict{State: good, Stall: &stall}
+	case stall.SurvivesSeconds == nil && stall.In(p.Survive) == risk.Ends:
+		return Verdict{State: Failed, Stall: &stall, Message: fmt.Sprintf("It fails at a stall of %ds, and must survive %gs.", *stall.EndsSeconds, p.Survive.Seconds())}
 	case stall.SurvivesSeconds == nil:
 		return Verdict{State: Failed, Stall: &stall, Message: "What it survives is not known, because " + stall.Unknown + "."}
 	}

@@ -14,6 +14,7 @@ import (
 	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/model/workload"
+	"leaseguard.io/leaseguard/internal/rules/risk"
 	"leaseguard.io/leaseguard/internal/rules/stretch"
 )
 
@@ -121,6 +122,13 @@ func TestReadyIsAboutWhatItSurvivesAndNotAboutBeingStretched(t *testing.T) {
 	g.Expect(brief.Judge(noKnob).State).To(Equal(Ready))
 	g.Expect(anHour.Judge(noKnob)).To(And(HaveField("State", Failed), HaveField("Message", "It is sure to survive only 7s, not 60s. It says NoKnob.")))
 	g.Expect(long.Judge(newTarget(opens(anHour), stretched))).To(And(HaveField("State", Failed), HaveField("Message", ContainSubstring("only 62s, not 63s. That is with the stretch"))))
+}
+
+func TestAStallThatSurelyEndsALeaderIsNotCalledUnknown(t *testing.T) {
+	g, stall, brief := NewWithT(t), risk.Tolerance{EndsSeconds: new(int32(28)), Unknown: "it has no flags"}, anHour
+	brief.Survive = 20 * time.Second
+	g.Expect(anHour.enough(stall, Ready)).To(And(HaveField("State", Failed), HaveField("Message", "It fails at a stall of 28s, and must survive 60s.")))
+	g.Expect(brief.enough(stall, Ready)).To(And(HaveField("State", Failed), HaveField("Message", ContainSubstring("not known, because it has no flags"))))
 }
 
 func TestADryRunPredictsTheStretch(t *testing.T) {

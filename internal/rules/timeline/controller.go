@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
+	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
 	"leaseguard.io/leaseguard/internal/rules/loss"
 )
@@ -19,6 +20,8 @@ const (
 	Stall v1alpha1.EpisodeType = "Stall"
 	// Unreachable is an APIStall of LeaseGuard's own calls that no controller is known to have shared.
 	Unreachable v1alpha1.EpisodeType = "Unreachable"
+	// Unaffected is the outcome of a stall for a leader that has no deadline.
+	Unaffected v1alpha1.EpisodeType = "Unaffected"
 	// NotRecorded is the time before a guard's history begins.
 	NotRecorded v1alpha1.EpisodeType = "NotRecorded"
 	// Stale is the time since LeaseGuard stopped running.
@@ -45,6 +48,8 @@ type Entry struct {
 	Ongoing bool `json:"ongoing,omitempty"`
 	// Shared marks a KeptLeading entry whose stall other controllers are known to have had too.
 	Shared bool `json:"shared,omitempty"`
+	// Unaffected marks an APIStall through which the present leader held its locks for life.
+	Unaffected bool `json:"unaffected,omitempty"`
 }
 
 // Survival reports whether the leader is known to have sat through a stall.
@@ -95,7 +100,7 @@ func recorded(status *v1alpha1.LeaseGuardStatus) []Entry {
 	}
 	for _, episode := range status.History.Episodes {
 		if !loss.StillIdle(episode) {
-			entries = append(entries, Entry{Episode: episode})
+			entries = append(entries, Entry{Episode: episode, Unaffected: episode.Type == v1alpha1.EpisodeAPIStall && leadsForLifeSince(status, episode.From.Time)})
 		}
 	}
 	for _, action := range status.Actions {
@@ -105,6 +110,14 @@ func recorded(status *v1alpha1.LeaseGuardStatus) []Entry {
 		entries = append(entries, Entry{Episode: v1alpha1.Episode{Type: v1alpha1.EpisodeNewLeader, From: loss.Began(term)}, Pod: term.Pod})
 	}
 	return entries
+}
+
+// leadsForLifeSince reports whether every lock is held for life, in a term that began by then and still lasts.
+func leadsForLifeSince(status *v1alpha1.LeaseGuardStatus, t time.Time) bool {
+	return len(status.Locks) > 0 && !slices.ContainsFunc(status.Locks, func(l v1alpha1.LockStatus) bool {
+		term := snapshot.LastTerm(status.Terms, lock.Key{Kind: l.Kind, Namespace: l.Namespace, Name: l.Name})
+		return l.Kind != v1alpha1.KindConfigMap || l.LeaseDurationSeconds > 0 || term == nil || term.Ended || loss.Began(*term).After(t)
+	})
 }
 
 // lastRecorded is the latest time at which the status shows LeaseGuard at work.

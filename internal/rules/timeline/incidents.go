@@ -29,7 +29,7 @@ type Incident struct {
 type Affected struct {
 	Namespace string `json:"namespace"`
 	Guard     string `json:"guard"`
-	// Outcome is the incident's own type, or for a stall Lost, SurvivedStretched, Survived, KeptLeading or NotObserved.
+	// Outcome is the incident's own type, or for a stall Lost, SurvivedStretched, Survived, KeptLeading, Unaffected or NotObserved.
 	Outcome v1alpha1.EpisodeType `json:"outcome"`
 	// Count is how many times that happened.
 	Count int32 `json:"count"`
@@ -83,11 +83,12 @@ func incidentsOf(controllers []Controller) []Incident {
 	slices.SortStableFunc(all, func(a, b *piece) int { return a.span.From.Compare(b.span.From) })
 
 	groups := stalls(all)
-	groups = append(groups, repeats(own, func(p *piece) bool { return p.Type != v1alpha1.EpisodeNoLeader })...)
+	onsets := onsetsOf(groups)
+	groups = append(groups, repeats(own, onsets, func(p *piece) bool { return p.Type != v1alpha1.EpisodeNoLeader })...)
 	for _, pieces := range own {
 		attachVacancies(pieces)
 	}
-	groups = append(groups, repeats(own, func(*piece) bool { return true })...)
+	groups = append(groups, repeats(own, onsets, func(*piece) bool { return true })...)
 
 	incidents := make([]Incident, len(groups))
 	for i, g := range groups {
@@ -117,7 +118,8 @@ func piecesOf(c *Controller) (pieces []*piece) {
 }
 
 // repeats groups the pieces that are in no group yet: first those of one controller's loop, then the controllers that began together.
-func repeats(own [][]*piece, wanted func(*piece) bool) (groups []*group) {
+// What follows an API stall is not part of what came before it.
+func repeats(own [][]*piece, stalls onsets, wanted func(*piece) bool) (groups []*group) {
 	type kind struct {
 		v1alpha1.EpisodeType
 		v1alpha1.LossCause
@@ -130,7 +132,7 @@ func repeats(own [][]*piece, wanted func(*piece) bool) (groups []*group) {
 				continue
 			}
 			loop, instants := latest[kind{p.Type, p.Cause}], p.Type == v1alpha1.EpisodeLost || IsAction(p.Type)
-			if loop == nil || !instants || p.From.Sub(loop.End()) > loss.Loop {
+			if loop == nil || !instants || p.From.Sub(loop.End()) > loss.Loop || stalls.between(loop.End(), p.From.Time) {
 				loop = &group{Episode: v1alpha1.Episode{Type: p.Type, Cause: p.Cause, From: p.From}}
 				latest[kind{p.Type, p.Cause}], loops = loop, append(loops, loop)
 			}
@@ -142,7 +144,7 @@ func repeats(own [][]*piece, wanted func(*piece) bool) (groups []*group) {
 	latest, began := map[kind]*group{}, map[kind]time.Time{}
 	for _, loop := range loops {
 		k := kind{loop.Type, loop.Cause}
-		if g := latest[k]; g != nil && loop.From.Sub(began[k]) <= together {
+		if g := latest[k]; g != nil && loop.From.Sub(began[k]) <= together && !stalls.between(began[k], loop.From.Time) {
 			g.add(loop.pieces...)
 			g.cover(spanOf(&loop.Episode))
 		} else {
@@ -188,7 +190,7 @@ func touch(a, b snapshot.Interval) bool {
 
 // outcomes of a stall, from the one that says least.
 var outcomes = []v1alpha1.EpisodeType{
-	v1alpha1.EpisodeAPIStall, v1alpha1.EpisodeKeptLeading, v1alpha1.EpisodeSurvived, v1alpha1.EpisodeSurvivedStretched, v1alpha1.EpisodeLost,
+	v1alpha1.EpisodeAPIStall, Unaffected, v1alpha1.EpisodeKeptLeading, v1alpha1.EpisodeSurvived, v1alpha1.EpisodeSurvivedStretched, v1alpha1.EpisodeLost,
 }
 
 func affectedBy(g *group) []Affected {
@@ -214,10 +216,14 @@ func affectedBy(g *group) []Affected {
 }
 
 func (a *Affected) add(p *piece) {
-	if slices.Index(outcomes, p.Type) > slices.Index(outcomes, a.Outcome) {
-		a.Outcome, a.Count = p.Type, 0
+	outcome := p.Type
+	if p.Unaffected {
+		outcome = Unaffected
 	}
-	if p.Type == a.Outcome {
+	if slices.Index(outcomes, outcome) > slices.Index(outcomes, a.Outcome) {
+		a.Outcome, a.Count = outcome, 0
+	}
+	if outcome == a.Outcome {
 		a.Count, a.Pod = a.Count+p.Times(), cmp.Or(p.Pod, a.Pod)
 	}
 	a.AtLeast, a.Ongoing = a.AtLeast || p.untimed, a.Ongoing || p.Ongoing

@@ -87,3 +87,19 @@ func median(pieces []*piece) v1alpha1.Episode {
 	slices.SortFunc(ends, time.Time.Compare)
 	return between(v1alpha1.EpisodeAPIStall, pieces[len(pieces)/2].span.From, ends[(len(ends)-1)/2])
 }
+
+// onsets are the times at which the API server stalled.
+type onsets []time.Time
+
+func onsetsOf(stalls []*group) (times onsets) {
+	for _, g := range stalls {
+		if g.Type == v1alpha1.EpisodeAPIStall && g.Times() == 1 {
+			times = append(times, g.From.Time)
+		}
+	}
+	return times
+}
+
+func (o onsets) between(from, to time.Time) bool {
+	return slices.ContainsFunc(o, func(t time.Time) bool { return t.After(from) && t.Before(to) })
+}

@@ -68,6 +68,12 @@ func (g *guard) did(action v1alpha1.ActionType, second int) *guard {
 	return g
 }
 
+func (g *guard) forLife(since int) *guard {
+	g.Guard.Status.Locks = []v1alpha1.LockStatus{{Kind: v1alpha1.KindConfigMap, Namespace: "ns", Name: "lock"}}
+	g.Guard.Status.Terms[0].Lock, g.Guard.Status.Terms[0].Since = "ConfigMap/ns/lock", at(since)
+	return g
+}
+
 const (
 	timeout  = v1alpha1.LossCause(v1alpha1.ReasonAPITimeout)
 	apiStall = v1alpha1.EpisodeAPIStall
@@ -145,6 +151,16 @@ func TestEachEventIsOneIncident(t *testing.T) {
 			newGuard("a").did(v1alpha1.ActionStretchApplied, 100).had(v1alpha1.EpisodeNoLeader, 103, 105),
 			newGuard("b").did(v1alpha1.ActionStretchApplied, 140).had(v1alpha1.EpisodeNoLeader, 143, 144),
 		}, []string{"StretchApplied 100-140 a:StretchApplied b:StretchApplied", "NoLeader 103-144 a:NoLeader/2s b:NoLeader/1s"}},
+		"leaders for life, from before a stall and after it": {[]*guard{
+			newGuard("a").had(apiStall, 100, 130).forLife(50), newGuard("b").had(apiStall, 100, 130).forLife(135),
+		}, []string{"Unreachable 100-130 a:Unaffected b:NotObserved"}},
+		"a stall parts what came before from what follows": {[]*guard{
+			newGuard("a").had(v1alpha1.EpisodeNoLeader, 90, 93).did(v1alpha1.ActionLeaseReleased, 92).did(v1alpha1.ActionLeaseReleased, 131),
+			newGuard("b").had(apiStall, 100, 130).had(v1alpha1.EpisodeSurvived, 99, 131).had(v1alpha1.EpisodeNoLeader, 140, 141),
+		}, []string{
+			"NoLeader 90-93 a:NoLeader/3s", "LeaseReleased 92-92 a:LeaseReleased", "APIStall 100-130 b:Survived",
+			"LeaseReleased 131-131 a:LeaseReleased", "NoLeader 140-141 b:NoLeader/1s",
+		}},
 		"no leader since a stall": {[]*guard{newGuard("a").had(apiStall, 3500, 3560).lost(timeout, 3512, 0).elected(metav1.ConditionFalse, "Electing", 3561)},
 			[]string{"APIStall 3500-3560 a:Lost/1m28s+"}},
 	} {
