@@ -32,6 +32,7 @@ func (l *Ledger) History(s *snapshot.Snapshot, conditions []metav1.Condition, at
 		recordIdleness(s, history, was, now)
 	}
 	l.recordVacancies(s, history)
+	l.recordHandovers(s, history)
 	for _, episode := range l.dropped {
 		addInstant(history, episode)
 	}

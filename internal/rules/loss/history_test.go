@@ -29,6 +29,13 @@ func (w *world) renewAfter(gaps ...time.Duration) {
 	}
 }
 
+// handOver has the leader's pod go, and another take the lock some seconds after d.
+func (w *world) handOver(d time.Duration) {
+	w.pass(d)
+	w.Pods = nil
+	w.lead(w.addPod("second", "node"))
+}
+
 // episodes gives each one's times in seconds from start.
 func (w *world) episodes(start time.Time) (lines []string) {
 	for _, e := range w.Guard.Status.History.Episodes {
@@ -85,6 +92,16 @@ func TestTheHistoryHasWhatHappenedAndNothingElse(t *testing.T) {
 			w.lead(w.addPod("second", "node"))
 			w.elect(metav1.ConditionUnknown, v1alpha1.ElectionNotObserved)
 		}, []string{"NoLeader 0-4"}},
+		"a handover that no kubelet reported in time": {func(w *world) { w.handOver(20 * s) }, []string{"NoLeader 2-24"}},
+		"the same, in a stall":                        {func(w *world) { w.stall(20 * s); w.handOver(20 * s) }, []string{"APIStall 0-20"}},
+		"the same, while scaled to zero": {func(w *world) {
+			w.elect(metav1.ConditionTrue, v1alpha1.ElectionHeld)
+			w.elect(metav1.ConditionTrue, v1alpha1.ElectionNoLeaderNeeded)
+			w.pass(time.Minute)
+			w.elect(metav1.ConditionTrue, v1alpha1.ElectionHeld)
+			w.handOver(0)
+		}, []string{"NoLeaderNeeded 0-60"}},
+		"a leader that went on until its deadline": {func(w *world) { w.exit(w.pod, deadline, 1, "", timeoutLog); w.lead(w.pod) }, []string{"NoLeader 12-17"}},
 		"a silent leader that renews after all": {func(w *world) {
 			w.elect(metav1.ConditionFalse, string(v1alpha1.ReasonLeaderSilent))
 			w.pass(time.Minute)
