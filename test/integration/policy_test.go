@@ -10,6 +10,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -113,6 +114,32 @@ var _ = Describe("A policy", Label("policy"), func() {
 		change(ctx, role, func() { role.Rules = victim.Rules })
 		create(ctx, pointer.Role(), pointer.RoleBinding())
 		Eventually(ctx, guardNames(namespace)).Should(HaveLen(3))
+	})
+
+	It("names the lock that a known controller holds instead of its profile's, and reports a sidecar's that it cannot find", func(ctx context.Context) {
+		const snapshots = "registry.k8s.io/sig-storage/snapshot-controller:v8.6.0"
+		start := func(name, lease string, images ...string) *elected {
+			e := elect(ctx, node, namespace, name, func(e *elected) {
+				e.Lock.Name, e.Rules[0].ResourceNames, e.deployment.Spec.Template.Spec.Containers = lease, nil, nil
+				e.deployment.Annotations = map[string]string{v1alpha1.IgnoreAnnotation: "true"}
+				for i, image := range images {
+					e.deployment.Spec.Template.Spec.Containers = append(e.deployment.Spec.Template.Spec.Containers,
+						corev1.Container{Name: fmt.Sprint("c", i), Image: image, Args: []string{"--leader-election"}})
+				}
+			})
+			// It opts in only once it holds its Lease, or its guard would first name the profile's.
+			Eventually(ctx, latest(policy)).Should(haveCount("OptedOut", 1))
+			change(ctx, e.deployment, func() { e.deployment.Annotations = nil })
+			Eventually(ctx, latest(policy)).Should(haveCount("OptedOut", 0))
+			return e
+		}
+		Expect(awaitGuard(ctx, start("renamed", "another-name", snapshots).Workload).Spec.Locks).To(HaveExactElements(HaveField("Name", "another-name")))
+
+		driver := start("driver", "snapshot-controller-leader", snapshots, "registry.k8s.io/sig-storage/csi-provisioner:v5.1.0").deployment
+		changeStatus(ctx, driver, func() {
+			driver.Status = appsv1.DeploymentStatus{ObservedGeneration: driver.Generation, Replicas: 1, UpdatedReplicas: 1, ReadyReplicas: 1}
+		})
+		Eventually(ctx, latest(policy)).Should(And(haveCount("Guarded", 2), haveUnguarded(v1alpha1.UnguardedLockUnknown, "container c1: its Lease bears the CSI driver's name")))
 	})
 
 	It("does not take a sidecar whose flags name the Lease for the container that holds it", func(ctx context.Context) {

@@ -63,6 +63,8 @@ type Search struct {
 	Excess bool
 	// LockUnknown means that it elects and no lock was found, and ElectionOff that its settings say that it does not.
 	LockUnknown, ElectionOff bool
+	// NotFound names a container whose profile expects a lock that is not among these, and says why.
+	NotFound string
 	// Failure is a read that failed. What was found is still true, but there may be more.
 	Failure string
 }

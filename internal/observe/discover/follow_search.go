@@ -114,9 +114,11 @@ func (r *round) search(ctx context.Context, outlined *workload.Workload, claims 
 	}
 	s.fromEvidence(ctx, false)
 	forgetLeaseContainers(s.found)
+	s.dropRenamed(ctx)
 
 	result := &survey.Search{
 		Excess: len(s.found) > v1alpha1.MaxLocks, LockUnknown: s.lockUnknown(), ElectionOff: len(s.found) == 0 && (s.needsNone || s.settings.off),
+		NotFound: s.notFound(),
 	}
 	for _, ref := range s.found[:min(len(s.found), v1alpha1.MaxLocks)] {
 		key := lock.KeyOf(ref, w.Namespace)

@@ -187,6 +187,9 @@ func TestWhichGuardsShouldExist(t *testing.T) {
 		"two workloads on one lock":    {func(s *scene) { s.add("ns", "blue", "a"); s.add("ns", "green", "a") }, "create blue by default on a; LockShared"},
 		"a static pod's namesake":      {func(s *scene) { s.add("ns", "twin", "app").Ref.Kind = v1alpha1.KindPod }, ""},
 		"an unknown lock":              {func(s *scene) { s.add("ns", "new").Search.LockUnknown = true }, "LockUnknown"},
+		"a sidecar's unknown lock":     {func(s *scene) { s.Workloads[0].Search.NotFound = "container a" }, "LockUnknown"},
+		"while that sidecar starts":    {func(s *scene) { s.Workloads[0].Search.NotFound, s.Workloads[0].Settled = "container a", false }, ""},
+		"or between two holders":       {func(s *scene) { s.Workloads[0].Search = &survey.Search{NotFound: "container a"} }, ""},
 		"a failed first lookup":        {func(s *scene) { s.add("ns", "new").Search.Failure = "timeout" }, "LookupFailed"},
 		"locks of nobody":              {func(s *scene) { s.Strays = []lock.Lock{{Key: key("app")}, {Key: key("remote")}} }, "HolderUnknown"},
 		"a full namespace": {func(s *scene) {

@@ -60,11 +60,16 @@ func (p *planner) locks(r *report, w *survey.Workload, stored *v1alpha1.LeaseGua
 	case excess:
 		r.about(w, v1alpha1.UnguardedTooManyLocks, fmt.Sprintf("A guard names at most %d locks, and this workload has more. Those go unwatched.", v1alpha1.MaxLocks))
 	case len(locks) > 0:
+		// A lock that the guard has kept may be the missing one, between two holders.
+		if search.NotFound != "" && w.Settled && len(locks) <= len(search.Locks) {
+			r.about(w, v1alpha1.UnguardedLockUnknown, fmt.Sprintf(
+				"Its guard lacks the lock of %s. If that container leads, write the guard by hand, with every lock in spec.locks.", search.NotFound))
+		}
 	case search.Failure != "":
 		r.about(w, v1alpha1.UnguardedLookupFailed, "LeaseGuard could not look for its locks, and will try again: "+search.Failure)
 	case search.LockUnknown:
 		r.about(w, v1alpha1.UnguardedLockUnknown, fmt.Sprintf(
-			"It has leader election switched on, but nothing tells which lock is its own. If its pods are running, run `kubectl leaseguard doctor %s`.", w.KubectlArgs()))
+			"Its settings or its profile say that it elects a leader, but nothing tells which lock is its own. If its pods are running, run `kubectl leaseguard doctor %s`.", w.KubectlArgs()))
 	}
 	return locks
 }
