@@ -29,7 +29,7 @@ var weakenings = map[string]weakening{
 		[]edit{{"model/lock/successors.go", "if !seen.Unnamed || e.Identity().Unique {", "if true {"}}, inheritedAndCutOff, "",
 	},
 	"the container that is guessed holds the Lease": {
-		[]edit{{"rules/repair/repair.go", "if e.Certainty != snapshot.Known {", "if false {"}}, quietBesideProxy, withNothingAmiss,
+		[]edit{noSilence, {"rules/repair/repair.go", "if e.Certainty != snapshot.Known {", "if false {"}}, quietBesideProxy, withNothingAmiss,
 	},
 	"any exit of the container is proof": {
 		[]edit{noSilence, noOutliving, {"rules/repair/exit.go", " || !e.timestampsAgree(pod, run, id, randomName)", ""}}, restartedAndCutOff, withNothingAmiss,
