@@ -120,10 +120,11 @@ func (r *reconciler) connect(ctx context.Context, mgr manager.Manager) (err erro
 	r.evidence = observe.NewEvidenceReader(observe.Live{Client: background}, observe.NewLogReader(r.Client))
 	broadcaster := events.NewBroadcaster(&events.EventSinkImpl{Interface: background.EventsV1()})
 	r.events = broadcaster.NewRecorder(mgr.GetScheme(), "leaseguard")
-	// Only once it has started, or a signal during start-up would make that fail.
-	defer context.AfterFunc(ctx, broadcaster.Shutdown)
 	// Every Event is logged anyway, and the usual failure is a namespace that is being deleted.
-	return broadcaster.StartRecordingToSinkWithContext(logr.NewContext(ctx, logr.Discard()))
+	err = broadcaster.StartRecordingToSinkWithContext(logr.NewContext(ctx, logr.Discard()))
+	// Only now, or a signal during start-up would make that fail.
+	context.AfterFunc(ctx, broadcaster.Shutdown)
+	return err
 }
 
 func namesOf(object client.Object) []string {
