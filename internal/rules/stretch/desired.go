@@ -14,6 +14,7 @@ import (
 	"leaseguard.io/leaseguard/internal/model/knob"
 	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
+	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
 var errNoDeadline = errors.New("it has no lock that expires, and so no deadline")
@@ -110,7 +111,7 @@ func (p *planner) throughKnobs(e *snapshot.Election) (ContainerSetting, error) {
 	if errors.Is(unreadable, errUnmeasured) {
 		return ContainerSetting{}, unreadable
 	}
-	setting, renew, err := p.lengthen(e.Container, current)
+	setting, renew, err := p.lengthen(e, current)
 	if derived != nil && err != nil && !errors.Is(err, errLongEnough) {
 		return setting, p.byHand(e, err.Error(), "")
 	} else if err != nil {
@@ -126,9 +127,9 @@ func (p *planner) throughKnobs(e *snapshot.Election) (ContainerSetting, error) {
 }
 
 // lengthen returns the values for a container's knobs, and the renew deadline that they give.
-func (p *planner) lengthen(container string, current knob.Timings) (ContainerSetting, time.Duration, error) {
-	setting, goal := ContainerSetting{Name: container}, p.goalFor(container)
-	knobs, derived := p.s.Knobs(container)
+func (p *planner) lengthen(e *snapshot.Election, current knob.Timings) (ContainerSetting, time.Duration, error) {
+	setting, goal := ContainerSetting{Name: e.Container}, p.goalFor(e.Container)
+	knobs, derived := p.s.Knobs(e.Container)
 	if derived != nil {
 		value, err := goal.LengthenDerived(current, *derived)
 		next := derived.Timings(value)
@@ -136,12 +137,25 @@ func (p *planner) lengthen(container string, current knob.Timings) (ContainerSet
 		return setting, next.Renew, err
 	}
 	next, err := goal.Lengthen(current)
+	quickened := false
+	if err == nil && p.usesDefaultRetry(e, *knobs) {
+		next, quickened = goal.withUsualRetry(next)
+	}
 	setting.LeaseSeconds = knob.Seconds(next.Lease)
 	setting.Knobs = []Value{newValue(knobs.LeaseDuration, next.Lease, knobs.Format), newValue(knobs.RenewDeadline, next.Renew, knobs.Format)}
+	if quickened {
+		setting.Knobs = append(setting.Knobs, newValue(knobs.RetryPeriod, next.Retry, knobs.Format))
+	}
 	if knobs.RetryPeriod != "" {
 		setting.MaxRetry = new(newValue(knobs.RetryPeriod, goal.maxRetry(next), knobs.Format))
 	}
 	return setting, next.Renew, err
+}
+
+// usesDefaultRetry reports whether a container has a knob for its retry period, and nobody has set it.
+func (p *planner) usesDefaultRetry(e *snapshot.Election, knobs v1alpha1.Knobs) bool {
+	set, err := knob.Read(workload.Container(&p.s.Workload.Template.Spec, e.Container), knobs)
+	return knobs.RetryPeriod != "" && err == nil && set.Retry == 0 && p.s.ProfileOf(e.Container).Defaults.Retry > 0 && !p.hasHiddenTimings(e)
 }
 
 func newValue(name v1alpha1.KnobName, d time.Duration, format v1alpha1.KnobFormat) Value {

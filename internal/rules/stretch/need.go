@@ -47,6 +47,9 @@ func (p *planner) leaseNeed() string {
 	case p.spec.Pinned:
 		return "spec.stretch.pinned is set"
 	case p.timedOut() && p.status.Phase != v1alpha1.PhaseInForce:
+		if len(p.input.Timeouts) == 1 {
+			return "the controller lost leadership to a timeout"
+		}
 		return fmt.Sprintf("the controller lost leadership to %d timeouts", len(p.input.Timeouts))
 	case !p.status.LastNeeded.IsZero() && !p.s.Clock.ElapsedOrRequeue(p.status.LastNeeded.Time, p.spec.RelaxAfterOrDefault()):
 		return "the controller's original renew deadline was too short"

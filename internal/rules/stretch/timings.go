@@ -52,7 +52,7 @@ func (g Goal) maxRetry(t knob.Timings) time.Duration {
 	return t.Lease - time.Duration(g.deadlines())*t.Renew - margin
 }
 
-// Lengthen returns safe timings with a longer renew deadline. The retry period stays: it bounds failover.
+// Lengthen returns safe timings with a longer renew deadline. The retry period stays.
 func (g Goal) Lengthen(current knob.Timings) (knob.Timings, error) {
 	next := knob.Timings{Lease: max(g.Lease, current.Lease).Truncate(time.Second), Retry: current.Retry}
 	next.Renew = g.renewWithin(next.Lease, next.Retry)
@@ -60,6 +60,21 @@ func (g Goal) Lengthen(current knob.Timings) (knob.Timings, error) {
 		return next, g.noRoom(current, next.Lease)
 	}
 	return next, nil
+}
+
+// usualRetry is the retry period of Kubernetes' own controllers.
+const usualRetry = 2 * time.Second
+
+// withUsualRetry shortens a retry period that has cost stretched timings a part of their renew deadline.
+func (g Goal) withUsualRetry(t knob.Timings) (next knob.Timings, changed bool) {
+	if t.Renew >= g.renew() || t.Retry <= usualRetry {
+		return t, false
+	}
+	next = knob.Timings{Lease: t.Lease, Renew: g.renewWithin(t.Lease, usualRetry), Retry: usualRetry}
+	if next.Renew <= t.Renew {
+		return t, false
+	}
+	return next, true
 }
 
 // LengthenDerived returns the largest safe value of a knob from which all timings follow.

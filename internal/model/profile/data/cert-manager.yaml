@@ -17,6 +17,7 @@
     values:
       --leader-election-lease-duration: global.leaderElection.leaseDuration
       --leader-election-renew-deadline: global.leaderElection.renewDeadline
+      --leader-election-retry-period: global.leaderElection.retryPeriod
   sources:
   - {repository: cert-manager/cert-manager, refs: [v1.8.0..v1.21.1], paths: [cmd/controller/app, cmd/controller/go.mod]}
   - {repository: cert-manager/cert-manager, refs: [v1.21.1], paths: [deploy/charts/cert-manager]}
