@@ -177,6 +177,10 @@ type Loss struct {
 	// +optional
 	StillRunning bool `json:"stillRunning,omitempty"`
 
+	// Stretched is true if its pod had LeaseGuard's longer timings.
+	// +optional
+	Stretched bool `json:"stretched,omitempty"`
+
 	// APIServer is the host of an API server that was failing at that time, while another went on.
 	// +optional
 	APIServer string `json:"apiServer,omitempty"`

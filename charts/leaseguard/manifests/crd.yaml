@@ -825,6 +825,10 @@ spec:
                       description: StillRunning is true if the process was still running
                         and ready after another had taken the lock.
                       type: boolean
+                    stretched:
+                      description: Stretched is true if its pod had LeaseGuard's longer
+                        timings.
+                      type: boolean
                     time:
                       description: |-
                         Time is when leadership was lost: when the leader exited or gave up the lock. If its node went down,

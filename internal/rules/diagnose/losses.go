@@ -96,6 +96,9 @@ func (d *Diagnosis) aboutLosses(s *snapshot.Snapshot, e *snapshot.Election, late
 	status := &s.Guard.Status.Stretch
 	setting, _ := stretch.Decode(status.Setting)
 	switch lease := setting.LeaseOf(latest.Container); {
+	case latest.Stretched && (lease == 0 || latest.Time.Before(&status.Since)):
+		// Every rollout begins the phase anew, so Since alone does not tell that the loss came before the stretch.
+		finding.Message += " Its pod was already stretched at that time."
 	case status.Phase == v1alpha1.PhaseInForce && lease > 0 && latest.Time.Before(&status.Since):
 		finding.Severity = v1alpha1.SeverityInfo
 		finding.Message += " Its deadlines have been stretched since."

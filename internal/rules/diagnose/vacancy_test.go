@@ -126,6 +126,12 @@ func TestOneIncidentIsOneStory(t *testing.T) {
 	if wantText(t, finding.Message, "stretching is not the cure"); strings.Contains(finding.Remedy.Summary, "deadlines") {
 		t.Errorf("the remedy contradicts the message: %s", finding.Remedy.Summary)
 	}
+	for wasStretched, want := range map[bool]string{false: "have been stretched since", true: "already stretched"} {
+		rolledOutSince := func(s *scene) {
+			s.losses[0].Stretched, s.Guard.Status.Stretch.Since.Time = wasStretched, s.losses[0].Time.Add(time.Second)
+		}
+		wantText(t, wantFinding(t, all(stall, alone, stretched, rolledOutSince), nil, v1alpha1.ReasonControlPlaneStall).Message, want)
+	}
 	finding = wantFinding(t, all(lost(v1alpha1.FindingReason(v1alpha1.CauseCrashed), ""), stall), nil, v1alpha1.ReasonControlPlaneStall)
 	wantText(t, finding.Evidence[0], "1 of the 2 losses")
 	oneServer := all(lost(v1alpha1.ReasonAPITimeout, v1alpha1.ScopePod), func(s *scene) { s.losses[0].APIServer = "b" })

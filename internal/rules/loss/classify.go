@@ -21,7 +21,7 @@ func classify(s *snapshot.Snapshot, end ending) (v1alpha1.Loss, bool) {
 	}
 	loss := v1alpha1.Loss{
 		Time: snapshot.Stamp(window.To), Lock: end.election.Key.String(), Candidate: workload.CandidateOf(end.Pod, end.Container),
-		Run: end.Index, Cause: cause, Evidence: []string{evidence},
+		Run: end.Index, Cause: cause, Evidence: []string{evidence}, Stretched: workload.Stretched(end.Pod),
 		// The pod of a lost node also seems to run on, but is not ready.
 		StillRunning: end.kind == overtaken && workload.Ready(end.Pod),
 	}
