@@ -70,7 +70,7 @@ func push(ctx context.Context, reference string, architectures []string, content
 			return "", err
 		}
 		index = mutate.AppendManifests(index, mutate.IndexAddendum{
-			Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: architecture}},
+			Add: image, Platform: &v1.Platform{OS: "linux", Architecture: architecture},
 		})
 	}
 	if err := remote.WriteIndex(tag, index, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {

@@ -34,7 +34,7 @@ type evicting struct {
 
 func newEvicting(answer error) *evicting {
 	client := fake.NewClientset()
-	e := &evicting{Writer: Writer{Live: observe.Live{Client: client}}, answer: answer}
+	e := &evicting{Live: observe.Live{Client: client}, answer: answer}
 	e.s = &snapshot.Snapshot{Guard: &v1alpha1.LeaseGuard{}, Workload: &workload.Workload{}}
 	e.Rollouts, _ = newLimiter()
 	client.PrependReactor("create", "pods", func(clienttesting.Action) (bool, runtime.Object, error) {
@@ -45,7 +45,7 @@ func newEvicting(answer error) *evicting {
 }
 
 func (e *evicting) pass(t *testing.T) {
-	plan := rules.Plan{Eviction: &repair.Eviction{Pod: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "stuck"}}, Why: "It hangs."}}
+	plan := rules.Plan{Eviction: &repair.Eviction{Pod: &corev1.Pod{Namespace: "ns", Name: "stuck"}, Why: "It hangs."}}
 	e.outcome = e.Apply(t.Context(), e.s, plan, e.outcome.Failures)
 }
 

@@ -24,7 +24,7 @@ func (w Writer) proveWebhook(ctx context.Context, target *workload.Workload, set
 	for _, claim := range target.Claims {
 		if !slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == claim }) {
 			pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{
-				Name: claim, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim}},
+				Name: claim, PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim},
 			})
 		}
 	}
@@ -42,7 +42,7 @@ func (w Writer) proveWebhook(ctx context.Context, target *workload.Workload, set
 // evict removes a pod if its disruption budgets allow.
 func (w Writer) evict(ctx context.Context, pod *corev1.Pod) error {
 	err := w.Live.Client.PolicyV1().Evictions(pod.Namespace).Evict(ctx, &policyv1.Eviction{
-		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
+		Namespace: pod.Namespace, Name: pod.Name,
 		DeleteOptions: metav1.NewPreconditionDeleteOptions(string(pod.UID)),
 	})
 	return removed(ctx, pod, err)

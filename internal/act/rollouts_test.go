@@ -27,7 +27,7 @@ var first, second = types.NamespacedName{Name: "first"}, types.NamespacedName{Na
 
 func TestABlockedRolloutDoesNotHoldItsSlotForEver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g, stored := NewWithT(t), &v1alpha1.LeaseGuard{ObjectMeta: metav1.ObjectMeta{Name: first.Name}}
+		g, stored := NewWithT(t), &v1alpha1.LeaseGuard{Name: first.Name}
 		stored.Status.Stretch = v1alpha1.StretchStatus{Phase: v1alpha1.PhaseUndoing, Since: metav1.Now()}
 		running, _ := newLimiter()
 		restarted, wakes := newLimiter(stored)

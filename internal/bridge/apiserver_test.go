@@ -93,7 +93,7 @@ func TestAgainstARealAPIServer(t *testing.T) {
 		p.Expect(err).NotTo(HaveOccurred())
 		defer watch.Stop()
 		for _, name := range []string{"first", "second"} {
-			p.Expect(configMaps.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})).NotTo(BeNil())
+			p.Expect(configMaps.Create(t.Context(), &corev1.ConfigMap{Name: name}, metav1.CreateOptions{})).NotTo(BeNil())
 			p.Eventually(watch.ResultChan(), 30*time.Second).Should(Receive(HaveField("Object", HaveField("Name", name))))
 		}
 	})

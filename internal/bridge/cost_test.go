@@ -38,12 +38,12 @@ func BenchmarkCost(b *testing.B) {
 		for content.Len() < objectSize {
 			content.WriteString(rand.Text())
 		}
-		configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: strconv.Itoa(i)}, Data: map[string]string{"a": content.String()}}
+		configMap := &corev1.ConfigMap{Name: strconv.Itoa(i), Data: map[string]string{"a": content.String()}}
 		p.Expect(direct.CoreV1().ConfigMaps("default").Create(ctx, configMap, metav1.CreateOptions{})).NotTo(BeNil())
 	}
 	leases := map[*kubernetes.Clientset]*coordinationv1.Lease{}
 	for client, name := range map[*kubernetes.Clientset]string{bridged: "election", direct: "twin"} {
-		lease, err := client.CoordinationV1().Leases("default").Create(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+		lease, err := client.CoordinationV1().Leases("default").Create(ctx, &coordinationv1.Lease{Name: name}, metav1.CreateOptions{})
 		p.Expect(err).NotTo(HaveOccurred())
 		leases[client] = lease
 	}

@@ -96,8 +96,8 @@ func (p *pod) startProcess(protocol string) process {
 
 func (c process) renew(ctx context.Context, version string) error {
 	_, err := c.client.CoordinationV1().Leases("default").Update(ctx, &ledger.Lease{
-		ObjectMeta: metav1.ObjectMeta{Name: "election", ResourceVersion: version},
-		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("a"), LeaseDurationSeconds: new(int32(15)), RenewTime: new(metav1.NowMicro())},
+		Name: "election", ResourceVersion: version,
+		Spec: coordinationv1.LeaseSpec{HolderIdentity: new("a"), LeaseDurationSeconds: new(int32(15)), RenewTime: new(metav1.NowMicro())},
 	}, metav1.UpdateOptions{})
 	return err
 }

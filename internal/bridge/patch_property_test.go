@@ -166,7 +166,7 @@ func (c *contest) leads(identity string, until time.Time, stalled bool) {
 }
 
 func runContest(t *testing.T, d dialect, seed uint64, shortfall int32) *contest {
-	c := &contest{dialect: d, shortfall: shortfall, leadsUntil: map[string]time.Time{}, lease: &ledger.Lease{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "1"}}}
+	c := &contest{dialect: d, shortfall: shortfall, leadsUntil: map[string]time.Time{}, lease: &ledger.Lease{ResourceVersion: "1"}}
 	synctest.Test(t, func(t *testing.T) {
 		c.t, c.end = t, time.Now().Add(time.Hour)
 		var candidates sync.WaitGroup

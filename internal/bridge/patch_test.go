@@ -39,7 +39,7 @@ func newElection(t *testing.T, direct *rest.Config, d dialect) *election {
 	g.SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
 	e := &election{Gomega: g, dialect: d, t: t, direct: direct, server: newFreezable(t, direct),
 		leases: kubernetes.NewForConfigOrDie(direct).CoordinationV1().Leases(metav1.NamespaceDefault)}
-	e.Expect(e.leases.Create(t.Context(), &ledger.Lease{ObjectMeta: metav1.ObjectMeta{Name: "election"}}, metav1.CreateOptions{})).NotTo(BeNil())
+	e.Expect(e.leases.Create(t.Context(), &ledger.Lease{Name: "election"}, metav1.CreateOptions{})).NotTo(BeNil())
 	t.Cleanup(func() {
 		e.Expect(e.leases.Delete(context.WithoutCancel(t.Context()), "election", metav1.DeleteOptions{})).To(Succeed())
 	})

@@ -86,7 +86,7 @@ func (p *pod) awaitBridge() {
 func (p *pod) config() *rest.Config {
 	return &rest.Config{
 		Host: "https://" + p.options.Listen.String(), QPS: -1,
-		BearerTokenFile: filepath.Join(p.account, "token"), TLSClientConfig: rest.TLSClientConfig{CAFile: filepath.Join(p.account, bridgeconfig.CAFile)},
+		BearerTokenFile: filepath.Join(p.account, "token"), CAFile: filepath.Join(p.account, bridgeconfig.CAFile),
 	}
 }
 

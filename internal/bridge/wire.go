@@ -96,8 +96,8 @@ func leaseMessage(lease *ledger.Lease, mediaTypes string) (message, error) {
 // failure is an error of the bridge's own, in the form that clients decode.
 func failure(code int, reason metav1.StatusReason, cause error) message {
 	body, _ := json.Marshal(metav1.Status{ // A Status always encodes.
-		TypeMeta: metav1.TypeMeta{Kind: "Status", APIVersion: "v1"},
-		Status:   metav1.StatusFailure, Code: int32(code), Reason: reason, Message: fmt.Sprintf("leaseguard-bridge: %v", cause),
+		Kind: "Status", APIVersion: "v1",
+		Status: metav1.StatusFailure, Code: int32(code), Reason: reason, Message: fmt.Sprintf("leaseguard-bridge: %v", cause),
 	})
 	return message{code: code, header: http.Header{"Content-Type": {runtime.ContentTypeJSON}}, body: body}
 }

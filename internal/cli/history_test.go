@@ -23,7 +23,7 @@ var noon = time.Date(2030, time.March, 1, 12, 0, 0, 0, time.UTC)
 func stalledFleet(size, stalls int) (fleet []timeline.Source) {
 	at := func(second int) metav1.Time { return metav1.NewTime(noon.Add(time.Duration(second) * time.Second)) }
 	for i := range size {
-		guard := &v1alpha1.LeaseGuard{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: fmt.Sprintf("app%d", i)}}
+		guard := &v1alpha1.LeaseGuard{Namespace: "shop", Name: fmt.Sprintf("app%d", i)}
 		status, pod := &guard.Status, v1alpha1.Candidate{Pod: guard.Name + "-x7k2p"}
 		status.History.Since, status.Terms = at(60), []v1alpha1.Term{{Since: at(-1), Candidate: pod}}
 		had := func(kind v1alpha1.EpisodeType, from, to int) {

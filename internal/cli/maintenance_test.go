@@ -6,14 +6,12 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
-
-	"leaseguard.io/leaseguard/internal/rules/maintenance"
 )
 
 func TestAWaitThatDoesNotMoveIsExplainedOnce(t *testing.T) {
 	var out strings.Builder
 	var waits waitReport
-	progress, stuck := newProgress(&out), GuardState{Namespace: "shop", Name: "app", Verdict: maintenance.Verdict{Message: "Pod app-1 is not stretched."}}
+	progress, stuck := newProgress(&out), GuardState{Namespace: "shop", Name: "app", Message: "Pod app-1 is not stretched."}
 	for second := range 120 {
 		waiting := []GuardState{stuck}
 		if second < 20 {

@@ -93,7 +93,7 @@ func stallsOf(observations []discover.Observation) (neighbours []snapshot.Neighb
 		for _, l := range loss.Account(seen.Snapshot).Losses {
 			if loss.IsStall(l) {
 				neighbour.Stalls = append(neighbour.Stalls, snapshot.NeighbourStall{
-					Interval: snapshot.Interval{From: l.Time.Add(-knob.UsualRenew), To: l.Time.Time}, Node: l.Node,
+					From: l.Time.Add(-knob.UsualRenew), To: l.Time.Time, Node: l.Node,
 				})
 			}
 		}

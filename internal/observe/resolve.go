@@ -41,7 +41,7 @@ func resolveElections(ctx context.Context, source Source, s *snapshot.Snapshot, 
 
 	var elections []*snapshot.Election
 	for _, ref := range refs {
-		e := &snapshot.Election{Lock: lock.Lock{Key: lock.KeyOf(ref, s.Guard.Namespace)}}
+		e := &snapshot.Election{Key: lock.KeyOf(ref, s.Guard.Namespace)}
 		e.Container, e.Certainty = electingContainer(s, ref)
 		if workload.Container(&s.Workload.Template.Spec, e.Container) == nil {
 			return problem(v1alpha1.ReadyContainerNotFound, fmt.Sprintf("%s has no container %q; it has %s.",

@@ -10,7 +10,6 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
@@ -46,7 +45,7 @@ func (l *lineup) add(e entrant) {
 }
 
 func (l lineup) only(wanted ...fleet.Variant) lineup {
-	part := lineup{Fleet: fleet.Fleet{Client: l.Client, Namespace: l.Namespace}}
+	part := lineup{Client: l.Client, Namespace: l.Namespace}
 	for _, e := range l.entrants {
 		if slices.Contains(wanted, e.variant) {
 			part.add(e)
@@ -56,9 +55,9 @@ func (l lineup) only(wanted ...fleet.Variant) lineup {
 }
 
 func (b *neverWorseBench) newLineup(settings ...func(*v1alpha1.LeaseGuardSpec)) lineup {
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "row-"}}
+	namespace := &corev1.Namespace{GenerateName: "row-"}
 	b.ok(b.client.Create(b.ctx, namespace))
-	l := lineup{Fleet: fleet.Fleet{Client: b.client, Namespace: namespace.Name}}
+	l := lineup{Client: b.client, Namespace: namespace.Name}
 	for _, variant := range variants {
 		for _, identity := range []string{"uuid", "bare"} {
 			elector := fixture.Elector{Election: stockElection, BareIdentity: identity == "bare"}
@@ -88,7 +87,7 @@ func (b *neverWorseBench) start(l lineup, worker *cluster.Worker) lineup {
 
 // remove does not wait for the pods to go.
 func (b *neverWorseBench) remove(l lineup) {
-	b.ok(b.client.Delete(b.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: l.Namespace}}))
+	b.ok(b.client.Delete(b.ctx, &corev1.Namespace{Name: l.Namespace}))
 }
 
 func (b *neverWorseBench) leaders(l lineup) (pods []*corev1.Pod) {

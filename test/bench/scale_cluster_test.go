@@ -67,14 +67,14 @@ func newScaleCluster(t *testing.T) *scaleCluster {
 
 	kubelet := c.listen()
 	t.Cleanup(func() { _ = kubelet.Close() })
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: scaleNode}, Status: corev1.NodeStatus{
+	node := &corev1.Node{Name: scaleNode, Status: corev1.NodeStatus{
 		Conditions:      []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
 		Addresses:       []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "127.0.0.1"}},
 		DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: int32(kubelet.Addr().(*net.TCPAddr).Port)}},
 	}}
 	c.Expect(c.client.Create(t.Context(), node)).To(Succeed())
 	c.each(crowdNamespaces, func(ctx context.Context, i int) error {
-		return c.client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: crowdNamespace(i)}})
+		return c.client.Create(ctx, &corev1.Namespace{Name: crowdNamespace(i)})
 	})
 	return c
 }
@@ -119,14 +119,14 @@ func (c *scaleCluster) addCrowd() {
 	}
 	for range crowdConfigMaps {
 		objects = append(objects, &corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{Namespace: crowdNamespace(c.random.Int()), Name: c.text(20)}, Data: map[string]string{"body": c.text(8 << 10)},
+			Namespace: crowdNamespace(c.random.Int()), Name: c.text(20), Data: map[string]string{"body": c.text(8 << 10)},
 		})
 	}
 	for range crowdNodeLeases {
 		name := c.text(20)
 		objects = append(objects, &coordinationv1.Lease{
-			ObjectMeta: metav1.ObjectMeta{Namespace: corev1.NamespaceNodeLease, Name: name},
-			Spec:       coordinationv1.LeaseSpec{HolderIdentity: &name, LeaseDurationSeconds: new(int32(40)), RenewTime: new(metav1.NowMicro())},
+			Namespace: corev1.NamespaceNodeLease, Name: name,
+			Spec: coordinationv1.LeaseSpec{HolderIdentity: &name, LeaseDurationSeconds: new(int32(40)), RenewTime: new(metav1.NowMicro())},
 		})
 	}
 	c.each(len(objects), func(ctx context.Context, i int) error { return c.client.Create(ctx, objects[i]) })

@@ -78,7 +78,7 @@ func (c *scaleCluster) startOperator(binary string, args ...string) *scaleProces
 
 // startOperatorWithWebhook has it issue its own certificate, as installed, and mounts that as a kubelet would.
 func (c *scaleCluster) startOperatorWithWebhook(binary string) *scaleProcess {
-	secret, mount := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "leaseguard-tls"}}, c.t.TempDir()
+	secret, mount := &corev1.Secret{Namespace: metav1.NamespaceDefault, Name: "leaseguard-tls"}, c.t.TempDir()
 	c.Expect(c.client.Create(c.t.Context(), secret)).To(Succeed())
 	c.run(c.kubectl, "create", "--filename=config/webhook/manifests.yaml")
 	p := c.startOperator(binary, "--enable-webhooks", "--webhook-host=127.0.0.1", fmt.Sprint("--webhook-port=", c.freePort()),

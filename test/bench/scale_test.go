@@ -9,7 +9,6 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 )
@@ -35,7 +34,7 @@ func TestScaleMemory(t *testing.T) {
 
 	c.deleteGuards()
 	c.Expect(c.client.Create(t.Context(), &v1alpha1.LeaseGuardPolicy{
-		ObjectMeta: metav1.ObjectMeta{Name: "default"}, Spec: v1alpha1.LeaseGuardPolicySpec{Template: v1alpha1.GuardTemplate{Mode: v1alpha1.ModeEnforce}},
+		Name: "default", Spec: v1alpha1.LeaseGuardPolicySpec{Template: v1alpha1.GuardTemplate{Mode: v1alpha1.ModeEnforce}},
 	})).To(Succeed())
 	started, operator := time.Now(), operator.startAgain()
 	c.awaitLed(count)

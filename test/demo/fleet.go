@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/test/fixture"
@@ -15,7 +14,7 @@ import (
 // The controllers. Legacy has no flags for its timings, so nothing but the bridge could stretch it.
 var (
 	manager = fixture.ControllerManager{}.Workload(namespace, "manager")
-	storage = fixture.Elector{ReleaseOnExit: true, Election: fixture.Election{LeaseDuration: 70 * time.Second, RenewDeadline: 50 * time.Second, RetryPeriod: 2 * time.Second}}.Workload(namespace, "storage")
+	storage = fixture.Elector{ReleaseOnExit: true, LeaseDuration: 70 * time.Second, RenewDeadline: 50 * time.Second, RetryPeriod: 2 * time.Second}.Workload(namespace, "storage")
 	legacy  = fixture.Elector{}.Workload(namespace, "legacy")
 )
 
@@ -23,7 +22,7 @@ const policyName = "default"
 
 func knowTheRisk(ctx context.Context, s *stage) error {
 	const tooWeak = 3
-	policy := &v1alpha1.LeaseGuardPolicy{ObjectMeta: metav1.ObjectMeta{Name: policyName}}
+	policy := &v1alpha1.LeaseGuardPolicy{Name: policyName}
 	// With the default 65 s, a busy machine could use up what a 60 s stall leaves.
 	policy.Spec.Template.Stretch = v1alpha1.StretchTemplate{AfterTimeouts: 1, LeaseDuration: "180s", RenewDeadline: "85s", Standbys: v1alpha1.StandbysHonorRecord}
 	all := []fixture.Workload{manager, storage, legacy}

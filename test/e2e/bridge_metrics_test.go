@@ -20,7 +20,7 @@ func metricsReader(ctx context.Context, namespace string) func(context.Context) 
 
 	var replicas []rest.Interface
 	for _, pod := range operatorPods(ctx) {
-		config := &rest.Config{Host: "https://" + forward(ctx, &pod, "8443"), BearerToken: token, TLSClientConfig: rest.TLSClientConfig{Insecure: true}}
+		config := &rest.Config{Host: "https://" + forward(ctx, &pod, "8443"), BearerToken: token, Insecure: true}
 		replicas = append(replicas, kubernetes.NewForConfigOrDie(config).RESTClient())
 	}
 	return func(ctx context.Context) (string, error) {

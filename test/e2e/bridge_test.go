@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/bridge/inject"
@@ -41,7 +40,7 @@ func awaitBridge(ctx context.Context, w fixture.Workload, guard *v1alpha1.LeaseG
 // expectReconciling shows that a manager's watch and writes reach the API server.
 func expectReconciling(ctx context.Context, leader *corev1.Pod) {
 	GinkgoHelper()
-	work := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: leader.Namespace, GenerateName: "work-"}}
+	work := &corev1.ConfigMap{Namespace: leader.Namespace, GenerateName: "work-"}
 	create(ctx, work)
 	// After an outage, client-go waits up to a minute before it watches again, and as long again before it lists.
 	Eventually(ctx, latest(work)).WithTimeout(3 * time.Minute).Should(HaveField("Annotations", HaveKeyWithValue(fixture.ReconciledBy, leader.Name)))

@@ -32,7 +32,7 @@ var _ = Describe("A leader that is cut off", Label("diagnosis"), func() {
 		))
 		Expect(testCluster.Reconnect(ctx, leader)).To(Succeed())
 
-		level := &flowcontrolv1.PriorityLevelConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "leader-election"}}
+		level := &flowcontrolv1.PriorityLevelConfiguration{Name: "leader-election"}
 		level, err := latest(level)(ctx)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(priorityLevelOf(ctx, p.Workload)).NotTo(BeEquivalentTo(level.UID))

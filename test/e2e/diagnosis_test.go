@@ -122,8 +122,8 @@ var _ = Describe("A finding clears once its printed remedy is applied:", Label("
 	It("PlatformDenied by a quota", func(ctx context.Context) {
 		p := newPatient(ctx, fixture.Elector{}, 1)
 		quota := &corev1.ResourceQuota{
-			ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: "objects"},
-			Spec:       corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"count/leases.coordination.k8s.io": resource.MustParse("0")}},
+			Namespace: p.Namespace, Name: "objects",
+			Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"count/leases.coordination.k8s.io": resource.MustParse("0")}},
 		}
 		create(ctx, quota)
 		Eventually(ctx, latest(quota)).Should(HaveField("Status.Used", HaveLen(1)))
@@ -162,7 +162,7 @@ var _ = Describe("A finding clears once its printed remedy is applied:", Label("
 	)
 
 	It("InvalidTimings", func(ctx context.Context) {
-		p := newPatient(ctx, fixture.Elector{Election: fixture.Election{LeaseDuration: 5 * time.Second, RenewDeadline: 5 * time.Second}}, 1)
+		p := newPatient(ctx, fixture.Elector{LeaseDuration: 5 * time.Second, RenewDeadline: 5 * time.Second}, 1)
 		p.start(ctx)
 		Eventually(ctx, restartsOf(p.Workload)).Should(BeNumerically(">", 0))
 		p.cure(ctx, v1alpha1.ReasonInvalidTimings, "greater than the renew deadline")
@@ -219,14 +219,14 @@ var _ = Describe("A finding clears once its printed remedy is applied:", Label("
 
 func deadWebhookOnLeases(namespace string) *admissionv1.ValidatingWebhookConfiguration {
 	return &admissionv1.ValidatingWebhookConfiguration{
-		ObjectMeta: metav1.ObjectMeta{Name: namespace},
+		Name: namespace,
 		Webhooks: []admissionv1.ValidatingWebhook{{
 			Name:              "policy.example.com",
 			ClientConfig:      admissionv1.WebhookClientConfig{Service: &admissionv1.ServiceReference{Namespace: namespace, Name: "uninstalled"}},
 			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: namespace}},
 			Rules: []admissionv1.RuleWithOperations{{
 				Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
-				Rule:       admissionv1.Rule{APIGroups: []string{"*"}, APIVersions: []string{"*"}, Resources: []string{"leases"}},
+				APIGroups:  []string{"*"}, APIVersions: []string{"*"}, Resources: []string{"leases"},
 			}},
 			SideEffects: new(admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
 		}},
@@ -238,8 +238,8 @@ var _ = Describe("A guard that may evict", Label("diagnosis"), func() {
 		p := newPatient(ctx, fixture.Elector{}, 1)
 		p.guard.Spec.EvictStuckPods = true
 		budget := &policyv1.PodDisruptionBudget{
-			ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name},
-			Spec:       policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.FromInt32(1)), Selector: p.deployment.Spec.Selector},
+			Namespace: p.Namespace, Name: p.Name,
+			Spec: policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.FromInt32(1)), Selector: p.deployment.Spec.Selector},
 		}
 		create(ctx, budget)
 		hung := p.lead(ctx)

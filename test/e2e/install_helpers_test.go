@@ -15,7 +15,6 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
@@ -179,5 +178,5 @@ func (t pinnedTarget) replacePod(ctx context.Context) {
 
 func (t pinnedTarget) template(ctx context.Context) *corev1.PodTemplateSpec {
 	GinkgoHelper()
-	return &must(latest(&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: t.Namespace, Name: t.Name}})(ctx)).Spec.Template
+	return &must(latest(&appsv1.Deployment{Namespace: t.Namespace, Name: t.Name})(ctx)).Spec.Template
 }

@@ -22,7 +22,7 @@ var _ = Describe("A fleet", Serial, Label("fleet"), func() {
 		namespace := newNamespace(ctx)
 		leaseguard := pluginIn(namespace)
 		elector := func(name string, lease, renew time.Duration) fixture.Workload {
-			return fixture.Elector{Election: fixture.Election{LeaseDuration: lease, RenewDeadline: renew, RetryPeriod: 2 * time.Second}}.Workload(namespace, name)
+			return fixture.Elector{LeaseDuration: lease, RenewDeadline: renew, RetryPeriod: 2 * time.Second}.Workload(namespace, name)
 		}
 		fleet := []fixture.Workload{
 			fixture.Manager{}.Workload(namespace, "flagless"), elector("patient", 70*time.Second, 50*time.Second), elector("sturdy", 250*time.Second, 110*time.Second), elector("usual", 15*time.Second, 10*time.Second),
@@ -32,9 +32,10 @@ var _ = Describe("A fleet", Serial, Label("fleet"), func() {
 			guard := w.Guard()
 			// With the default 65 s, a busy machine could use up what a 60 s stall leaves.
 			guard.Spec.Stretch = v1alpha1.StretchSpec{Standbys: v1alpha1.StandbysHonorRecord, LeaseDuration: "200s", RenewDeadline: "95s"}
-			if w.Name == "flagless" {
+			switch w.Name {
+			case "flagless":
 				guard.Spec.Stretch.Method = v1alpha1.MethodBridge
-			} else if w.Name == "watched" {
+			case "watched":
 				guard.Spec.Mode = v1alpha1.ModeObserve
 			}
 			Expect(w.Create(ctx, k8s, w.Deployment(1), guard)).To(Succeed())

@@ -76,13 +76,13 @@ func followServiceMonitor(ctx context.Context, dir string) metricsEndpoint {
 
 func operatorSecret(ctx context.Context, key corev1.SecretKeySelector) string {
 	GinkgoHelper()
-	secret := latest(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.OperatorNamespace, Name: key.Name}})
+	secret := latest(&corev1.Secret{Namespace: cluster.OperatorNamespace, Name: key.Name})
 	Eventually(ctx, secret).Should(HaveField("Data", HaveKey(key.Key)))
 	return string(must(secret(ctx)).Data[key.Key])
 }
 
 func (e metricsEndpoint) get(ctx context.Context, token string) (*http.Response, error) {
-	scraper := must(rest.HTTPClientFor(&rest.Config{BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: []byte(e.ca), ServerName: e.serverName}}))
+	scraper := must(rest.HTTPClientFor(&rest.Config{BearerToken: token, CAData: []byte(e.ca), ServerName: e.serverName}))
 	response, err := scraper.Do(must(http.NewRequestWithContext(ctx, http.MethodGet, e.scheme+"://"+e.addresses[0]+"/metrics", nil)))
 	if err == nil {
 		DeferCleanup(response.Body.Close)

@@ -13,7 +13,6 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
@@ -80,7 +79,7 @@ func (w *witnessed) startLeaderOn(ctx context.Context, worker *cluster.Worker) {
 
 func (w *witnessed) addStandby(ctx context.Context) {
 	GinkgoHelper()
-	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: w.Name}}
+	deployment := &appsv1.Deployment{Namespace: w.Namespace, Name: w.Name}
 	change(ctx, deployment, func() { deployment.Spec.Replicas = new(int32(2)) })
 	w.awaitRunningPods(ctx, 2)
 }
@@ -106,7 +105,7 @@ func (w *witnessed) awaitLeader(ctx context.Context, namespace string) {
 	GinkgoHelper()
 	Eventually(ctx, w.latestTerm).Should(HaveField("Over", false))
 	w.term = w.latestTerm()
-	w.holder = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: w.term.Pod}}
+	w.holder = &corev1.Pod{Namespace: namespace, Name: w.term.Pod}
 	Eventually(ctx, latest(w.holder)).Should(HaveField("Status.ContainerStatuses", And(Not(BeEmpty()), HaveEach(HaveField("State.Running", Not(BeNil()))))))
 	w.holder = must(latest(w.holder)(ctx))
 }

@@ -11,7 +11,6 @@ import (
 	. "github.com/onsi/gomega"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/test/cluster"
@@ -82,8 +81,8 @@ func (n *threeNodes) startBehindNamesake(ctx context.Context) (w *witnessed, sta
 	GinkgoHelper()
 	w = n.elector(newNamespace(ctx), "op", neverExpires)
 	taken := &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Namespace: w.Lock.Namespace, Name: w.Lock.Name},
-		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("predecessor"), LeaseDurationSeconds: new(int32(neverExpires.LeaseDuration.Seconds()))},
+		Namespace: w.Lock.Namespace, Name: w.Lock.Name,
+		Spec: coordinationv1.LeaseSpec{HolderIdentity: new("predecessor"), LeaseDurationSeconds: new(int32(neverExpires.LeaseDuration.Seconds()))},
 	}
 	Expect(w.Create(ctx, k8s, taken, w.OnNode(n.node2.Name).StatefulSet(1))).To(Succeed())
 	w.awaitRunningPods(ctx, 1)

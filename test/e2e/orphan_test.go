@@ -12,7 +12,6 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
@@ -88,7 +87,7 @@ func (s *succession) expectNoTakeover(ctx context.Context) {
 }
 
 func (s *succession) lockObject() *corev1.ConfigMap {
-	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Lock.Name}}
+	return &corev1.ConfigMap{Namespace: s.Namespace, Name: s.Lock.Name}
 }
 
 var _ = Describe("A leader-for-life lock", Label("orphan"), func() {

@@ -77,8 +77,8 @@ var _ = Describe("kubectl leaseguard", Label("plugin"), func() {
 		}})
 		deployment := waiter.Deployment(1)
 		deployment.Spec.Template.Annotations = map[string]string{"name": "shop-lock"}
-		restored := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "shop-lock"}}
-		create(ctx, restored, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "till-lock"}})
+		restored := &corev1.ConfigMap{Namespace: namespace, Name: "shop-lock"}
+		create(ctx, restored, &corev1.ConfigMap{Namespace: namespace, Name: "till-lock"})
 		Expect(bystander.Create(ctx, k8s, bystander.Deployment(1))).To(Succeed())
 		awaitRenewals(ctx, bystander)
 		Expect(waiter.Create(ctx, k8s, deployment)).To(Succeed())

@@ -14,7 +14,6 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/workload"
@@ -247,8 +246,8 @@ var _ = Describe("A stretched leader that is cut off beside a stock pod", Label(
 // removeOperator takes away the operator's pods and its webhook until the spec ends.
 func removeOperator(ctx context.Context) {
 	GinkgoHelper()
-	webhook := &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "leaseguard"}}
-	operator := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.OperatorNamespace, Name: cluster.OperatorDeployment}}
+	webhook := &admissionv1.MutatingWebhookConfiguration{Name: "leaseguard"}
+	operator := &appsv1.Deployment{Namespace: cluster.OperatorNamespace, Name: cluster.OperatorDeployment}
 	webhook, err := latest(webhook)(ctx)
 	Expect(err).NotTo(HaveOccurred())
 	var replicas int32

@@ -34,7 +34,7 @@ func beRolledBack(why ...string) types.GomegaMatcher {
 // withReadiness keeps a pod that exits at once from ever counting as available.
 func withReadiness(w fixture.Workload) fixture.Workload {
 	w.Container.ReadinessProbe = &corev1.Probe{
-		ProbeHandler: corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(fixture.LeadingPort)}}, PeriodSeconds: 1,
+		TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(fixture.LeadingPort)}, PeriodSeconds: 1,
 	}
 	return w
 }

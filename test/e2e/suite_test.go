@@ -18,7 +18,6 @@ import (
 	"github.com/onsi/ginkgo/v2/types"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -86,7 +85,7 @@ var _ = ReportAfterSuite("the failures", func(report Report) {
 // Call it before causing a fault: cleanups run in reverse, so the fault is then undone before the dump.
 func newNamespace(ctx context.Context) string {
 	GinkgoHelper()
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "e2e-"}}
+	namespace := &corev1.Namespace{GenerateName: "e2e-"}
 	Expect(k8s.Create(ctx, namespace)).To(Succeed())
 	DeferCleanup(func(ctx context.Context) error { return k8s.Delete(ctx, namespace) }, NodeTimeout(time.Minute))
 	started := time.Now()

@@ -161,7 +161,7 @@ func newScriptedGuard(name string) *scriptedGuard {
 
 func (g *scriptedGuard) tracked() snapshot.TrackedGuard {
 	lease := lock.Lock{
-		Key: lock.Key{Kind: v1alpha1.KindLease, Namespace: g.Namespace, Name: g.Name}, Shape: lock.Expiring,
+		Kind: v1alpha1.KindLease, Namespace: g.Namespace, Name: g.Name, Shape: lock.Expiring,
 		Record: lock.Record{Holder: g.Name + "-0", Duration: 15 * time.Second},
 	}
 	return snapshot.TrackedGuard{LeaseGuard: &g.LeaseGuard, Current: !g.unsaved, Locks: []snapshot.TrackedLock{

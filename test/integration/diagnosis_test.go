@@ -7,7 +7,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/test/fixture"
@@ -17,9 +16,9 @@ import (
 
 var _ = Describe("Diagnosis", Label("diagnosis"), func() {
 	It("is PlatformDenied for a lock in a namespace that is being deleted", func(ctx context.Context) {
-		leaving := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "leaving-"}}
+		leaving := &corev1.Namespace{GenerateName: "leaving-"}
 		create(ctx, leaving)
-		w := fixture.Elector{Election: fixture.Election{LeaseNamespace: leaving.Name}}.Workload(newNamespace(ctx), "target")
+		w := fixture.Elector{LeaseNamespace: leaving.Name}.Workload(newNamespace(ctx), "target")
 		Expect(w.Create(ctx, k8s, w.Deployment(1))).To(Succeed())
 		runPod(ctx, w, "target-0", newNode(ctx))
 		Expect(k8s.Delete(ctx, leaving)).To(Succeed())
@@ -40,7 +39,7 @@ var _ = Describe("Diagnosis", Label("diagnosis"), func() {
 	})
 
 	It("learns that a healthy Lease in another namespace is in reach, once LeaseGuard may ask", func(ctx context.Context) {
-		w := fixture.Elector{Election: fixture.Election{LeaseNamespace: newNamespace(ctx)}}.Workload(newNamespace(ctx), "target")
+		w := fixture.Elector{LeaseNamespace: newNamespace(ctx)}.Workload(newNamespace(ctx), "target")
 		Expect(w.Create(ctx, k8s, w.Deployment(1))).To(Succeed())
 		leaseFor(ctx, w, runPod(ctx, w, "target-0", newNode(ctx)).Name, 600, time.Now())
 		restore := withdraw(ctx, "create", "subjectaccessreviews")

@@ -26,7 +26,7 @@ func applyExample(ctx context.Context, file, lockName string, container corev1.C
 	Expect(yaml.UnmarshalStrict(text, guard)).To(Succeed())
 	guard.Namespace = newNamespace(ctx)
 
-	w := fixture.Elector{Election: fixture.Election{LeaseName: lockName}}.Workload(guard.Namespace, guard.Spec.TargetRef.Name)
+	w := fixture.Elector{LeaseName: lockName}.Workload(guard.Namespace, guard.Spec.TargetRef.Name)
 	w.Container = container
 	var target client.Object = w.Deployment(1)
 	if guard.Spec.TargetRef.Kind == v1alpha1.KindStatefulSet {

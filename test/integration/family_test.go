@@ -139,7 +139,7 @@ var _ = Describe("A family of locks", func() {
 		heldBy := func(holder string) map[string]string {
 			return map[string]string{resourcelock.LeaderElectionRecordAnnotationKey: fmt.Sprintf(`{"holderIdentity":%q,"leaseDurationSeconds":3600}`, holder)}
 		}
-		ingress := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: "istio-leader", Annotations: heldBy(pod.Name)}}
+		ingress := &corev1.ConfigMap{Namespace: w.Namespace, Name: "istio-leader", Annotations: heldBy(pod.Name)}
 		lease(ctx, "istio-gateway-deployment-default", pod.Name)
 		create(ctx, ingress, guard)
 		Eventually(ctx, latest(guard)).Should(guardLocks("istio-leader", "istio-gateway-deployment-default"))

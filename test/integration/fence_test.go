@@ -21,7 +21,7 @@ import (
 
 // hasty gives up five seconds after its last renewal, as hastyKnobs let LeaseGuard read.
 var (
-	hasty      = fixture.Elector{Election: fixture.Election{LeaseDuration: 6 * time.Second, RenewDeadline: 4 * time.Second, RetryPeriod: time.Second}}
+	hasty      = fixture.Elector{LeaseDuration: 6 * time.Second, RenewDeadline: 4 * time.Second, RetryPeriod: time.Second}
 	hastyKnobs = &v1alpha1.Knobs{LeaseDuration: "--" + fixture.FlagLeaseDuration, RenewDeadline: "--" + fixture.FlagRenewDeadline, RetryPeriod: "--" + fixture.FlagRetryPeriod}
 )
 
@@ -32,9 +32,9 @@ func stretchedPod(ctx context.Context, w fixture.Workload, node *corev1.Node) *c
 	pod.GenerateName, pod.Spec.NodeName, pod.Spec.RestartPolicy = w.Name+"-1-", node.Name, corev1.RestartPolicyAlways
 	pod.Labels[v1alpha1.StretchedLabel], pod.Labels["pod-template-hash"] = "true", "1"
 	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: w.Name + "-1", UID: "set", Controller: new(true)}}
-	pod.Spec.Volumes = []corev1.Volume{{Name: "token", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
+	pod.Spec.Volumes = []corev1.Volume{{Name: "token", Projected: &corev1.ProjectedVolumeSource{
 		Sources: []corev1.VolumeProjection{{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token"}}},
-	}}}}
+	}}}
 	pod.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "token", MountPath: "/var/run/secrets/kubernetes.io/serviceaccount"}}
 	create(ctx, pod)
 	reportRunning(ctx, pod, time.Now().Add(-time.Minute))
@@ -47,7 +47,7 @@ func clientOf(ctx context.Context, pod *corev1.Pod) client.Client {
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
 		BoundObjectRef: &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID},
 	}}
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Spec.ServiceAccountName}}
+	account := &corev1.ServiceAccount{Namespace: pod.Namespace, Name: pod.Spec.ServiceAccountName}
 	Expect(k8s.SubResource("token").Create(ctx, account, request)).To(Succeed())
 	config := rest.AnonymousClientConfig(operatorConfig)
 	config.BearerToken = request.Status.Token

@@ -36,7 +36,7 @@ var _ = Describe("kubectl leaseguard history", Label("plugin"), func() {
 	}
 
 	It("shows a gap that a leader survived, and the time in which LeaseGuard did not run", func(ctx context.Context) {
-		own := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.OperatorNamespace, Name: operator.LeaseName}}
+		own := &coordinationv1.Lease{Namespace: cluster.OperatorNamespace, Name: operator.LeaseName}
 		DeferCleanup(func(ctx context.Context) error { return client.IgnoreNotFound(k8s.Delete(ctx, own)) })
 		restartOperator("--leader-elect")
 		w := brisk.Workload(namespace, "app")

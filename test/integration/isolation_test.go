@@ -16,7 +16,6 @@ import (
 	. "github.com/onsi/gomega"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
@@ -133,7 +132,7 @@ var _ = Describe("One guard's trouble", func() {
 	})
 
 	It("is not retried every second when its namespace was removed before it", func(ctx context.Context) {
-		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "gone-"}}
+		namespace := &corev1.Namespace{GenerateName: "gone-"}
 		create(ctx, namespace)
 		guard := fixture.Elector{}.Workload(namespace.Name, "app").Guard()
 		stopOperator()

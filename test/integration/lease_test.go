@@ -100,10 +100,10 @@ var _ = Describe("An expiring lock", func() {
 		Eventually(ctx, latest(guard)).Should(match.NotLed(v1alpha1.ReasonForbidden, "ConfigMap/"+w.Namespace+"/old"))
 
 		now := time.Now().UTC().Format(time.RFC3339)
-		create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: "old", Annotations: map[string]string{
+		create(ctx, &corev1.ConfigMap{Namespace: w.Namespace, Name: "old", Annotations: map[string]string{
 			resourcelock.LeaderElectionRecordAnnotationKey: fmt.Sprintf(
 				`{"holderIdentity":"leader","leaseDurationSeconds":30,"acquireTime":%q,"renewTime":%q,"leaderTransitions":4}`, now, now),
-		}}})
+		}})
 		Eventually(ctx, latest(guard)).Should(And(match.Led(), HaveField("Status.Locks", HaveExactElements(
 			HaveField("LeaseDurationSeconds", BeEquivalentTo(15)),
 			And(HaveField("Holder", "leader"), HaveField("Transitions", BeEquivalentTo(4)))))))

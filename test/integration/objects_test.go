@@ -39,7 +39,7 @@ func changeStatus(ctx context.Context, object client.Object, edit func()) {
 // newNode makes a Ready node.
 func newNode(ctx context.Context) *corev1.Node {
 	GinkgoHelper()
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{GenerateName: "node-"}}
+	node := &corev1.Node{GenerateName: "node-"}
 	node.Status.NodeInfo = corev1.NodeSystemInfo{MachineID: string(uuid.NewUUID()), BootID: string(uuid.NewUUID())}
 	create(ctx, node)
 	setReady(ctx, node, corev1.ConditionTrue)
@@ -93,10 +93,9 @@ func reportExit(ctx context.Context, pod *corev1.Pod, phase corev1.PodPhase) {
 // lockFor makes the leader-for-life lock that the pod would.
 func lockFor(ctx context.Context, w fixture.Workload, pod *corev1.Pod) *corev1.ConfigMap {
 	GinkgoHelper()
-	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
+	configMap := &corev1.ConfigMap{
 		Namespace: w.Lock.Namespace, Name: w.Lock.Name,
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID}},
-	}}
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID}}}
 	create(ctx, configMap)
 	return configMap
 }
@@ -105,7 +104,7 @@ func lockFor(ctx context.Context, w fixture.Workload, pod *corev1.Pod) *corev1.C
 func leaseFor(ctx context.Context, w fixture.Workload, holder string, seconds int32, renewed time.Time) *coordinationv1.Lease {
 	GinkgoHelper()
 	lease := &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Namespace: w.Lock.Namespace, Name: w.Lock.Name},
+		Namespace: w.Lock.Namespace, Name: w.Lock.Name,
 		Spec: coordinationv1.LeaseSpec{
 			HolderIdentity: &holder, LeaseDurationSeconds: &seconds,
 			AcquireTime: new(metav1.NewMicroTime(renewed)), RenewTime: new(metav1.NewMicroTime(renewed)),

@@ -11,7 +11,6 @@ import (
 	. "github.com/onsi/gomega"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
@@ -172,7 +171,7 @@ var _ = Describe("A leader-for-life lock whose holder was gone before the first 
 	It("is kept while any node may run it, also once that Node is deleted", func(ctx context.Context) {
 		w, lost := fixture.LeaderForLife{}.Workload(newNamespace(ctx), "app"), newNode(ctx)
 		setReady(ctx, lost, corev1.ConditionUnknown)
-		heartbeat := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: corev1.NamespaceNodeLease, Name: lost.Name}}
+		heartbeat := &coordinationv1.Lease{Namespace: corev1.NamespaceNodeLease, Name: lost.Name}
 		holder := runPod(ctx, w, "holder", lost)
 		held, guard := lockFor(ctx, w, holder), w.Guard()
 		forceDelete(ctx, holder)

@@ -145,10 +145,10 @@ var _ = Describe("kubectl leaseguard", Label("plugin"), func() {
 		leaseFor(ctx, w, pod.Name+uuid, 60, time.Now())
 		named := func(name string) fixture.Workload { other := w; other.Lock.Name = name; return other }
 		lockFor(ctx, named("shop-lock"), pod)
-		create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "old-style", Annotations: map[string]string{
+		create(ctx, &corev1.ConfigMap{Namespace: namespace, Name: "old-style", Annotations: map[string]string{
 			resourcelock.LeaderElectionRecordAnnotationKey: fmt.Sprintf(`{"holderIdentity":%q,"leaseDurationSeconds":60,"renewTime":%q}`,
 				pod.Name, time.Now().UTC().Format(time.RFC3339)),
-		}}})
+		}})
 
 		lockFor(ctx, named("shop-sys-config"), pod)
 		withData := lockFor(ctx, named("data-lock"), pod)
@@ -193,7 +193,7 @@ spec:
 	})
 
 	It("ties a Lease to its workload in another namespace, as cert-manager's in kube-system", func(ctx context.Context) {
-		w := fixture.Elector{Election: fixture.Election{LeaseNamespace: namespace}}.Workload(newNamespace(ctx), "issuer")
+		w := fixture.Elector{LeaseNamespace: namespace}.Workload(newNamespace(ctx), "issuer")
 		Expect(w.Create(ctx, k8s, w.Deployment(1))).To(Succeed())
 		leaseFor(ctx, w, runPod(ctx, w, "issuer-5d8f7c9b64-x7k2p", node).Name+"-external-cert-manager-controller", 600, time.Now())
 		Expect(leaseguard.Run(ctx, "doctor").Stdout).To(MatchRegexp(`%s +Deployment/issuer +Lease/%s/issuer +Held`, w.Namespace, namespace))
@@ -254,7 +254,7 @@ spec:
 
 	It("marks a status as stale once the operator has gone, but not for a reader who cannot tell", func(ctx context.Context) {
 		between.notInstalled = false
-		own := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.OperatorNamespace, Name: operator.LeaseName}}
+		own := &coordinationv1.Lease{Namespace: cluster.OperatorNamespace, Name: operator.LeaseName}
 		DeferCleanup(func(ctx context.Context) error { return client.IgnoreNotFound(k8s.Delete(ctx, own)) })
 		restartOperator("--leader-elect")
 		w, _ := deploy(ctx, "shop")
@@ -283,11 +283,9 @@ spec:
 	It("writes one guard for a static pod and its namesakes", func(ctx context.Context) {
 		for _, node := range []*corev1.Node{node, newNode(ctx)} {
 			mirror := &corev1.Pod{
-				ObjectMeta: metav1.ObjectMeta{
-					Namespace: metav1.NamespaceSystem, Name: "kube-scheduler-" + node.Name,
-					Labels:      map[string]string{"component": "kube-scheduler", "tier": "control-plane"},
-					Annotations: map[string]string{corev1.MirrorPodAnnotationKey: "hash"},
-				},
+				Namespace: metav1.NamespaceSystem, Name: "kube-scheduler-" + node.Name,
+				Labels:      map[string]string{"component": "kube-scheduler", "tier": "control-plane"},
+				Annotations: map[string]string{corev1.MirrorPodAnnotationKey: "hash"},
 				Spec: corev1.PodSpec{NodeName: node.Name, HostNetwork: true, Containers: []corev1.Container{{
 					Name: "kube-scheduler", Image: "registry.k8s.io/kube-scheduler:v1.34.3",
 					Command: []string{"kube-scheduler", "--kubeconfig=/etc/kubernetes/scheduler.conf", "--leader-elect=true"},

@@ -35,7 +35,7 @@ var _ = Describe("The stretch of a policy's guard", Label("policy"), func() {
 		// Only this guard's record shows that the stretch is needed, and that it is safe.
 		changeStatus(ctx, guard, func() {
 			guard.Status.Losses = []v1alpha1.Loss{{
-				Time: metav1.Now(), Lock: "Lease/" + w.Lock.String(), Candidate: v1alpha1.Candidate{Container: fixture.ContainerName},
+				Time: metav1.Now(), Lock: "Lease/" + w.Lock.String(), Container: fixture.ContainerName,
 				Cause: v1alpha1.LossCause(v1alpha1.ReasonAPITimeout), Scope: v1alpha1.ScopeControlPlane, HonorsRecordImage: w.Container.Image,
 			}}
 		})

@@ -100,7 +100,7 @@ var _ = Describe("A policy", Label("policy"), func() {
 		offered.Lock.Namespace = tenant
 		create(ctx, offered.Role(), offered.RoleBinding())
 		leaseFor(ctx, offered, processIn(victim.pod), 3600, time.Now())
-		pointer := fixture.Elector{Election: fixture.Election{LeaseNamespace: tenant, LeaseName: "victim"}}.Workload(namespace, "pointer")
+		pointer := fixture.Elector{LeaseNamespace: tenant, LeaseName: "victim"}.Workload(namespace, "pointer")
 		create(ctx, pointer.Deployment(1))
 		powerless := elect(ctx, node, namespace, "powerless", withoutRights)
 

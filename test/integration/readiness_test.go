@@ -22,7 +22,7 @@ import (
 // withdraw takes a verb on a resource from the operator's ClusterRole, until restore or the spec's end.
 func withdraw(ctx context.Context, verb, resource string) (restore func(context.Context)) {
 	GinkgoHelper()
-	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "leaseguard"}}
+	role := &rbacv1.ClusterRole{Name: "leaseguard"}
 	var full []rbacv1.PolicyRule
 	change(ctx, role, func() {
 		full, role.Rules = role.Rules, nil

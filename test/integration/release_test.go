@@ -24,7 +24,7 @@ import (
 var beReleased = HaveField("Spec.HolderIdentity", HaveValue(BeEmpty()))
 
 // brisk has a retry period in its flags, so that five seconds of silence are enough even before it has been seen to renew.
-var brisk = fixture.Elector{Election: fixture.Election{RetryPeriod: time.Second}}
+var brisk = fixture.Elector{RetryPeriod: time.Second}
 
 // pastSilence outlasts the silence that a doubtful release waits for.
 const pastSilence = 7 * time.Second

@@ -11,7 +11,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/test/fixture"
@@ -130,7 +129,7 @@ var _ = Describe("A pod that the watch has yet to show", func() {
 	It("keeps a lock with no owner that it is old enough to have made", func(ctx context.Context) {
 		w := fixture.LeaderForLife{}.Workload(newNamespace(ctx), "app")
 		older := runPod(ctx, w, "older", node)
-		held := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: w.Lock.Namespace, Name: w.Lock.Name}}
+		held := &corev1.ConfigMap{Namespace: w.Lock.Namespace, Name: w.Lock.Name}
 		create(ctx, held)
 		kube.AwaitLaterSecond(held)
 		hideAllBut(runPod(ctx, w, "younger", node))

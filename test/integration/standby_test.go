@@ -7,7 +7,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	coordinationv1 "k8s.io/api/coordination/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/operator"
@@ -20,8 +19,8 @@ var _ = Describe("A replica that does not lead", func() {
 	var own *coordinationv1.Lease
 	BeforeEach(func(ctx context.Context) {
 		own = &coordinationv1.Lease{
-			ObjectMeta: metav1.ObjectMeta{Namespace: cluster.OperatorNamespace, Name: operator.LeaseName},
-			Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("dead"), LeaseDurationSeconds: new(int32(3600))},
+			Namespace: cluster.OperatorNamespace, Name: operator.LeaseName,
+			Spec: coordinationv1.LeaseSpec{HolderIdentity: new("dead"), LeaseDurationSeconds: new(int32(3600))},
 		}
 		create(ctx, own)
 		DeferCleanup(func(ctx context.Context) error { return k8s.Delete(ctx, own) })

@@ -142,7 +142,7 @@ var _ = Describe("A stretch", Label("stretch"), func() {
 			image := deployment.Spec.Template.Spec.Containers[0].Image
 			changeStatus(ctx, guard, func() {
 				guard.Status.Losses = []v1alpha1.Loss{{
-					Time: metav1.Now(), Lock: "Lease/" + s.namespace + "/" + guard.Name, Candidate: v1alpha1.Candidate{Container: fixture.ContainerName},
+					Time: metav1.Now(), Lock: "Lease/" + s.namespace + "/" + guard.Name, Container: fixture.ContainerName,
 					Cause: v1alpha1.LossCause(v1alpha1.ReasonAPITimeout), Scope: v1alpha1.ScopeControlPlane, HonorsRecordImage: image,
 				}}
 			})

@@ -14,7 +14,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -68,7 +67,7 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	k8s, err = client.New(admin, client.Options{Scheme: scheme.Scheme})
 	Expect(err).NotTo(HaveOccurred())
 
-	create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: cluster.OperatorNamespace}})
+	create(ctx, &corev1.Namespace{Name: cluster.OperatorNamespace})
 	for _, file := range []string{"role.yaml", "account.yaml"} {
 		createFrom(ctx, configPath("rbac", file))
 	}
@@ -102,7 +101,7 @@ func createFrom(ctx context.Context, path string) {
 // newNamespace makes a namespace. After the spec its guards are checked, shown if the spec failed, and removed.
 func newNamespace(ctx context.Context) string {
 	GinkgoHelper()
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "spec-"}}
+	namespace := &corev1.Namespace{GenerateName: "spec-"}
 	create(ctx, namespace)
 	DeferCleanup(func(ctx context.Context) {
 		guards := &v1alpha1.LeaseGuardList{}

@@ -74,7 +74,7 @@ var _ = Describe("Cluster API's bootstrap controller", Label("stretch"), func() 
 	// start guards the controller with a target and a ceiling alone.
 	start := func(ctx context.Context, release, ttl string, ceiling v1alpha1.Duration) *cast {
 		s = newStage(ctx)
-		w := fixture.Elector{Election: fixture.Election{LeaseName: "kubeadm-bootstrap-manager-leader-election-capi"}}.Workload(s.namespace, "bootstrap")
+		w := fixture.Elector{LeaseName: "kubeadm-bootstrap-manager-leader-election-capi"}.Workload(s.namespace, "bootstrap")
 		w.Container.Image = "registry.k8s.io/cluster-api/kubeadm-bootstrap-controller:" + release
 		w.Container.Args = []string{"--leader-elect", "--bootstrap-token-ttl=" + ttl}
 		running := s.add(ctx, w, w.Deployment(1))

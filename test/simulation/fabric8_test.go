@@ -43,7 +43,7 @@ func (p *process) acquireOrRenewAsFabric8() (held bool, err error) {
 	case err != nil:
 		return false, err
 	case lease == nil:
-		lease = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: lockName}}
+		lease = &coordinationv1.Lease{Namespace: namespace, Name: lockName}
 		lease.Spec.AcquireTime, lease.Spec.LeaseTransitions = &now, new(int32(0))
 	case holderOf(lease) == p.identity:
 		w.startsLeading(p)

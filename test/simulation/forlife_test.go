@@ -75,9 +75,8 @@ func (p *process) getLock() (*corev1.ConfigMap, error) {
 
 func (p *process) createLock(own *corev1.Pod) error {
 	return send(p.working, p.w, p.pod.site(), func() error {
-		err := p.w.server.configMaps.create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
-			Namespace: namespace, Name: lockName, OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: own.Name, UID: own.UID}},
-		}})
+		err := p.w.server.configMaps.create(&corev1.ConfigMap{
+			Namespace: namespace, Name: lockName, OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: own.Name, UID: own.UID}}})
 		if err == nil {
 			p.w.claimed(p.identity, p.pod)
 		}

@@ -36,8 +36,8 @@ func (w *world) addInstance() {
 	w.instances = append(w.instances, i)
 	name := fmt.Sprint("apiserver-", i.index)
 	lease := &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: name, Labels: map[string]string{"apiserver.kubernetes.io/identity": "kube-apiserver"}},
-		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &name, LeaseDurationSeconds: new(int32(3600)), RenewTime: new(metav1.NowMicro())},
+		Namespace: metav1.NamespaceSystem, Name: name, Labels: map[string]string{"apiserver.kubernetes.io/identity": "kube-apiserver"},
+		Spec: coordinationv1.LeaseSpec{HolderIdentity: &name, LeaseDurationSeconds: new(int32(3600)), RenewTime: new(metav1.NowMicro())},
 	}
 	mustCreate(w.server.leases.collection, lease)
 	w.spawn(func() {

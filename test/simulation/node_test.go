@@ -37,12 +37,12 @@ type node struct {
 func (w *world) addNode(skew time.Duration) {
 	n := &node{w: w, name: fmt.Sprintf("node-%d", len(w.nodes)), skew: skew}
 	w.nodes = append(w.nodes, n)
-	object := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.name}}
+	object := &corev1.Node{Name: n.name}
 	n.describe(object)
 	mustCreate(w.server.nodes.collection, object)
 	mustCreate(w.server.leases.collection, &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Namespace: corev1.NamespaceNodeLease, Name: n.name},
-		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &n.name, LeaseDurationSeconds: new(int32(40)), RenewTime: new(metav1.NewMicroTime(n.now()))},
+		Namespace: corev1.NamespaceNodeLease, Name: n.name,
+		Spec: coordinationv1.LeaseSpec{HolderIdentity: &n.name, LeaseDurationSeconds: new(int32(40)), RenewTime: new(metav1.NewMicroTime(n.now()))},
 	})
 	w.spawn(func() { n.repeat(n.renewLease) })
 	w.spawn(func() { n.repeat(n.postStatus) })

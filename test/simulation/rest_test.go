@@ -49,7 +49,7 @@ var (
 const fromServer = "Audit-Id"
 
 func restConfig(contentType string) *rest.Config {
-	return &rest.Config{Host: "https://api.invalid", QPS: -1, ContentConfig: rest.ContentConfig{ContentType: contentType}}
+	return &rest.Config{Host: "https://api.invalid", QPS: -1, ContentType: contentType}
 }
 
 // link is an HTTP connection to the API server, for one process that lives as long as the context.
@@ -214,9 +214,8 @@ func (c apiCall) remove() (runtime.Object, error) {
 		return nil, err
 	}
 	wanted := ptr.Deref(options.Preconditions, metav1.Preconditions{})
-	if err := c.collection.check(&metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
-		Namespace: c.Namespace, Name: c.Name, UID: ptr.Deref(wanted.UID, current.GetUID()), ResourceVersion: ptr.Deref(wanted.ResourceVersion, current.GetResourceVersion()),
-	}}); err != nil {
+	if err := c.collection.check(&metav1.PartialObjectMetadata{
+		Namespace: c.Namespace, Name: c.Name, UID: ptr.Deref(wanted.UID, current.GetUID()), ResourceVersion: ptr.Deref(wanted.ResourceVersion, current.GetResourceVersion())}); err != nil {
 		return nil, err
 	}
 	switch object := current.(type) {

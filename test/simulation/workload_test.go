@@ -37,7 +37,7 @@ func (f fleet) workloadKind() v1alpha1.TargetKind {
 
 func (f fleet) template() corev1.PodTemplateSpec {
 	template := corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": workloadName}},
+		Labels: map[string]string{"app": workloadName},
 		Spec: corev1.PodSpec{
 			Containers: []corev1.Container{{Name: container, Image: "example.com/manager:v1"}}, RestartPolicy: corev1.RestartPolicyAlways,
 			HostNetwork: f.Naming == nodeNames, TerminationGracePeriodSeconds: new(int64(gracePeriod.Seconds())),
@@ -46,9 +46,9 @@ func (f fleet) template() corev1.PodTemplateSpec {
 	if f.Stretched {
 		c := &template.Spec.Containers[0]
 		c.Args, c.VolumeMounts = timingFlags(f.Timings), []corev1.VolumeMount{{Name: "token", MountPath: "/var/run/secrets/kubernetes.io/serviceaccount"}}
-		template.Spec.Volumes = []corev1.Volume{{Name: "token", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
+		template.Spec.Volumes = []corev1.Volume{{Name: "token", Projected: &corev1.ProjectedVolumeSource{
 			Sources: []corev1.VolumeProjection{{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token"}}},
-		}}}}
+		}}}
 	}
 	if f.Proxy {
 		addProxy(&template)

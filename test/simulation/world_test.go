@@ -60,7 +60,7 @@ func simulate(t *testing.T, s schedule) (result outcome) {
 		ctx, cancel := context.WithCancel(t.Context())
 		w := &world{
 			ctx: ctx, random: rand.New(rand.NewPCG(s.Seed, 1)), began: time.Now(), fleet: s.Fleet, server: newAPIServer(),
-			heartbeats: map[string]time.Time{}, outcome: outcome{tally: tally{}, otherOverlaps: map[cause]int{}},
+			heartbeats: map[string]time.Time{}, tally: tally{}, otherOverlaps: map[cause]int{},
 		}
 		w.Lock()
 		for range instanceCount {

@@ -20,7 +20,7 @@ func write(verb, resource, name string, second int) cluster.Request {
 }
 
 func timeoutOf(pod string) Timeout {
-	return Timeout{Target: "ns/a", Loss: v1alpha1.Loss{Candidate: v1alpha1.Candidate{Pod: pod}}}
+	return Timeout{Target: "ns/a", Pod: pod}
 }
 
 // soundRecord has a leader that is killed and released, one that loses a stall and is stretched, and an orphan that is deleted.

@@ -17,7 +17,7 @@ import (
 var config = Config{Image: "leaseguard:test", Containers: []string{"manager"}, Leases: []string{"ns/b", "ns/a"}, Duration: 137 * time.Second}
 
 func fromConfigMap(name string, files ...string) corev1.VolumeProjection {
-	source := &corev1.ConfigMapProjection{LocalObjectReference: corev1.LocalObjectReference{Name: name}}
+	source := &corev1.ConfigMapProjection{Name: name}
 	for _, file := range files {
 		source.Items = append(source.Items, corev1.KeyToPath{Key: file, Path: file})
 	}
@@ -32,14 +32,14 @@ func admitted(tokenVolume string) *corev1.Pod {
 	return &corev1.Pod{Spec: corev1.PodSpec{
 		InitContainers: []corev1.Container{container("mesh")},
 		Containers:     []corev1.Container{container("manager"), container("metrics")},
-		Volumes: []corev1.Volume{{Name: tokenVolume, VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
+		Volumes: []corev1.Volume{{Name: tokenVolume, Projected: &corev1.ProjectedVolumeSource{
 			Sources: []corev1.VolumeProjection{
 				{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token"}},
 				fromConfigMap("kube-root-ca.crt", "ca.crt", "extra/a", "extra/b"),
 				{DownwardAPI: &corev1.DownwardAPIProjection{Items: []corev1.DownwardAPIVolumeFile{{Path: "namespace"}}}},
 				fromConfigMap("openshift-service-ca.crt", "service-ca.crt"),
 			},
-		}}}},
+		}}},
 	}}
 }
 

@@ -24,7 +24,7 @@ func resources(spec *corev1.PodSpec, controller *corev1.Container) corev1.Resour
 	requests := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")}
 	// A quota may demand a CPU limit. Otherwise one would only slow the controller's calls.
 	if cpu := controller.Resources.Limits.Cpu(); cpu.Cmp(*requests.Cpu()) >= 0 {
-		limits[corev1.ResourceCPU] = cpu.DeepCopy()
+		limits[corev1.ResourceCPU] = *cpu
 	}
 	return corev1.ResourceRequirements{Requests: requests, Limits: limits}
 }

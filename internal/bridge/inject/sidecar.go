@@ -24,7 +24,7 @@ func sidecar(spec *corev1.PodSpec, config Config, options bridgeconfig.Options) 
 		Image:         config.Image,
 		Command:       []string{bridgeconfig.Binary, bridgeconfig.CommandServe},
 		Args:          options.Args(),
-		RestartPolicy: ptr.To(corev1.ContainerRestartPolicyAlways),
+		RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
 		// The kubelet starts the next container only after this hook, and a probe could not reach loopback.
 		Lifecycle: &corev1.Lifecycle{PostStart: &corev1.LifecycleHandler{
 			Exec: &corev1.ExecAction{Command: append([]string{bridgeconfig.Binary, bridgeconfig.CommandWait}, options.Args()...)},
@@ -59,7 +59,7 @@ func user(spec *corev1.PodSpec, controller *corev1.Container) *int64 {
 
 func volumes(account account) []corev1.Volume {
 	return []corev1.Volume{
-		{Name: clusterCAVolume, VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{account.ca}}}},
-		{Name: accountVolume, VolumeSource: corev1.VolumeSource{Projected: account.view}},
+		{Name: clusterCAVolume, Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{account.ca}}},
+		{Name: accountVolume, Projected: account.view},
 	}
 }

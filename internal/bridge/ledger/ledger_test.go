@@ -18,7 +18,7 @@ func at(seconds float64) time.Time {
 }
 
 func lease(holder string, renewed float64, version string) *Lease {
-	return &Lease{ObjectMeta: metav1.ObjectMeta{ResourceVersion: version}, Spec: coordinationv1.LeaseSpec{
+	return &Lease{ResourceVersion: version, Spec: coordinationv1.LeaseSpec{
 		HolderIdentity: &holder, LeaseDurationSeconds: new(int32(15)),
 		AcquireTime: new(metav1.NewMicroTime(at(0))), RenewTime: new(metav1.NewMicroTime(at(renewed))),
 	}}

@@ -28,7 +28,7 @@ type record struct {
 func recordOf(lease *Lease) record {
 	spec := &lease.Spec
 	return record{
-		term:     term{holder: ptr.Deref(spec.HolderIdentity, ""), acquired: instant(spec.AcquireTime).Unix(), transitions: ptr.Deref(spec.LeaseTransitions, 0)},
+		holder: ptr.Deref(spec.HolderIdentity, ""), acquired: instant(spec.AcquireTime).Unix(), transitions: ptr.Deref(spec.LeaseTransitions, 0),
 		renewed:  instant(spec.RenewTime).Unix(),
 		duration: time.Duration(ptr.Deref(spec.LeaseDurationSeconds, 0)) * time.Second,
 	}

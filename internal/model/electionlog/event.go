@@ -107,7 +107,7 @@ func parseEvent(e *entry) event {
 }
 
 func (m *message) event(e *entry, lock lockName) event {
-	ev := event{kind: m.kind, terms: e.found, fault: fault{lock: lock, reason: m.reason}}
+	ev := event{kind: m.kind, terms: e.found, lock: lock, reason: m.reason}
 	ev.honorsRecord = m.term == saysFastPathFailed || isStructuredClientGo(e, m.term)
 	telling := e.spans[m.term]
 	if m.kind == failed && m.reason == "" {

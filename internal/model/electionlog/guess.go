@@ -13,7 +13,7 @@ func guessEvent(e *entry) event {
 		return event{}
 	}
 	words := commonWords(e.text)
-	ev := event{kind: harmless, fault: fault{origin: UnfamiliarElector, lock: lockInError(e)}}
+	ev := event{kind: harmless, origin: UnfamiliarElector, lock: lockInError(e)}
 	c, hasCause := causeOf(e)
 	switch {
 	case words.has(wordJoined):
@@ -58,7 +58,7 @@ func otherRequestEvent(e *entry) event {
 	if !bytes.Contains(e.text, []byte("/api/v1/")) && !bytes.Contains(e.text, []byte("/apis/")) && !bytes.Contains(e.text, []byte("kubernetes.client.")) {
 		return event{}
 	}
-	return event{kind: failed, fault: fault{origin: OtherRequest, reason: c.reason, detail: c.detail, line: excerpt(e.text, e.spans[c.term].start)}}
+	return event{kind: failed, origin: OtherRequest, reason: c.reason, detail: c.detail, line: excerpt(e.text, e.spans[c.term].start)}
 }
 
 var commonToAllRequests = []v1alpha1.FindingReason{
@@ -83,7 +83,7 @@ func (p *process) guess(e *event, at position) {
 	if e.origin == UnfamiliarElector {
 		g.mentioned, g.last = true, at.entry
 	}
-	r := record{streak: streak{fault: e.fault, count: 1, first: at, last: at}, outcome: Ongoing}
+	r := record{fault: e.fault, count: 1, first: at, last: at, outcome: Ongoing}
 	switch {
 	case e.kind == failed:
 		g.errors.add(&r)

@@ -52,9 +52,9 @@ func answerWith(err *apierrors.StatusError) http.HandlerFunc {
 // heldBy answers reads with a Lease of the given holder, and leaves writes to onWrite.
 func heldBy(holder string, onWrite http.HandlerFunc) http.HandlerFunc {
 	body, _ := json.Marshal(coordinationv1.Lease{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "coordination.k8s.io/v1", Kind: "Lease"},
-		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "cart"},
-		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &holder, LeaseDurationSeconds: ptr.To[int32](60)},
+		APIVersion: "coordination.k8s.io/v1", Kind: "Lease",
+		Namespace: "shop", Name: "cart",
+		Spec: coordinationv1.LeaseSpec{HolderIdentity: &holder, LeaseDurationSeconds: ptr.To[int32](60)},
 	})
 	return func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodGet && onWrite != nil {

@@ -215,7 +215,7 @@ func (p *process) lose(e *event) {
 	p.verdict = p.conclude(p.verdict, e.lock, CostLeadership)
 	if len(p.verdict) == 0 {
 		p.history.add(&record{
-			streak:    streak{fault: fault{lock: e.lock, line: e.line, file: e.file}, count: 1},
+			lock: e.lock, line: e.line, file: e.file, count: 1,
 			outcome:   CostLeadership,
 			losses:    1,
 			silent:    true,

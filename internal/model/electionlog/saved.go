@@ -22,7 +22,7 @@ func ReadSaved(files ...File) (Summary, error) {
 	var failures []error
 	for i, file := range oldestFirst(files) {
 		log.input = i
-		saved := savedLog{orderer: orderer{reader: &log, start: log.entries, extents: map[string]*extent{}}}
+		saved := savedLog{reader: &log, start: log.entries, extents: map[string]*extent{}}
 		if len(files) > 1 {
 			saved.name = file.Name
 		}

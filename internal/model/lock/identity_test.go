@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"leaseguard.io/leaseguard/internal/model/lock"
@@ -50,7 +49,7 @@ func TestIdentityMatchesThePodsThatCouldProduceIt(t *testing.T) {
 		{holder: "node-1" + processSuffix, pod: "web-1", spec: onNode, want: true},
 		{holder: "node-1", pod: "web-1", spec: corev1.PodSpec{NodeName: "node-1"}},
 	} {
-		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: c.pod}, Spec: c.spec}
+		pod := &corev1.Pod{Name: c.pod, Spec: c.spec}
 		if got := lock.ParseIdentity(c.holder).CouldBe(pod); got != c.want {
 			t.Errorf("%q in pod %q: got %t, want %t", c.holder, c.pod, got, c.want)
 		}
@@ -60,7 +59,7 @@ func TestIdentityMatchesThePodsThatCouldProduceIt(t *testing.T) {
 func TestOnlyLivePodIsTheOnlyNamesakeThatCanStillRun(t *testing.T) {
 	type pods = []*corev1.Pod
 	pod := func(uid types.UID, phase corev1.PodPhase) *corev1.Pod {
-		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "web-0", UID: uid}, Status: corev1.PodStatus{Phase: phase}}
+		return &corev1.Pod{Name: "web-0", UID: uid, Status: corev1.PodStatus{Phase: phase}}
 	}
 	id, current := lock.ParseIdentity("web-0"+processSuffix), pod("new", corev1.PodRunning)
 	for name, c := range map[string]struct {
@@ -70,7 +69,7 @@ func TestOnlyLivePodIsTheOnlyNamesakeThatCanStillRun(t *testing.T) {
 		"it is listed twice":         {pods{current}, pods{pod("new", corev1.PodPending)}, current},
 		"its predecessor ended":      {pods{current}, pods{pod("old", corev1.PodSucceeded)}, current},
 		"its predecessor may run on": {pods{current}, pods{pod("old", corev1.PodRunning)}, nil},
-		"another was not admitted":   {pods{current, {ObjectMeta: metav1.ObjectMeta{Name: "web-0"}, Status: corev1.PodStatus{Phase: corev1.PodFailed, Reason: "NodePorts"}}}, nil, current},
+		"another was not admitted":   {pods{current, {Name: "web-0", Status: corev1.PodStatus{Phase: corev1.PodFailed, Reason: "NodePorts"}}}, nil, current},
 		"it has ended since":         {pods{pod("new", corev1.PodFailed)}, pods{current}, nil},
 	} {
 		if got := id.OnlyLivePod(c.newer, c.older); got != c.want {
@@ -82,7 +81,7 @@ func TestOnlyLivePodIsTheOnlyNamesakeThatCanStillRun(t *testing.T) {
 func TestAnIdentityNamesThePodWhoseRandomNameOrUIDItContains(t *testing.T) {
 	var pods []*corev1.Pod
 	for uid, name := range map[types.UID]string{"uid-1": "web-x7k2p", "uid-2": "web-x7k2p-b9zzq", "uid-3": "csi.a-q4w5r"} {
-		pods = append(pods, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, GenerateName: name[:len(name)-5], UID: uid}})
+		pods = append(pods, &corev1.Pod{Name: name, GenerateName: name[:len(name)-5], UID: uid})
 	}
 	for holder, want := range map[string]types.UID{
 		"web-x7k2p-b7k2pq9xzt":            "uid-1",

@@ -104,7 +104,7 @@ type Lock struct {
 
 func fromMeta(kind v1alpha1.LockKind, meta *metav1.ObjectMeta) Lock {
 	return Lock{
-		Key:             Key{Kind: kind, Namespace: meta.Namespace, Name: meta.Name},
+		Kind: kind, Namespace: meta.Namespace, Name: meta.Name,
 		UID:             meta.UID,
 		ResourceVersion: meta.ResourceVersion,
 		Created:         meta.CreationTimestamp.Time,

@@ -25,9 +25,9 @@ func claimant(name string, uid types.UID, phase corev1.PodPhase, age time.Durati
 		state = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}
 	}
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: name, UID: uid, CreationTimestamp: metav1.NewTime(lockMade.Add(-age))},
-		Spec:       corev1.PodSpec{NodeName: "node"},
-		Status:     corev1.PodStatus{Phase: phase, ContainerStatuses: []corev1.ContainerStatus{{State: state}}},
+		Name: name, UID: uid, CreationTimestamp: metav1.NewTime(lockMade.Add(-age)),
+		Spec:   corev1.PodSpec{NodeName: "node"},
+		Status: corev1.PodStatus{Phase: phase, ContainerStatuses: []corev1.ContainerStatus{{State: state}}},
 	}
 }
 
@@ -37,15 +37,12 @@ func ready(name string) workload.Node {
 
 // ownedLock has a holder with a grace period of 30 s, whose kubelet has been heard for just long enough.
 func ownedLock(holder *corev1.Pod) OwnerEvidence {
-	c := OwnerEvidence{
+	return OwnerEvidence{
 		Lock: Lock{Shape: ForLife, Created: lockMade, Owners: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: "holder", UID: "first"}}},
-		Holder: Holder{
-			Pod: holder, Node: ready("node"), TemplateGracePeriod: 30,
-			LastSeen: &v1alpha1.Sighting{Pod: "holder", PodUID: "first", Node: "node", Machine: "machine", BootID: "boot"},
-		},
+		Pod:  holder, Node: ready("node"), TemplateGracePeriod: 30,
+		LastSeen: &v1alpha1.Sighting{Pod: "holder", PodUID: "first", Node: "node", Machine: "machine", BootID: "boot"},
+		Kubelets: []Kubelet{{ready("node"), 95 * time.Second}},
 	}
-	c.Kubelets = []Kubelet{{ready("node"), 95 * time.Second}}
-	return c
 }
 
 // judge is Judge, given only the kubelets that would have been read.
@@ -265,7 +262,7 @@ func TestReleasedIsWhatACleanShutdownWrites(t *testing.T) {
 
 func TestOnlyTheJavaClientsLeaseIsReleasedWithoutAHolderField(t *testing.T) {
 	for manager, omitted := range map[string]bool{"Kubernetes Java Client": true, "kube-scheduler": false, "unknown": false} {
-		lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{ManagedFields: []metav1.ManagedFieldsEntry{{Manager: manager}}}}
+		lease := &coordinationv1.Lease{ManagedFields: []metav1.ManagedFieldsEntry{{Manager: manager}}}
 		if holder := FromLease(lease).Released(lockMade).HolderIdentity; (holder == nil) != omitted {
 			t.Errorf("written by %s, it is released with the holder %v", manager, holder)
 		}

@@ -48,8 +48,8 @@ func View(object *unstructured.Unstructured) Machine {
 	var fields machineFields
 	err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &fields)
 	m := Machine{
-		NamespacedName: types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()},
-		UID:            object.GetUID(), Cluster: fields.Spec.ClusterName,
+		Namespace: object.GetNamespace(), Name: object.GetName(),
+		UID: object.GetUID(), Cluster: fields.Spec.ClusterName,
 		HasNode: fields.Status.NodeRef.Name != "", Deleting: object.GetDeletionTimestamp() != nil,
 	}
 	_, m.ControlPlane = object.GetLabels()["cluster.x-k8s.io/control-plane"]

@@ -34,8 +34,8 @@ func TestTheOutermostOwnerIsRecognised(t *testing.T) {
 func TestAStaticPodStandsForItsNamesakesOnOtherNodes(t *testing.T) {
 	static := func(manifest, node string) *corev1.Pod {
 		return &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Name: manifest + "-" + node, Annotations: map[string]string{corev1.MirrorPodAnnotationKey: "hash"}},
-			Spec:       corev1.PodSpec{NodeName: node},
+			Name: manifest + "-" + node, Annotations: map[string]string{corev1.MirrorPodAnnotationKey: "hash"},
+			Spec: corev1.PodSpec{NodeName: node},
 		}
 	}
 	g, w := NewWithT(t), FromPod(static("kube-scheduler", "cp-1"))

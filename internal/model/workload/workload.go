@@ -131,7 +131,7 @@ const Uncounted = -1
 
 // FromPod views a static pod, together with its namesakes on other nodes. Any other pod stands for itself.
 func FromPod(pod *corev1.Pod) *Workload {
-	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels}, Spec: pod.Spec}
+	template := corev1.PodTemplateSpec{Labels: pod.Labels, Spec: pod.Spec}
 	w := newWorkload(v1alpha1.KindPod, &pod.ObjectMeta, &metav1.LabelSelector{MatchLabels: pod.Labels}, template)
 	w.Replicas = 1
 	if w.manifestName = manifestName(pod); w.manifestName != "" {

@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/electionlog"
 	"leaseguard.io/leaseguard/internal/model/lock"
@@ -123,9 +121,9 @@ func (inv *inventory) targetsOf(ctx context.Context, w *workload.Workload, store
 	switch _, decided := s.log.Cause(); {
 	case len(unguarded) > 0:
 		proposed.guard = &v1alpha1.LeaseGuard{
-			TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: KindGuard},
-			ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: w.Ref.Name},
-			Spec:       v1alpha1.LeaseGuardSpec{TargetRef: w.Ref, Profile: spec.Profile},
+			APIVersion: v1alpha1.GroupVersion.String(), Kind: KindGuard,
+			Namespace: w.Namespace, Name: w.Ref.Name,
+			Spec: v1alpha1.LeaseGuardSpec{TargetRef: w.Ref, Profile: spec.Profile},
 		}
 		// Locks that the profile knows are left to it, so that the guard follows an upgrade.
 		if known < len(s.found) {

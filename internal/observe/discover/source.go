@@ -68,7 +68,7 @@ func (s *source) Kubelets(ctx context.Context, node string, gone types.UID) ([]l
 	kubelets, err := s.Live.Kubelets(ctx, node, gone)
 	// A node that is known may be lost, and then nothing should suggest that the holder is about to stop.
 	if apierrors.IsForbidden(err) && node == lock.AnyNode {
-		return []lock.Kubelet{{Node: workload.Node{State: workload.NodeReady}}}, s.inventory.unseen.tolerate(err)
+		return []lock.Kubelet{{State: workload.NodeReady}}, s.inventory.unseen.tolerate(err)
 	}
 	return kubelets, err
 }

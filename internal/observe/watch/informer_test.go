@@ -25,7 +25,7 @@ func TestAnInformerCatchesUpSoonAfterALongOutage(t *testing.T) {
 
 	synctest.Test(t, func(t *testing.T) {
 		pod := func(namespace, version string) corev1.Pod {
-			return corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "pod", ResourceVersion: version}}
+			return corev1.Pod{Namespace: namespace, Name: "pod", ResourceVersion: version}
 		}
 		var served atomic.Pointer[corev1.PodList]
 		served.Store(&corev1.PodList{Items: []corev1.Pod{pod("changed", "1"), pod("deleted", "2")}})

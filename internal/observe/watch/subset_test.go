@@ -21,7 +21,7 @@ func TestSubsetHoldsABoundedPartOfEachNamespaceAndTellsOnlyOfNews(t *testing.T) 
 	synctest.Test(t, func(t *testing.T) {
 		g := NewWithT(t)
 		object := func(namespace, name, holder string) *corev1.ConfigMap {
-			return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Data: map[string]string{"holder": holder}}
+			return &corev1.ConfigMap{Namespace: namespace, Name: name, Data: map[string]string{"holder": holder}}
 		}
 		var all []corev1.ConfigMap
 		for i := range 3 * pageSize {

@@ -12,7 +12,6 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	. "github.com/onsi/gomega"
-	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
@@ -35,7 +34,7 @@ func admit(t *testing.T, pod string) (admitted string, warnings []string) {
 
 func (h Handler) admit(t *testing.T, pod string) (admitted string, warnings []string) {
 	g := NewWithT(t)
-	response := h.Handle(t.Context(), admission.Request{AdmissionRequest: admissionv1.AdmissionRequest{Object: runtime.RawExtension{Raw: []byte(pod)}}})
+	response := h.Handle(t.Context(), admission.Request{Object: runtime.RawExtension{Raw: []byte(pod)}})
 	g.Expect(response.Allowed).To(BeTrue())
 	if len(response.Patches) == 0 {
 		return pod, response.Warnings

@@ -45,7 +45,7 @@ func (f *fleet) wait(d time.Duration)          { f.s.Clock.Now = f.s.Clock.Now.A
 
 func (f *fleet) add(name string, age time.Duration) *machine.Machine {
 	f.machines = append(f.machines, machine.Machine{
-		NamespacedName: types.NamespacedName{Namespace: "ns", Name: name}, UID: types.UID(name), Cluster: "cluster", Config: name + "-config",
+		Namespace: "ns", Name: name, UID: types.UID(name), Cluster: "cluster", Config: name + "-config",
 		ControlPlane: true, Issued: f.ago(age), Provisioned: f.ago(age),
 	})
 	return &f.machines[len(f.machines)-1]

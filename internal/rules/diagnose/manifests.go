@@ -37,9 +37,9 @@ func roleRemedy(subject rbacv1.Subject, key lock.Key, verbs []string) v1alpha1.R
 	return v1alpha1.Remedy{
 		Summary: fmt.Sprintf("Let %s %s %s %s.", subject.Kind, subject.Name, strings.Join(verbs, ", "), key),
 		Manifest: manifest.YAML(
-			&rbacv1.Role{TypeMeta: metav1.TypeMeta{APIVersion: group, Kind: "Role"}, ObjectMeta: meta, Rules: rules},
+			&rbacv1.Role{APIVersion: group, Kind: "Role", ObjectMeta: meta, Rules: rules},
 			&rbacv1.RoleBinding{
-				TypeMeta:   metav1.TypeMeta{APIVersion: group, Kind: "RoleBinding"},
+				APIVersion: group, Kind: "RoleBinding",
 				ObjectMeta: meta,
 				RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: meta.Name},
 				Subjects:   []rbacv1.Subject{subject},
@@ -64,8 +64,8 @@ func flowSchemaRemedy(subject rbacv1.Subject, key lock.Key) v1alpha1.Remedy {
 		Summary: "If the API server is queueing requests, this FlowSchema moves the lock's calls to the leader-election priority level. " +
 			"It does not help with slow etcd or a slow network.",
 		Manifest: manifest.YAML(&flowcontrolv1.FlowSchema{
-			TypeMeta:   metav1.TypeMeta{APIVersion: flowcontrolv1.SchemeGroupVersion.String(), Kind: "FlowSchema"},
-			ObjectMeta: metav1.ObjectMeta{Name: remedyName(subject, key)},
+			APIVersion: flowcontrolv1.SchemeGroupVersion.String(), Kind: "FlowSchema",
+			Name: remedyName(subject, key),
 			Spec: flowcontrolv1.FlowSchemaSpec{
 				PriorityLevelConfiguration: flowcontrolv1.PriorityLevelConfigurationReference{Name: "leader-election"},
 				MatchingPrecedence:         flowSchemaPrecedence,

@@ -12,7 +12,6 @@ import (
 	"leaseguard.io/leaseguard/internal/model/lock"
 	"leaseguard.io/leaseguard/internal/model/profile"
 	"leaseguard.io/leaseguard/internal/model/snapshot"
-	"leaseguard.io/leaseguard/internal/model/workload"
 )
 
 const (
@@ -101,7 +100,7 @@ func TestUnauthorized(t *testing.T) {
 		},
 		"both pods have led since": func(s *scene) {
 			for _, pod := range s.Pods {
-				s.Guard.Status.Terms = append(s.Guard.Status.Terms, v1alpha1.Term{Since: ago(8 * time.Minute), Candidate: v1alpha1.Candidate{PodUID: pod.UID}})
+				s.Guard.Status.Terms = append(s.Guard.Status.Terms, v1alpha1.Term{Since: ago(8 * time.Minute), PodUID: pod.UID})
 			}
 		},
 	}, v1alpha1.ReasonUnauthorized)
@@ -195,7 +194,7 @@ func TestForeignHolder(t *testing.T) {
 		"it has not been seen to renew":       func(s *scene) { s.e.History.Renewing = false },
 		"it has stopped renewing":             handover,
 		"it was the target's own pod": func(s *scene) {
-			s.Guard.Status.Terms = []v1alpha1.Term{{Lock: s.e.String(), Holder: s.e.Holder(), Candidate: v1alpha1.Candidate{PodUID: "gone"}}}
+			s.Guard.Status.Terms = []v1alpha1.Term{{Lock: s.e.String(), Holder: s.e.Holder(), PodUID: "gone"}}
 		},
 	}, v1alpha1.ReasonForeignHolder)
 	finding := wantFinding(t, heldBy("$(reboot)\x1b[2J"+uuid), nil, v1alpha1.ReasonForeignHolder)
@@ -291,7 +290,7 @@ func TestAFindingStandsWhileItsEvidenceIsReadAgain(t *testing.T) {
 func TestControlPlaneLock(t *testing.T) {
 	findings := func(namespace, name string, age time.Duration) int {
 		l := lock.Lock{
-			Key:   lock.Key{Kind: v1alpha1.KindLease, Namespace: namespace, Name: name},
+			Kind: v1alpha1.KindLease, Namespace: namespace, Name: name,
 			Shape: lock.Expiring, Record: lock.Record{Holder: "node-1" + uuid, Duration: 15 * time.Second},
 		}
 		return len(ControlPlaneLock(l, lock.FirstSight(l, now.Add(-age)), now))
@@ -328,10 +327,10 @@ func TestLeaderElectedSaysWhyNobodyLeads(t *testing.T) {
 func TestLeaderElectedDoesNotCallAForceDeletedHolderDead(t *testing.T) {
 	forceDeleted := func(s *scene) {
 		s.Pods = s.Pods[1:]
-		s.Guard.Status.Terms = []v1alpha1.Term{{Lock: s.e.Key.String(), Holder: s.e.Record.Holder, Candidate: v1alpha1.Candidate{PodUID: s.leader.UID}}}
+		s.Guard.Status.Terms = []v1alpha1.Term{{Lock: s.e.Key.String(), Holder: s.e.Record.Holder, PodUID: s.leader.UID}}
 		s.e.ExitEvidence.Holder = lock.Holder{
 			LastSeen: &v1alpha1.Sighting{PodUID: s.leader.UID, Node: "node-1"},
-			Kubelets: []lock.Kubelet{{Node: workload.Node{Name: "node-1"}}},
+			Kubelets: []lock.Kubelet{{Name: "node-1"}},
 		}
 	}
 	replaced := func(s *scene) { s.standby.Name, s.e.LastSeen = s.leader.Name, s.e.ExitEvidence.LastSeen }

@@ -43,8 +43,8 @@ func newScene(t *testing.T) *scene {
 	template := corev1.PodTemplateSpec{Spec: corev1.PodSpec{ServiceAccountName: "till", Containers: []corev1.Container{{Name: container, Args: []string{"--leader-elect"}}}}}
 	pod := func(name string) *corev1.Pod {
 		return &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name, UID: types.UID(name), CreationTimestamp: ago(24 * time.Hour)},
-			Spec:       *template.Spec.DeepCopy(),
+			Namespace: "shop", Name: name, UID: types.UID(name), CreationTimestamp: ago(24 * time.Hour),
+			Spec: *template.Spec.DeepCopy(),
 			Status: corev1.PodStatus{
 				Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}},
 				ContainerStatuses: []corev1.ContainerStatus{{
@@ -54,13 +54,13 @@ func newScene(t *testing.T) *scene {
 		}
 	}
 	s := &scene{t: t, leader: pod("till-a"), standby: pod("till-b"), e: &snapshot.Election{
-		Lock:      lock.Lock{Key: lock.Key{Kind: v1alpha1.KindLease, Namespace: "shop", Name: "cart"}, Shape: lock.Expiring},
+		Kind: v1alpha1.KindLease, Namespace: "shop", Name: "cart", Shape: lock.Expiring,
 		Container: container, Certainty: snapshot.Known,
 	}}
 	s.Snapshot = &snapshot.Snapshot{
 		Clock: &snapshot.Clock{Now: now}, Guard: &v1alpha1.LeaseGuard{}, Pods: []*corev1.Pod{s.leader, s.standby}, Elections: []*snapshot.Election{s.e},
 		Workload: workload.FromDeployment(&appsv1.Deployment{
-			ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "till"}, Spec: appsv1.DeploymentSpec{Replicas: new(int32(2)), Template: template},
+			Namespace: "shop", Name: "till", Spec: appsv1.DeploymentSpec{Replicas: new(int32(2)), Template: template},
 		}),
 		Evidence: snapshot.Evidence{
 			Logs: map[snapshot.ProcessID]electionlog.Summary{}, Access: map[lock.Key]snapshot.Access{s.e.Key: {}},
@@ -118,7 +118,7 @@ func lost(cause v1alpha1.FindingReason, scope v1alpha1.StallScope) edit {
 	return func(s *scene) {
 		s.losses = append(s.losses, v1alpha1.Loss{
 			Time: ago(time.Minute), Lock: s.e.String(), Cause: v1alpha1.LossCause(cause), Scope: scope,
-			Candidate: v1alpha1.Candidate{Pod: s.leader.Name, Node: "node-1", Container: container},
+			Pod: s.leader.Name, Node: "node-1", Container: container,
 		})
 	}
 }

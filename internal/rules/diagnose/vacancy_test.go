@@ -103,7 +103,7 @@ func TestAMisnamedLockBlamesTheGuard(t *testing.T) {
 		"the pods compete for it too": logsIt,
 		"a profile names it":          func(s *scene) { s.Guard.Spec.Locks = nil },
 		"a pod has held it": func(s *scene) {
-			s.Guard.Status.Terms = []v1alpha1.Term{{Lock: s.e.String(), Candidate: v1alpha1.Candidate{PodUID: s.leader.UID}}}
+			s.Guard.Status.Terms = []v1alpha1.Term{{Lock: s.e.String(), PodUID: s.leader.UID}}
 		},
 	}, v1alpha1.ReasonInvalidLock)
 	wantText(t, finding.Message, "Did you mean Lease/shop/carts?")

@@ -19,7 +19,7 @@ func TestNodesThatAreLostTogetherAreNoStallOfTheControlPlane(t *testing.T) {
 		timeouts int
 	}{workload.NodeLost: {"NodeLost", 0}, workload.NodeReady: {"APITimeout/ControlPlane", 1}} {
 		w := newWorld(t)
-		stall := snapshot.NeighbourStall{Interval: snapshot.Interval{From: w.Clock.Now, To: w.Clock.Now.Add(17 * time.Second)}, Node: "third"}
+		stall := snapshot.NeighbourStall{From: w.Clock.Now, To: w.Clock.Now.Add(17 * time.Second), Node: "third"}
 		w.Evidence.Neighbours = []snapshot.Neighbour{{Target: "ns/other", Stalls: []snapshot.NeighbourStall{stall}}}
 		w.nodeIs(state)
 		w.pass(13 * time.Second)

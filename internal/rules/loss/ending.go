@@ -83,7 +83,7 @@ func unseenEnding(s *snapshot.Snapshot, e *snapshot.Election, terms []v1alpha1.T
 	}
 	runs := workload.Runs(pod, term.Container)
 	if len(runs) > 0 && runs[0].Index > 0 && term.Since.Time.Before(runs[0].Started) && (!current || e.State != snapshot.Led) {
-		end.kind, end.Process = exitNoLongerReported, snapshot.Process{Pod: pod, Container: term.Container, Run: workload.Run{Index: runs[0].Index - 1}}
+		end.kind, end.Process = exitNoLongerReported, snapshot.Process{Pod: pod, Container: term.Container, Index: runs[0].Index - 1}
 		end = end.withSilence(term.Since.Time, runs[0].Started)
 		if end.silence != nil {
 			end.silence.To = earlier(end.silence.To, end.silence.From.Add(runs[0].Started.Sub(end.silence.LastRenewal)))

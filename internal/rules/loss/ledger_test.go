@@ -61,8 +61,8 @@ func (w *world) nodeTime() metav1.Time { return snapshot.Stamp(w.Clock.Now.Add(-
 
 func (w *world) addPod(name, node string) *corev1.Pod {
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name)},
-		Spec:       corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "c", Image: "app:1"}}},
+		Name: name, UID: types.UID(name),
+		Spec: corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "c", Image: "app:1"}}},
 		Status: corev1.PodStatus{Phase: corev1.PodRunning, ContainerStatuses: []corev1.ContainerStatus{{
 			Name: "c", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: w.nodeTime()}},
 		}}},

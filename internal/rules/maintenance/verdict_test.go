@@ -22,7 +22,7 @@ var anHour = Preparation{Owner: "ana", Until: start.Add(time.Hour), Survive: tim
 
 // newTarget leads at 15/10/2s under a guard that acts.
 func newTarget(edits ...func(*Target)) Target {
-	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "app"}}
+	deployment := &appsv1.Deployment{Namespace: "ns", Name: "app"}
 	deployment.Spec.Template.Spec.Containers = []corev1.Container{{Name: "manager", Args: []string{
 		"--leader-elect-lease-duration=15s", "--leader-elect-renew-deadline=10s", "--leader-elect-retry-period=2s",
 	}}}
@@ -31,7 +31,7 @@ func newTarget(edits ...func(*Target)) Target {
 	t := Target{Guard: guard, Looked: true, Now: start, Snapshot: &snapshot.Snapshot{
 		Clock: &snapshot.Clock{Now: start}, Guard: guard, Workload: workload.FromDeployment(deployment), Pods: []*corev1.Pod{pod},
 		Elections: []*snapshot.Election{{
-			Lock:    lock.Lock{Key: lock.Key{Kind: v1alpha1.KindLease, Namespace: "ns", Name: "app"}, Shape: lock.Expiring, Record: lock.Record{Holder: "app", Duration: 15 * time.Second}},
+			Kind: v1alpha1.KindLease, Namespace: "ns", Name: "app", Shape: lock.Expiring, Record: lock.Record{Holder: "app", Duration: 15 * time.Second},
 			History: lock.History{Changed: start, Dated: true}, Container: "manager", Certainty: snapshot.Known, State: snapshot.Led, HolderPod: pod,
 		}},
 	}}

@@ -26,7 +26,7 @@ func apply(guard *v1alpha1.LeaseGuard, change Change) {
 }
 
 func annotated(until string) *v1alpha1.LeaseGuard {
-	return &v1alpha1.LeaseGuard{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{v1alpha1.StretchUntilAnnotation: until}}}
+	return &v1alpha1.LeaseGuard{Annotations: map[string]string{v1alpha1.StretchUntilAnnotation: until}}
 }
 
 func TestTheStretchLastsExactlyAsLongAsSomebodysWindow(t *testing.T) {

@@ -59,7 +59,7 @@ type quota struct{ policy, namespace string }
 // never because a search found nothing.
 func (f *Fleet) Decide(cluster *survey.Cluster, now time.Time) Plan {
 	p := &planner{
-		Fleet: f, Plan: Plan{reports: map[string]*report{}}, cluster: cluster, now: now,
+		Fleet: f, reports: map[string]*report{}, cluster: cluster, now: now,
 		owners: map[lock.Key]owner{}, names: sets.New[types.NamespacedName](), accounted: sets.New[lock.Key](), found: foundLocks(cluster), counts: map[quota]int32{},
 	}
 	for _, policy := range f.policies {

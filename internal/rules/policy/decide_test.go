@@ -37,7 +37,7 @@ func leases(names ...string) (refs []v1alpha1.LockReference) {
 func key(name string) lock.Key { return lock.KeyOf(leases(name)[0], "ns") }
 
 func newScene() *scene {
-	s := &scene{Cluster: survey.Cluster{Namespaces: map[string]survey.Namespace{"ns": {Name: "ns"}, "other": {Name: "other"}}}}
+	s := &scene{Namespaces: map[string]survey.Namespace{"ns": {Name: "ns"}, "other": {Name: "other"}}}
 	s.addPolicy("default")
 	s.add("ns", "app", "app")
 	s.guards = append(s.guards, s.plan().Changes[0].Wanted.Guard())
@@ -46,7 +46,7 @@ func newScene() *scene {
 
 func (s *scene) addPolicy(name string) *v1alpha1.LeaseGuardPolicySpec {
 	s.policies = append(s.policies, &v1alpha1.LeaseGuardPolicy{
-		ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: v1alpha1.LeaseGuardPolicySpec{MaxGuards: 1000, MaxGuardsPerNamespace: 100},
+		Name: name, Spec: v1alpha1.LeaseGuardPolicySpec{MaxGuards: 1000, MaxGuardsPerNamespace: 100},
 	})
 	return &s.policies[len(s.policies)-1].Spec
 }
@@ -61,7 +61,7 @@ func (s *scene) add(namespace, name string, locks ...string) *survey.Workload {
 
 func (s *scene) writeByHand(name, target string, locks ...string) *v1alpha1.LeaseGuard {
 	s.guards = append(s.guards, &v1alpha1.LeaseGuard{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name}, Status: v1alpha1.LeaseGuardStatus{ObservedGeneration: 1},
+		Namespace: "ns", Name: name, Status: v1alpha1.LeaseGuardStatus{ObservedGeneration: 1},
 		Spec: v1alpha1.LeaseGuardSpec{TargetRef: v1alpha1.TargetReference{Kind: v1alpha1.KindDeployment, Name: target}, Locks: leases(locks...)},
 	})
 	return s.guards[len(s.guards)-1]

@@ -54,7 +54,7 @@ func server(first, last float64) change {
 
 func neighbour(node string, from, to float64) change {
 	return func(c *crash) {
-		c.Evidence.Neighbours = []snapshot.Neighbour{{Stalls: []snapshot.NeighbourStall{{Interval: snapshot.Interval{From: at(from), To: at(to)}, Node: node}}}}
+		c.Evidence.Neighbours = []snapshot.Neighbour{{Stalls: []snapshot.NeighbourStall{{From: at(from), To: at(to), Node: node}}}}
 	}
 }
 
@@ -134,9 +134,9 @@ func TestEachGateOfFencingHoldsItBackAlone(t *testing.T) {
 		"a variable comes from a Secret": {nil, func(c *crash) {
 			c.pod.Spec.Containers[0].EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{}}}
 		}},
-		"it holds a lock for life": {nil, func(c *crash) { c.Elections = []*snapshot.Election{{Lock: lock.Lock{Shape: lock.ForLife}}} }},
+		"it holds a lock for life": {nil, func(c *crash) { c.Elections = []*snapshot.Election{{Shape: lock.ForLife}} }},
 		"a sidecar has a claim": {nil, func(c *crash) {
-			c.pod.Spec.Volumes = append(c.pod.Spec.Volumes, corev1.Volume{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{}}})
+			c.pod.Spec.Volumes = append(c.pod.Spec.Volumes, corev1.Volume{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{}})
 		}},
 		"its token is a Secret's":         {nil, func(c *crash) { c.pod.Spec.Volumes[0].VolumeSource = secret }},
 		"it has no token":                 {nil, func(c *crash) { c.pod.Spec.Containers[0].VolumeMounts = nil }},

@@ -26,7 +26,7 @@ func waitsSince(run int32, seconds float64) change {
 // otherPod adds a pod whose container starts with it, unless it is pending.
 func otherPod(created float64, phase corev1.PodPhase) change {
 	return func(c *crash) {
-		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "web-y", UID: "other", CreationTimestamp: metav1.NewTime(at(created))}}
+		pod := &corev1.Pod{Name: "web-y", UID: "other", CreationTimestamp: metav1.NewTime(at(created))}
 		pod.Spec.NodeName, pod.Status = "other-node", corev1.PodStatus{Phase: phase, StartTime: &pod.CreationTimestamp}
 		if phase == corev1.PodRunning {
 			pod.Status.ContainerStatuses = []corev1.ContainerStatus{{

@@ -47,8 +47,8 @@ type change func(*crash)
 func newCrash(changes ...change) *crash {
 	c := &crash{reported: at(101), exit: &corev1.ContainerStateTerminated{StartedAt: metav1.NewTime(at(10)), FinishedAt: metav1.NewTime(at(100))}}
 	c.pod = &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: "web-x", GenerateName: "web-", UID: "11111111-2222-4333-8444-555555555555"},
-		Spec:       corev1.PodSpec{NodeName: "node"},
+		Name: "web-x", GenerateName: "web-", UID: "11111111-2222-4333-8444-555555555555",
+		Spec: corev1.PodSpec{NodeName: "node"},
 		Status: corev1.PodStatus{
 			Phase: corev1.PodRunning, StartTime: new(metav1.NewTime(at(0))),
 			ContainerStatuses: []corev1.ContainerStatus{{Name: "manager", State: corev1.ContainerState{Terminated: c.exit}}},
@@ -57,15 +57,13 @@ func newCrash(changes ...change) *crash {
 	c.election = &snapshot.Election{
 		Container: "manager", Certainty: snapshot.Known,
 		History: lock.History{Changed: at(99), RenewedAt: at(99), Renewing: true, Period: 2 * time.Second, Duration: 137 * time.Second},
-		Lock: lock.Lock{
-			Key: lock.Key{Kind: v1alpha1.KindLease, Namespace: "apps", Name: "web"}, Shape: lock.Expiring,
-			Record: lock.Record{Holder: "web-x" + processSuffix, Duration: 137 * time.Second, Acquired: at(20), Renewed: at(99)},
-		},
+		Kind:    v1alpha1.KindLease, Namespace: "apps", Name: "web", Shape: lock.Expiring,
+		Record: lock.Record{Holder: "web-x" + processSuffix, Duration: 137 * time.Second, Acquired: at(20), Renewed: at(99)},
 	}
 	c.Snapshot = &snapshot.Snapshot{
 		Clock: &snapshot.Clock{Now: at(101)}, Selected: []*corev1.Pod{c.pod},
 		Workload: &workload.Workload{Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "manager"}}}}},
-		Guard:    &v1alpha1.LeaseGuard{ObjectMeta: metav1.ObjectMeta{Namespace: "apps"}},
+		Guard:    &v1alpha1.LeaseGuard{Namespace: "apps"},
 	}
 	c.record, c.status, c.watched.WriterPod = &c.election.Record, &c.pod.Status.ContainerStatuses[0], c.pod.UID
 	for _, change := range changes {
@@ -138,7 +136,7 @@ func restarted(seconds float64) change {
 func namesake(node string) change {
 	return func(c *crash) {
 		c.Selected = append(c.Selected, &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Name: c.pod.Name, UID: "other"}, Spec: corev1.PodSpec{NodeName: node}, Status: corev1.PodStatus{Phase: corev1.PodPending},
+			Name: c.pod.Name, UID: "other", Spec: corev1.PodSpec{NodeName: node}, Status: corev1.PodStatus{Phase: corev1.PodPending},
 		})
 	}
 }
@@ -152,7 +150,7 @@ func stored(edit func(*v1alpha1.Sighting)) change {
 
 func heard(d time.Duration) change {
 	return func(c *crash) {
-		c.holder.Kubelets = []lock.Kubelet{{Node: workload.Node{Name: "node", State: workload.NodeReady}, Heard: d}}
+		c.holder.Kubelets = []lock.Kubelet{{Name: "node", State: workload.NodeReady, Heard: d}}
 	}
 }
 

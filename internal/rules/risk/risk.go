@@ -120,7 +120,7 @@ const (
 
 // Unknown is the assessment of a controller that could not be looked at.
 func Unknown(guard Guarding, why string) *Assessment {
-	return &Assessment{Guard: guard, Exposure: Exposure{Stall: Tolerance{Unknown: why}}, Stretch: Option{Way: UnknownWay, Message: sentence(why)}}
+	return &Assessment{Guard: guard, Stall: Tolerance{Unknown: why}, Stretch: Option{Way: UnknownWay, Message: sentence(why)}}
 }
 
 // Assess returns nil for a controller that needs no leader.

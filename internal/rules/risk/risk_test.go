@@ -26,7 +26,7 @@ type scene struct {
 }
 
 func newScene() *scene {
-	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "app"}}
+	deployment := &appsv1.Deployment{Namespace: "ns", Name: "app"}
 	deployment.Spec.Template.Spec.Containers = []corev1.Container{{Name: "manager", Image: "example.com/app:1", Args: []string{
 		"--leader-elect-lease-duration=15s", "--leader-elect-renew-deadline=10s", "--leader-elect-retry-period=2s",
 	}}}
@@ -35,8 +35,8 @@ func newScene() *scene {
 	}}
 	for i := range 2 {
 		x.Pods = append(x.Pods, &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("app-", i), OwnerReferences: []metav1.OwnerReference{{Kind: "ReplicaSet", Controller: new(true)}}},
-			Spec:       corev1.PodSpec{NodeName: fmt.Sprint("node-", i), Containers: deployment.Spec.Template.Spec.Containers},
+			Name: fmt.Sprint("app-", i), OwnerReferences: []metav1.OwnerReference{{Kind: "ReplicaSet", Controller: new(true)}},
+			Spec: corev1.PodSpec{NodeName: fmt.Sprint("node-", i), Containers: deployment.Spec.Template.Spec.Containers},
 			Status: corev1.PodStatus{
 				Conditions:        []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}},
 				ContainerStatuses: []corev1.ContainerStatus{{Name: "manager", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}},
@@ -44,9 +44,9 @@ func newScene() *scene {
 		})
 	}
 	x.e = &snapshot.Election{
-		Lock: lock.Lock{Key: lock.Key{Kind: v1alpha1.KindLease, Namespace: "ns", Name: "lock"}, Shape: lock.Expiring, Record: lock.Record{
+		Kind: v1alpha1.KindLease, Namespace: "ns", Name: "lock", Shape: lock.Expiring, Record: lock.Record{
 			Holder: "app-0_0b9f6a52-1c3d-4e5f-8a7b-9c0d1e2f3a4b", Duration: 15 * time.Second, Acquired: x.Clock.Now, Renewed: x.Clock.Now,
-		}},
+		},
 		Container: "manager", Certainty: snapshot.Known, State: snapshot.Led, HolderPod: x.Pods[0], LastSeen: &v1alpha1.Sighting{Pod: "app-0", RandomName: true},
 	}
 	x.Elections = []*snapshot.Election{x.e}
@@ -83,7 +83,7 @@ func stretchedBy(method v1alpha1.StretchMethod) func(*scene) {
 
 func fenceable(x *scene) {
 	x.Guard.Spec.SideEffects, x.e.LastSeen.Fenceable = v1alpha1.SideEffectsKubernetesOnly, true
-	x.e.ExitEvidence = lock.ExitEvidence{Lock: x.e.Lock, Holder: lock.Holder{LastSeen: x.e.LastSeen, Pod: x.Pods[0]}}
+	x.e.ExitEvidence = lock.ExitEvidence{Lock: x.e.Lock, LastSeen: x.e.LastSeen, Pod: x.Pods[0]}
 }
 
 func profiled(match profile.Match) func(*scene) {

@@ -6,7 +6,6 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"leaseguard.io/leaseguard/api/v1alpha1"
 	"leaseguard.io/leaseguard/internal/model/lock"
@@ -143,8 +142,8 @@ func TestWhatCannotBeSetIsPrintedInstead(t *testing.T) {
 	const exact, bridge = "Set " + leaseFlag + "=137s " + renewFlag + "=", `{"method":"Bridge"}`
 	static := func(x *target) {
 		x.workload = workload.FromPod(&corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Name: "kube-controller-manager-cp1", Annotations: map[string]string{corev1.MirrorPodAnnotationKey: "hash"}},
-			Spec:       corev1.PodSpec{NodeName: "cp1", Containers: x.workload.Template.Spec.Containers},
+			Name: "kube-controller-manager-cp1", Annotations: map[string]string{corev1.MirrorPodAnnotationKey: "hash"},
+			Spec: corev1.PodSpec{NodeName: "cp1", Containers: x.workload.Template.Spec.Containers},
 		})
 	}
 	for name, test := range map[string]struct {

@@ -83,7 +83,7 @@ func TestAnInterimBridgeWaitsTheLongLeaseAndAcknowledgesNothing(t *testing.T) {
 	config, _ := x.undoInTwoRollouts().bridge()
 	x.Expect(config.Leases).To(ConsistOf("ns/lock"))
 	lease := func(holder string, duration int32) *ledger.Lease {
-		return &ledger.Lease{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "1"}, Spec: coordinationv1.LeaseSpec{HolderIdentity: &holder, LeaseDurationSeconds: &duration}}
+		return &ledger.Lease{ResourceVersion: "1", Spec: coordinationv1.LeaseSpec{HolderIdentity: &holder, LeaseDurationSeconds: &duration}}
 	}
 	l, own := ledger.New(config.Duration), lease("interim", 15)
 	l.Saw(lease("stretched", 137), x.now)

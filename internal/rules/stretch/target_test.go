@@ -53,7 +53,7 @@ type target struct {
 // newTarget is two replicas that honour the record, at 15/10/2s, under a guard that pins them.
 func newTarget(t *testing.T, edits ...func(*target)) *target {
 	now := time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
-	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "app", UID: "uid"}}
+	deployment := &appsv1.Deployment{Namespace: "ns", Name: "app", UID: "uid"}
 	deployment.Spec.Replicas = new(int32(2))
 	deployment.Spec.Template.Spec.Containers = []corev1.Container{{Name: "manager", Image: honouringImage, Args: []string{"--leader-elect"}}}
 	x := &target{
@@ -216,10 +216,10 @@ func waiting(container, reason string) func(*corev1.Pod) {
 // mountToken does what the bridge needs of the ServiceAccount admission plugin.
 func mountToken(spec *corev1.PodSpec) {
 	spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "token", MountPath: bridgeconfig.AccountDirectory}}
-	spec.Volumes = []corev1.Volume{{Name: "token", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
+	spec.Volumes = []corev1.Volume{{Name: "token", Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
 		{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token"}},
-		{ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: corev1.LocalObjectReference{Name: "kube-root-ca.crt"}}},
-	}}}}}
+		{ConfigMap: &corev1.ConfigMapProjection{Name: "kube-root-ca.crt"}},
+	}}}}
 }
 
 // rollOut replaces every pod. The new leader records a lease of this duration.
@@ -249,7 +249,7 @@ func (x *target) crash(pod *corev1.Pod) {
 func (x *target) timeOut(times int) {
 	for range times {
 		x.wait(time.Minute)
-		x.input.Timeouts = append(x.input.Timeouts, v1alpha1.Loss{Time: metav1.NewTime(x.now), Candidate: v1alpha1.Candidate{Container: "manager"}})
+		x.input.Timeouts = append(x.input.Timeouts, v1alpha1.Loss{Time: metav1.NewTime(x.now), Container: "manager"})
 	}
 	x.input.Losses = x.input.Timeouts
 }

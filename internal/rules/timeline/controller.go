@@ -92,7 +92,7 @@ func recorded(status *v1alpha1.LeaseGuardStatus) []Entry {
 		if l.Unrenewed != nil {
 			entries = append(entries, Entry{Episode: between(Stall, l.Time.Add(-l.Unrenewed.Duration), l.Time.Time), Pod: l.Pod})
 		}
-		entries = append(entries, Entry{Episode: v1alpha1.Episode{Type: v1alpha1.EpisodeLost, Cause: l.Cause, From: l.Time}, Pod: l.Pod})
+		entries = append(entries, Entry{Type: v1alpha1.EpisodeLost, Cause: l.Cause, From: l.Time, Pod: l.Pod})
 		// The history has the later ones.
 		if since := status.History.Since; l.WithoutLeader != nil && (since.IsZero() || !l.Time.Add(l.WithoutLeader.Duration).After(since.Time)) {
 			entries = append(entries, Entry{Episode: between(v1alpha1.EpisodeNoLeader, l.Time.Time, l.Time.Add(l.WithoutLeader.Duration))})
@@ -104,10 +104,10 @@ func recorded(status *v1alpha1.LeaseGuardStatus) []Entry {
 		}
 	}
 	for _, action := range status.Actions {
-		entries = append(entries, Entry{Episode: v1alpha1.Episode{Type: v1alpha1.EpisodeType(action.Type), From: action.Time}})
+		entries = append(entries, Entry{Type: v1alpha1.EpisodeType(action.Type), From: action.Time})
 	}
 	for _, term := range status.Terms {
-		entries = append(entries, Entry{Episode: v1alpha1.Episode{Type: v1alpha1.EpisodeNewLeader, From: loss.Began(term)}, Pod: term.Pod})
+		entries = append(entries, Entry{Type: v1alpha1.EpisodeNewLeader, From: loss.Began(term), Pod: term.Pod})
 	}
 	return entries
 }

@@ -133,7 +133,7 @@ func repeats(own [][]*piece, stalls onsets, wanted func(*piece) bool) (groups []
 			}
 			loop, instants := latest[kind{p.Type, p.Cause}], p.Type == v1alpha1.EpisodeLost || IsAction(p.Type)
 			if loop == nil || !instants || p.From.Sub(loop.End()) > loss.Loop || stalls.between(loop.End(), p.From.Time) {
-				loop = &group{Episode: v1alpha1.Episode{Type: p.Type, Cause: p.Cause, From: p.From}}
+				loop = &group{Type: p.Type, Cause: p.Cause, From: p.From}
 				latest[kind{p.Type, p.Cause}], loops = loop, append(loops, loop)
 			}
 			loop.add(p)

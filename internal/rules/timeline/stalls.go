@@ -67,7 +67,7 @@ func overlapping(pieces []*piece, kind v1alpha1.EpisodeType, wanted func(*piece)
 			continue
 		}
 		if !p.span.From.Before(firstEnd) {
-			groups, firstEnd = append(groups, &group{Episode: v1alpha1.Episode{Type: kind, From: snapshot.Stamp(p.span.From)}}), p.span.To
+			groups, firstEnd = append(groups, &group{Type: kind, From: snapshot.Stamp(p.span.From)}), p.span.To
 		} else if p.span.To.Before(firstEnd) {
 			firstEnd = p.span.To
 		}

@@ -27,9 +27,9 @@ func seconds(n int) *metav1.Duration {
 type guard struct{ Source }
 
 func newGuard(name string) *guard {
-	g := &guard{Source{Guard: &v1alpha1.LeaseGuard{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name}}}}
+	g := &guard{Source{Guard: &v1alpha1.LeaseGuard{Namespace: "ns", Name: name}}}
 	g.Guard.Status.History.Since = at(-1000)
-	g.Guard.Status.Terms = []v1alpha1.Term{{Since: at(-2000), Candidate: v1alpha1.Candidate{Pod: name + "-0"}}}
+	g.Guard.Status.Terms = []v1alpha1.Term{{Since: at(-2000), Pod: name + "-0"}}
 	return g.elected(metav1.ConditionTrue, v1alpha1.ElectionHeld, -1000)
 }
 
