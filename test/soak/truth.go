@@ -44,9 +44,13 @@ func untruth(guard *v1alpha1.LeaseGuard, term witness.Term) string {
 	return ""
 }
 
-func unready(guard *v1alpha1.LeaseGuard) string {
-	if guard.Status.ObservedGeneration != guard.Generation || !meta.IsStatusConditionTrue(guard.Status.Conditions, v1alpha1.ConditionReady) {
+// unready says why a guard does not work, unless the reason is an expected one.
+func unready(guard *v1alpha1.LeaseGuard, expected ...string) string {
+	switch ready := meta.FindStatusCondition(guard.Status.Conditions, v1alpha1.ConditionReady); {
+	case guard.Status.ObservedGeneration != guard.Generation || ready == nil:
 		return "it is not Ready for its present spec"
+	case ready.Status != metav1.ConditionTrue && !slices.Contains(expected, ready.Reason):
+		return fmt.Sprintf("it is not Ready (%s): %s", ready.Reason, ready.Message)
 	}
 	return ""
 }
@@ -79,7 +83,8 @@ func (r *run) judge(ctx context.Context, t *target, guard *v1alpha1.LeaseGuard) 
 
 // judgeScribbled asks only that the status keeps up, which it does not if the API server refuses it.
 func (r *run) judgeScribbled(ctx context.Context, guard *v1alpha1.LeaseGuard) (string, error) {
-	if wrong := unready(guard); wrong != "" {
+	// Its pod does hold another lock than the guard names.
+	if wrong := unready(guard, v1alpha1.ReadyLockNotFound); wrong != "" {
 		return wrong, nil
 	}
 	lease, err := fixture.Workload{Lock: client.ObjectKey{Namespace: guard.Namespace, Name: scribbledLock}}.CurrentLock(ctx, r.client)
