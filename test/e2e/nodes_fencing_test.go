@@ -119,7 +119,8 @@ func (n *threeNodes) fencingSpecs() {
 		It("says that the node is lost, of a leader that was fenced and of one that was not", func(ctx context.Context) {
 			Eventually(ctx, latest(stretched.guard)).Should(And(match.Led(), match.Losses(v1alpha1.ReasonNodeLost), findings(v1alpha1.ReasonNodeLost)))
 			Eventually(ctx, latest(external.guard)).Should(And(match.NotLed(v1alpha1.ReasonNodeLost, n.node2.Name), findings(v1alpha1.ReasonNodeLost)))
-			Expect(pluginIn(*namespace).Run(ctx, "doctor", "deployment/"+external.Name)).To(
+			// doctor did not see the last renewal, and dates it by a whole second, so it calls the vacancy lasting a little later.
+			Eventually(ctx, pluginIn(*namespace).Run).WithArguments("doctor", "deployment/"+external.Name).Should(
 				And(HaveField("Code", 2), HaveField("Stdout", ContainSubstring("Critical: NodeLost"))))
 			expectOneScreen(ctx, external.guard)
 		})
